@@ -1,0 +1,1 @@
+"""The one reader for images and the one for tables. No Django."""

@@ -1,0 +1,96 @@
+"""Brings any decoded image to 8-bit sRGB."""
+
+from functools import lru_cache
+from io import BytesIO
+
+import numpy as np
+from PIL import ExifTags, Image, ImageCms
+
+SURROUND = (119, 119, 119)
+GREY_MODES = {"1", "L", "LA", "La", "I", "I;16", "I;16B", "I;16L"}
+
+_SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+# The header holds the time of creation; a fixed one gives equal pixels equal bytes.
+PROFILE = (
+    _SRGB.tobytes()[:24] + bytes.fromhex("07d0 0001 0001 0000 0000 0000") + _SRGB.tobytes()[36:]
+)
+
+
+def to_srgb(image: Image.Image, data: bytes) -> tuple[Image.Image, Image.Image | None, list[str]]:
+    """The RGB picture, a mask of its opaque pixels if any are not, and flags.
+
+    Transparent pixels become the raters' grey surround: the colour stored under them is
+    arbitrary, and can hold what someone meant to erase.
+    """
+    profile = image.info.get("icc_profile")
+    flags = [] if profile or not _names_other_space(image, data) else ["colour_space_ignored"]
+    image, alpha = _split_alpha(image)
+    if image.mode == "LAB":
+        lab = ImageCms.createProfile("LAB")
+        image = ImageCms.ImageCmsTransform(
+            ImageCms.ImageCmsProfile(lab), _SRGB, "LAB", "RGB"
+        ).apply(image)
+    elif profile:
+        try:
+            transform = _transform(bytes(profile), image.mode)
+            image = transform.apply(image) if transform else image
+        except (ImageCms.PyCMSError, OSError, ValueError, TypeError):
+            flags.append("broken_profile")
+    elif image.mode == "CMYK":
+        flags.append("cmyk_without_profile")
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    if alpha is None or alpha.getextrema()[0] == 255:
+        return image, None, flags
+    image = Image.composite(image, Image.new("RGB", image.size, SURROUND), alpha)
+    return image, alpha.point(lambda level: 255 * (level >= 250)), [*flags, "transparent"]
+
+
+def _split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+    if image.mode.startswith("I"):
+        # Pillow's own conversion clips 16-bit grey to white.
+        levels = np.asarray(image)
+        hidden = image.info.get("transparency")
+        alpha = None if hidden is None else Image.fromarray(levels != hidden).convert("L")
+        return Image.fromarray((levels.clip(0, 65535) >> 8).astype(np.uint8)), alpha
+    base = "L" if image.mode in GREY_MODES else "RGB"
+    if image.mode in ("CMYK", "LAB"):
+        return image, None
+    if image.has_transparency_data:
+        image = image.convert(base + "A")
+        return image.convert(base), image.getchannel("A")
+    return image if image.mode == base else image.convert(base), None
+
+
+@lru_cache(maxsize=16)
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """The transform from a profile to sRGB, or None if the profile is sRGB in all but name."""
+    transform = ImageCms.ImageCmsTransform(
+        ImageCms.ImageCmsProfile(BytesIO(profile)),
+        _SRGB,
+        mode,
+        "RGB",
+        ImageCms.Intent.RELATIVE_COLORIMETRIC,
+        flags=ImageCms.Flags.NOCACHE,  # the cache is not safe to share between threads
+    )
+    if mode == "RGB":
+        lattice = np.mgrid[0:256:17, 0:256:17, 0:256:17].reshape(3, 64, 64).transpose(1, 2, 0)
+        moved = transform.apply(Image.fromarray(lattice.astype(np.uint8)))
+        if np.abs(np.asarray(moved) - lattice).max() <= 1:
+            return None
+    return transform
+
+
+def _names_other_space(image: Image.Image, data: bytes) -> bool:
+    """Whether a file with no profile says in some other way that it is not sRGB."""
+    if image.format == "PNG":
+        return "srgb" not in image.info and abs(image.info.get("gamma", 0.455) - 0.455) > 0.02
+    if image.format in ("AVIF", "HEIF"):
+        start = data.find(b"colrnclx", 0, 65536)
+        return start >= 0 and (data[start + 9] not in (1, 2) or data[start + 11] in (16, 18))
+    # Cameras mark Adobe RGB in EXIF alone.
+    details = image.getexif().get_ifd(ExifTags.IFD.Exif)
+    return (
+        ExifTags.IFD.Interop in details
+        and image.getexif().get_ifd(ExifTags.IFD.Interop).get(1) == "R03"
+    )
