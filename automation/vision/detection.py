@@ -1,0 +1,103 @@
+"""Proposes places for a face with dlib's HOG detector, trying harder each time."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import dlib
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from automation.vision import geometry
+from automation.vision.geometry import Box, Floats
+
+PLAIN, LARGER = 640, 1280  # long sides to scan at; the detector's window is 80 px
+CROP_PER_BOX = 1.75
+
+_local = threading.local()
+
+
+@dataclass(frozen=True)
+class Candidate:
+    centre: tuple[float, float]
+    width: float
+    roll: float = 0.0
+
+    @classmethod
+    def in_box(cls, box: Box) -> Candidate:
+        """From a box of someone else's, which may be drawn round the whole face."""
+        return cls(box.centre, math.sqrt(box.width * box.height) * 0.9)
+
+    @property
+    def transform(self) -> Floats:
+        return geometry.square(self.centre, self.width * CROP_PER_BOX, self.roll)
+
+
+def _detect(grey: Image.Image, threshold: float = 0.0) -> list[Box]:
+    if not hasattr(_local, "detector"):  # a detector keeps state while it scans
+        _local.detector = dlib.get_frontal_face_detector()
+    found: list[Any] = _local.detector.run(np.asarray(grey), 0, threshold)[0]
+    return [Box(box.left(), box.top(), box.width(), box.height()) for box in found]
+
+
+def scan(
+    grey: Image.Image, long_side: float, *, margin: float = 0, roll: float = 0, threshold: float = 0
+) -> list[Candidate]:
+    """Faces rolled about `roll` degrees, largest first, with the photo scaled and padded."""
+    scale = long_side / max(grey.size)
+    size = (max(1, round(grey.width * scale)), max(1, round(grey.height * scale)))
+    view = grey.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
+    if margin:
+        view = ImageOps.expand(view, round(margin * long_side), geometry.PADDING[0])
+    if roll:
+        view = view.rotate(roll, Image.Resampling.BILINEAR, True, fillcolor=geometry.PADDING[0])
+    back = complex(math.cos(math.radians(roll)), math.sin(math.radians(roll))) / scale
+    candidates = []
+    for box in _detect(view, threshold):
+        centre = (complex(*box.centre) - complex(*view.size) / 2) * back + complex(*grey.size) / 2
+        candidates.append(Candidate((centre.real, centre.imag), box.width / scale, roll))
+    return sorted(candidates, key=lambda candidate: -candidate.width)
+
+
+def hinted_box(faces: NDArray[np.bool_] | None, size: tuple[int, int]) -> Box | None:
+    """The box round all that an engine's first look took for a face."""
+    if faces is None or not faces.any():
+        return None
+    rows, columns = np.nonzero(faces)
+    across, down = size[0] / faces.shape[1], size[1] / faces.shape[0]
+    width, height = int(np.ptp(columns)) + 1, int(np.ptp(rows)) + 1
+    return Box(int(columns.min()) * across, int(rows.min()) * down, width * across, height * down)
+
+
+def glance(grey: Image.Image, hint: Box) -> list[Candidate]:
+    """Scan only the hinted place, at one face's size. It costs a tenth of a plain scan."""
+    side = 1.25 * max(hint.width, hint.height)
+    transform = geometry.square(hint.centre, side)
+    size, back = 144, np.linalg.inv(transform)
+    candidates = []
+    for box in _detect(geometry.crop(grey, transform, size)):
+        x, y = geometry.apply(back, np.array([box.centre]) / size)[0]
+        candidates.append(Candidate((x, y), box.width / size * side))
+    return sorted(candidates, key=lambda candidate: -candidate.width)
+
+
+def plain_scan(grey: Image.Image) -> list[Candidate]:
+    return scan(grey, min(PLAIN, 2 * max(grey.size)))
+
+
+def retries(grey: Image.Image) -> Iterator[list[Candidate]]:
+    """Padded, contrast-stretched, larger, turned, and last with a lower bar."""
+    yield scan(grey, 240, margin=0.25)
+    # HOG misses dark faces before a bright wall; equalising spreads the face's few levels.
+    stretched = ImageOps.equalize(grey)
+    yield scan(stretched, 400, margin=0.1)
+    if max(grey.size) > PLAIN / 2:
+        yield scan(stretched, min(LARGER, 2 * max(grey.size)))
+    for roll in (90, -90, 35, -35, 180):
+        yield scan(stretched, 360, margin=0.1, roll=roll)
+    yield scan(stretched, 360, margin=0.15, threshold=-0.7)

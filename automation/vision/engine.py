@@ -1,0 +1,65 @@
+"""What the pipeline needs from a pair of networks, and how to get one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from automation.vision.geometry import Floats
+from ratings.errors import GreycardError
+
+
+@dataclass(frozen=True)
+class Scene:
+    backdrop: Image.Image  # chance from 0 to 255, over the whole photo at any size
+    faces: NDArray[np.bool_] | None = None  # where faces seem to be, if the engine can tell
+
+
+@dataclass(frozen=True)
+class Parsing:
+    skin: Image.Image  # over the crop; above 127 where skin or nose is the likelier
+    parts: NDArray[np.float64]  # the share of the crop that each Part takes
+    landmarks: Floats  # (5, 2), as shares of the crop's side
+
+
+class Engine(Protocol):
+    weights: str  # names and hashes
+    coarse: int  # the crop size for a first look at a face
+    fine: int  # the crop size for the skin mask
+
+    def survey(self, photo: Image.Image) -> Scene: ...
+
+    def parse(self, crop: Image.Image) -> Parsing: ...
+
+
+@cache
+def load_engine(name: str, device: str = "cpu", folder: Path | None = None) -> Engine:
+    import torch
+
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise GreycardError(
+            f"The device “{device}” cannot be used ({str(error).splitlines()[0]}). Use cpu, or"
+            " install a build of PyTorch for your GPU."
+        ) from error
+    if name == "published":
+        from automation.vision.published import PublishedEngine
+
+        return PublishedEngine(device, folder)
+    from automation.vision.builtin import BuiltinEngine
+
+    return BuiltinEngine(device)
+
+
+def use_one_thread() -> None:
+    """The networks are so small that a process a core beats threads within one."""
+    import torch
+
+    torch.set_num_threads(1)

@@ -1,0 +1,61 @@
+"""The cuts that turn an ITA into a type."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ratings.errors import GreycardError
+from ratings.scales import SCALES, Scale
+
+NEAR_CUT = 2.0  # degrees: about what the skin mask alone can move an ITA
+
+
+@dataclass(frozen=True)
+class Ranges:
+    name: str
+    cuts: tuple[float, ...]  # light to dark
+    lighter_on_cut: bool = True
+
+    def __post_init__(self) -> None:
+        if len(self.cuts) + 1 not in [scale.size for scale in SCALES.values()]:
+            raise GreycardError("Give 5 cuts for Fitzpatrick types, or 9 for Monk tones.")
+        if not all(map(math.isfinite, self.cuts)) or any(a <= b for a, b in pairwise(self.cuts)):
+            raise GreycardError("The cuts must fall from light to dark, as in 50,25,0,-25,-50.")
+
+    @property
+    def scale(self) -> Scale:
+        return next(scale for scale in SCALES.values() if scale.size == len(self.cuts) + 1)
+
+    def type_of(self, ita: float) -> int:
+        return 1 + sum(ita < cut if self.lighter_on_cut else ita <= cut for cut in self.cuts)
+
+    def is_near_cut(self, ita: float) -> bool:
+        return any(abs(ita - cut) < NEAR_CUT for cut in self.cuts)
+
+    def __str__(self) -> str:
+        """The text that `parse_ranges` reads back."""
+        return self.name if self == NAMED.get(self.name) else ",".join(f"{c:g}" for c in self.cuts)
+
+
+PAPER = Ranges("paper", (50, 25, 0, -25, -50))
+NAMED = {
+    "paper": PAPER,
+    "del-bino": Ranges("del-bino", (55, 41, 28, 10, -30), lighter_on_cut=False),
+    "kinyanjui": Ranges("kinyanjui", (55, 41, 28, 19, 10), lighter_on_cut=False),
+}
+
+
+def parse_ranges(text: str) -> Ranges:
+    """A name, or custom cuts such as "50,25,0,-25,-50". On a custom cut, the lighter type wins."""
+    if text.strip().lower() in NAMED:
+        return NAMED[text.strip().lower()]
+    try:
+        words = text.replace("\N{MINUS SIGN}", "-").replace(",", " ").split()
+        cuts = tuple(float(word) for word in words)
+    except ValueError:
+        raise GreycardError(
+            f"“{text}” is not one of {', '.join(NAMED)}, nor cuts such as 50,25,0,-25,-50."
+        ) from None
+    return Ranges("custom", cuts)
