@@ -1,0 +1,130 @@
+"""Stores answers: each exactly once, in the order given, and never dropped in silence."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Max
+from django.utils import timezone
+
+from ratings.batching import batched
+from ratings.models import Item, Rating, Round, Seat, Trial
+from ratings.scales import CANNOT_TELL
+from ratings.stats.fusion import fuse
+
+State = Trial.State
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    trial: str  # its token
+    value: int
+    milliseconds: int | None = None
+    session: str = ""  # a rating session's key
+
+
+@dataclass(frozen=True)
+class Receipt:
+    id: str
+    # "saved" covers surplus too: telling them apart would tell a rater about other raters.
+    outcome: str  # saved; late (stored, not fused); or refused (not stored)
+    message: str = ""
+    expected: int | None = None  # for a practice photo, the admin's answer
+
+
+def store_answers(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
+    """Store a rater's answers in order. Sending any of them again changes nothing."""
+    with Round.locked(seat.round_id) as round:
+        is_removed = Seat.objects.filter(pk=seat.pk, is_removed=True).exists()
+        is_late = round.state != Round.State.OPEN or is_removed
+        sessions = seat.sessions.filter(key__in={answer.session for answer in answers})
+        session_ids = dict(sessions.values_list("key", "pk"))
+        return [
+            _store(round, seat, answer, session_ids.get(answer.session), is_late=is_late)
+            for answer in answers
+        ]
+
+
+def _store(
+    round: Round, seat: Seat, answer: Answer, session: int | None, *, is_late: bool
+) -> Receipt:
+    trial = seat.trials.select_related("item").filter(token=answer.trial).first()
+    if trial is None:
+        return Receipt(answer.id, "refused", "This face was not dealt to you in this round.")
+    if answer.value != CANNOT_TELL and answer.value not in round.rating_scale.values:
+        return Receipt(answer.id, "refused", f"{answer.value} is not on the round's scale.")
+
+    earlier = [] if trial.state == State.OPEN else list(trial.ratings.order_by("revision"))
+    rating = next((rating for rating in earlier if rating.answer_id == answer.id), None)
+    if rating is None:
+        # A change that arrives late is kept, but must not move a closed round's numbers.
+        takes_over = not is_late or trial.state in (State.OPEN, State.LATE)
+        if earlier and takes_over:
+            trial.ratings.update(is_current=False)
+        rating = Rating.objects.create(
+            trial=trial,
+            revision=len(earlier) + 1,
+            value=answer.value,
+            is_current=takes_over,
+            answer_id=answer.id,
+            session_id=session,
+            milliseconds=answer.milliseconds,
+        )
+        if trial.state == State.OPEN:
+            trial.state = State.LATE if is_late else _standing(trial)
+            trial.save(update_fields=["state"])
+        if round.break_ties and not is_late:
+            _ask_again_on_ties(round, [trial.item_id])
+
+    current = next((other for other in [rating, *earlier] if other.is_current), rating)
+    if trial.state == State.LATE or rating.revision > current.revision:
+        message = "The round had closed for you. The answer is stored, but does not count."
+        return Receipt(answer.id, "late", message)
+    expected = trial.item.expected if trial.kind == Trial.Kind.PRACTICE else None
+    return Receipt(answer.id, "saved", expected=expected)
+
+
+def _standing(trial: Trial) -> str:
+    is_live = trial.expires_at is not None and trial.expires_at > timezone.now()
+    return State.COUNTED if is_live or has_room(trial) else State.SURPLUS
+
+
+def has_room(trial: Trial) -> bool:
+    """Whether a trial that holds no lease can still have a place among its item's ratings."""
+    if trial.kind != Trial.Kind.MAIN or trial.item.wanted is None:
+        return True
+    others = Trial.objects.holding_a_place().filter(item=trial.item_id).exclude(pk=trial.pk)
+    return others.count() < trial.item.wanted
+
+
+def reconsider(round: Round) -> None:
+    """After an open round changes, count the stored answers that now have a place.
+
+    Their raters cannot be dealt those photos again, so the places might otherwise never fill.
+    """
+    if round.state != Round.State.OPEN:
+        return
+    uncounted = Trial.objects.filter(
+        seat__round=round, seat__is_removed=False, state__in=(State.SURPLUS, State.LATE)
+    )
+    in_order = uncounted.select_related("item").annotate(last=Max("ratings")).order_by("last")
+    for trial in in_order:
+        trial.state = State.COUNTED if has_room(trial) else State.SURPLUS
+        trial.save(update_fields=["state"])
+    if round.break_ties:
+        for batch in batched(list(round.items.values_list("pk", flat=True))):
+            _ask_again_on_ties(round, batch)
+
+
+def _ask_again_on_ties(round: Round, items: list[int]) -> None:
+    wanted = round.ratings_per_photo or 0
+    votes = defaultdict(list)
+    ratings = Rating.objects.fused().filter(trial__item__in=items).order_by("pk")
+    for item, value in ratings.values_list("trial__item", "value"):
+        votes[item].append(value)
+    tied = [pk for pk, v in votes.items() if len(v) >= wanted and fuse(v[:wanted]).rule == "tie"]
+    if tied:
+        Item.objects.filter(pk__in=tied).update(wanted=wanted + 1)

@@ -1,0 +1,241 @@
+"""Deals each rater their next few trials, in a random order of their own."""
+
+from __future__ import annotations
+
+import random
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Literal
+
+from django.db.models import Count, Exists, F, OuterRef, Subquery
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from ratings import consent, seating
+from ratings.answers import has_room
+from ratings.models import Item, Rating, Round, Seat, Trial
+from ratings.models.rounds import ItemQuerySet
+
+AHEAD = 6  # leases per rater
+LEASE = timedelta(minutes=5)  # the desk renews every minute
+DRAW = 400  # items drawn at once, so that the round is seldom searched
+REPEAT_GAP = 20  # trials at least between a photo and its hidden repeat
+
+Kind = Trial.Kind
+State = Literal[
+    "rating", "waiting", "done", "not_open", "closed", "stopped", "formalities", "later"
+]
+
+_random = random.SystemRandom()
+
+
+@dataclass
+class Plan:
+    """A seat's running counts, stored in `Seat.plan`."""
+
+    upcoming: list[int] = field(default_factory=list)  # items, shuffled
+    expected: int = 0  # about how many photos this rater will rate
+    dealt: int = 0
+    mains: int = 0
+    repeats: int = 0
+    checks: int = 0
+
+
+@dataclass
+class Hand:
+    state: State
+    trials: list[Trial] = field(default_factory=list)
+
+
+def barrier(seat: Seat, round: Round) -> State | None:
+    """Why a rater may see no face now, if they may not."""
+    if consent.lacks_consent(seat.rater) or consent.open_questions(seat.rater):
+        return "formalities"
+    if not seat.is_active:
+        return "stopped"
+    if round.state != Round.State.OPEN:
+        return "closed" if round.state == Round.State.CLOSED else "not_open"
+    return "later" if seating.waits_for_earlier_round(seat, round) else None
+
+
+def deal(seat: Seat) -> Hand:
+    """Renew a rater's leases, top them up, and return them all in order."""
+    with Round.locked(seat.round_id) as round:
+        seat = Seat.objects.select_related("rater__study").get(pk=seat.pk)
+        if state := barrier(seat, round):
+            return Hand(state)
+        dealer = _Dealer(seat, round)
+        dealer.renew()
+        dealer.top_up()
+        hand = Hand("rating", dealer.trials)
+        if seat.practice == Seat.Practice.FAILED:
+            hand.state = "stopped"
+        elif not dealer.trials:
+            hand.state = "waiting" if dealer.awaits_analysis() else "done"
+        finished = hand.state in ("done", "stopped")
+        seat.finished_at = (seat.finished_at or timezone.now()) if finished else None
+        seat.plan = vars(dealer.plan)
+        seat.save(update_fields=["plan", "practice", "finished_at"])
+    return hand
+
+
+def available(seat: Seat, round: Round) -> ItemQuerySet:
+    """The photos that this rater has not been dealt, and that still want a rating."""
+    items = _unseen(seat, round, Item.Role.MAIN).ready()
+    if round.ratings_per_photo is None:
+        return items
+    holders = Trial.objects.holding_a_place().filter(item=OuterRef("pk"))
+    taken = Subquery(holders.values("item").annotate(n=Count("pk")).values("n"))
+    return items.alias(taken=Coalesce(taken, 0)).filter(taken__lt=F("wanted"))
+
+
+def _unseen(seat: Seat, round: Round, role: str) -> ItemQuerySet:
+    seen = Trial.objects.filter(item=OuterRef("pk"), seat=seat)
+    return Item.objects.filter(~Exists(seen), round=round, role=role)
+
+
+def progress(seat: Seat) -> tuple[int, int]:
+    """Faces answered, and about how many there are. Repeats and checks count, to stay hidden."""
+    round, plan = seat.round, Plan(**seat.plan)
+    trials = seat.trials.exclude(kind=Kind.PRACTICE)
+    done = trials.exclude(state=Trial.State.OPEN).count()
+    pending = round.items.to_rate().pending().count()
+    mains = plan.mains + available(seat, round).count() + pending
+    mains = max(plan.mains, min(mains, round.quota or mains))
+    checks = round.items.filter(role=Item.Role.CHECK, withheld="").count()
+    return done, max(done, mains + mains * round.repeat_percent // 100 + checks)
+
+
+class _Dealer:
+    def __init__(self, seat: Seat, round: Round) -> None:
+        self.seat, self.round, self.plan = seat, round, Plan(**seat.plan)
+        self.trials: list[Trial] = []
+        self.forfeited = 0
+        self.expiry = timezone.now() + LEASE
+
+    def renew(self) -> None:
+        now = timezone.now()
+        for trial in self.seat.trials.filter(state=Trial.State.OPEN).order_by("number"):
+            is_live = trial.expires_at is not None and trial.expires_at > now
+            if is_live or (len(self.trials) < AHEAD and has_room(trial)):
+                self.trials.append(trial)
+            else:
+                # The row stays, so that an answer still on its way can be stored as surplus.
+                self.forfeited += 1
+        Trial.objects.filter(pk__in=[t.pk for t in self.trials]).update(expires_at=self.expiry)
+
+    def top_up(self) -> None:
+        held = len(self.trials)
+        if self.seat.practice == Seat.Practice.DUE:
+            self._practise()
+        if self.seat.practice == Seat.Practice.PASSED:
+            mains = self._draw(min(AHEAD - held, self._quota_left()))
+            while len(self.trials) < AHEAD:
+                if self._deal_hidden(at_end=not mains):
+                    continue
+                if not mains:
+                    break
+                self._add(mains.pop(), Kind.MAIN)
+                self.plan.mains += 1
+            self.plan.upcoming += mains
+        Trial.objects.bulk_create(self.trials[held:])
+
+    def awaits_analysis(self) -> bool:
+        return self._quota_left() > 0 and self.round.items.pending().exists()
+
+    def _quota_left(self) -> int:
+        quota = self.round.quota
+        return AHEAD if quota is None else quota - self.plan.mains + self.forfeited
+
+    def _add(self, item: int, kind: str) -> None:
+        self.plan.dealt += 1
+        self.trials.append(
+            Trial(
+                item_id=item,
+                seat=self.seat,
+                kind=kind,
+                number=self.plan.dealt,
+                expires_at=self.expiry,
+            )
+        )
+
+    def _practise(self) -> None:
+        unseen = _unseen(self.seat, self.round, Item.Role.PRACTICE).filter(withheld="")
+        for item in unseen.ready().order_by("?")[: max(0, AHEAD - len(self.trials))]:
+            self._add(item.pk, Kind.PRACTICE)
+        if self.trials or unseen.exists():
+            return
+        # First answers only: the desk shows the right one straight after.
+        given = Rating.objects.filter(trial__seat=self.seat, trial__kind=Kind.PRACTICE, revision=1)
+        marks = [
+            self.round.passes(value, expected)
+            for value, expected in given.values_list("value", "trial__item__expected")
+        ]
+        passed = 100 * sum(marks) >= self.round.pass_mark * len(marks)
+        self.seat.practice = Seat.Practice.PASSED if passed else Seat.Practice.FAILED
+
+    def _draw(self, count: int) -> list[int]:
+        """Up to `count` available items, from the shuffled draw; a new draw when it runs out."""
+        plan, chosen = self.plan, list[int]()
+        step = 4 * AHEAD
+        while len(chosen) < count and plan.upcoming:
+            plan.upcoming, batch = plan.upcoming[:-step], plan.upcoming[-step:]
+            free = available(self.seat, self.round).filter(pk__in=batch)
+            still_free = set(free.values_list("pk", flat=True))
+            chosen = [pk for pk in batch if pk in still_free] + chosen
+        if len(chosen) < count:
+            free = available(self.seat, self.round).exclude(pk__in=chosen)
+            everything = list(free.values_list("pk", flat=True))
+            plan.expected = self._expected(plan.mains + len(chosen) + len(everything))
+            chosen = _random.sample(everything, min(DRAW, len(everything))) + chosen
+        split = max(0, len(chosen) - max(0, count))
+        plan.upcoming += chosen[:split]
+        return chosen[split:]
+
+    def _expected(self, at_most: int) -> int:
+        round = self.round
+        if round.ratings_per_photo and not round.quota:
+            sharing = round.seats.filter(is_removed=False).count()
+            return max(1, at_most * min(round.ratings_per_photo, sharing) // sharing)
+        return max(1, min(at_most, round.quota or at_most))
+
+    def _deal_hidden(self, *, at_end: bool) -> bool:
+        """Deal a check or a repeat if one is due. A coin decides when, so there is no rhythm."""
+        if not at_end and _random.random() < 0.5:
+            return False
+        return self._deal_check(at_end=at_end) or self._deal_repeat()
+
+    def _deal_check(self, *, at_end: bool) -> bool:
+        plan = self.plan
+        checks = list(
+            self.round.items.filter(role=Item.Role.CHECK).ready().values_list("pk", flat=True)
+        )
+        is_due = plan.mains * len(checks) >= (plan.checks + 0.5) * plan.expected
+        if not plan.mains or plan.checks >= len(checks):
+            return False
+        if not is_due and (not at_end or self.awaits_analysis()):
+            return False
+        dealt = Trial.objects.filter(seat=self.seat, item__in=checks).values_list("item", flat=True)
+        unseen = set(checks) - set(dealt) - {trial.item_id for trial in self.trials}
+        self._add(_random.choice(sorted(unseen)), Kind.CHECK)
+        plan.checks += 1
+        return True
+
+    def _deal_repeat(self) -> bool:
+        plan = self.plan
+        if plan.repeats >= plan.mains * self.round.repeat_percent // 100:
+            return False
+        gap = max(2, min(REPEAT_GAP, plan.expected // 2))
+        repeated = Trial.objects.filter(item=OuterRef("item"), seat=self.seat, kind=Kind.REPEAT)
+        earlier = self.seat.trials.filter(
+            ~Exists(repeated),
+            state=Trial.State.COUNTED,
+            kind=Kind.MAIN,
+            number__lte=plan.dealt - gap,
+        )
+        recent = set(earlier.order_by("-number").values_list("item", flat=True)[:100])
+        recent -= {trial.item_id for trial in self.trials}
+        if recent:
+            self._add(_random.choice(sorted(recent)), Kind.REPEAT)
+            plan.repeats += 1
+        return bool(recent)

@@ -1,0 +1,30 @@
+from ratings.models.panels import Exemplar, Panel
+from ratings.models.photos import ImageSet, Photo, Rendition, Upload, UploadEntry
+from ratings.models.raters import Consent, Invitation, Rater
+from ratings.models.rounds import Item, Round, Seat, Series
+from ratings.models.studies import Event, Member, Role, Study
+from ratings.models.trials import Rating, RatingSession, Trial
+
+__all__ = [
+    "Consent",
+    "Event",
+    "Exemplar",
+    "ImageSet",
+    "Invitation",
+    "Item",
+    "Member",
+    "Panel",
+    "Photo",
+    "Rater",
+    "Rating",
+    "RatingSession",
+    "Rendition",
+    "Role",
+    "Round",
+    "Seat",
+    "Series",
+    "Study",
+    "Trial",
+    "Upload",
+    "UploadEntry",
+]

@@ -1,0 +1,107 @@
+from __future__ import annotations
+
+from django.db import models
+from django.utils import timezone
+
+from ratings.models.studies import Study
+
+
+class ImageSet(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="image_sets")
+    name = models.CharField(max_length=200)
+    columns = models.JSONField(default=list)  # of the metadata, in order; JSON objects have none
+    subject_column = models.TextField(blank=True)
+    box_columns = models.JSONField(default=list)  # a face's x, y, width and height; or empty
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=("study", "name"), name="one_set_a_name"),)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class PhotoQuerySet(models.QuerySet["Photo"]):
+    def with_file(self) -> PhotoQuerySet:
+        return self.exclude(file="")
+
+
+class Photo(models.Model):
+    """An upload, untouched. Imported ratings can name a photo that has no file."""
+
+    image_set = models.ForeignKey(ImageSet, models.CASCADE, related_name="photos")
+    name = models.TextField()
+    checksum = models.CharField(max_length=64, blank=True)  # SHA-256
+    file = models.CharField(max_length=200, blank=True)
+    format = models.CharField(max_length=16, blank=True)
+    width = models.PositiveIntegerField(default=0)  # upright
+    height = models.PositiveIntegerField(default=0)
+    flags = models.TextField(blank=True)  # words, from reading and upload
+    metadata = models.JSONField(default=dict)
+
+    objects = PhotoQuerySet.as_manager()
+
+    class Meta:
+        indexes = (models.Index(fields=("image_set", "checksum")),)
+        constraints = (
+            models.UniqueConstraint(
+                fields=("image_set", "name", "checksum"), name="one_photo_a_name_and_content"
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def study(self) -> Study:
+        return self.image_set.study
+
+
+class Rendition(models.Model):
+    """A picture of a photo as raters get it. Its file is made once, when it is first shown."""
+
+    photo = models.ForeignKey(Photo, models.CASCADE, related_name="renditions")
+    recipe = models.JSONField()
+    digest = models.CharField(max_length=32)  # of the recipe
+    is_corrected = models.BooleanField()
+    file = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("photo", "digest"), name="one_rendition_a_recipe"),
+        )
+
+
+class Upload(models.Model):
+    """One batch of files, which may arrive in many requests."""
+
+    image_set = models.ForeignKey(ImageSet, models.CASCADE, related_name="uploads")
+    folder_column = models.CharField(max_length=100, blank=True)
+    received = models.PositiveIntegerField(default=0)  # files, counting those inside ZIPs
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("-id",)
+
+    @property
+    def study(self) -> Study:
+        return self.image_set.study
+
+    def counts(self) -> dict[str, int]:
+        found = dict(self.entries.values_list("outcome").annotate(n=models.Count("id")))
+        return {outcome: found.get(outcome, 0) for outcome in UploadEntry.Outcome.values}
+
+
+class UploadEntry(models.Model):
+    class Outcome(models.TextChoices):
+        ADDED = "added"
+        SKIPPED = "skipped"
+        REFUSED = "refused"
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="entries")
+    name = models.TextField()
+    photo = models.ForeignKey(Photo, models.CASCADE, null=True, related_name="+")
+    outcome = models.CharField(max_length=16, choices=Outcome)
+    status = models.CharField(max_length=16)  # ok, no_colour, unreadable or too_large
+    message = models.TextField(blank=True)

@@ -1,0 +1,89 @@
+from __future__ import annotations
+
+import secrets
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from ratings.models.studies import Role, Study, new_token
+
+
+def new_code() -> str:
+    return "r" + secrets.token_hex(4)
+
+
+class Rater(models.Model):
+    class Kind(models.TextChoices):
+        PERSON = "person"
+        SIMULATED = "simulated"
+        IMPORTED = "imported"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="raters")
+    name = models.CharField(max_length=200)
+    code = models.CharField(max_length=16, default=new_code)  # stands for the name in public
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.PERSON)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    participant_id = models.CharField(max_length=100, blank=True)
+    # Once someone has been able to read the results, they cannot become blind again.
+    is_blind = models.BooleanField(default=True)
+    answers = models.JSONField(default=dict, blank=True)  # to the study's questions
+    exclusion = models.TextField(blank=True)  # why their ratings are not fused, if they are not
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (
+            models.UniqueConstraint(fields=("study", "name"), name="one_rater_a_name"),
+            models.UniqueConstraint(fields=("study", "user"), name="one_rater_an_account"),
+            models.UniqueConstraint(
+                fields=("study", "participant_id"),
+                condition=~models.Q(participant_id=""),
+                name="one_rater_a_participant",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Invitation(models.Model):
+    """A link. It signs in one rater, admits any number of new ones, or adds one member."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="invitations")
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    role = models.CharField(max_length=16, choices=Role, default=Role.RATER)
+    rater = models.ForeignKey(Rater, models.CASCADE, null=True, related_name="invitations")
+    round = models.ForeignKey("Round", models.CASCADE, null=True, related_name="open_links")
+    completion_url = models.URLField(max_length=500, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("id",)
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+    @property
+    def is_live(self) -> bool:
+        return self.revoked_at is None and not self.has_expired
+
+
+class Consent(models.Model):
+    """One decision on one version of the text. The latest holds."""
+
+    class Decision(models.TextChoices):
+        GIVEN = "given"
+        DECLINED = "declined"
+        WITHDRAWN = "withdrawn"
+
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="consents")
+    version = models.PositiveIntegerField()
+    text = models.TextField()
+    decision = models.CharField(max_length=16, choices=Decision)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("id",)

@@ -1,0 +1,183 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import models, transaction
+from django.utils import timezone
+
+from ratings.models.panels import Panel
+from ratings.models.photos import ImageSet, Photo, Rendition
+from ratings.models.raters import Rater
+from ratings.models.studies import SCALE_CHOICES, Study, new_token
+from ratings.scales import SCALES, Scale
+
+
+class Series(models.Model):
+    """Rounds that the same raters take one after another."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="series")
+    is_counterbalanced = models.BooleanField(default=False)
+
+
+class Round(models.Model):
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        CLOSED = "closed"
+
+    class Direction(models.TextChoices):
+        LIGHT_FIRST = "light_first", "light to dark"
+        DARK_FIRST = "dark_first", "dark to light"
+
+    class Reference(models.TextChoices):
+        EXEMPLARS = "exemplars", "exemplar faces"
+        SWATCHES = "swatches", "colour swatches"
+        NONE = "none", "no reference"
+
+    class Colours(models.TextChoices):
+        CORRECTED = "corrected", "colour-corrected"
+        ORIGINAL = "original", "as uploaded"
+
+    # What freezes when the round opens.
+    PROTOCOL = (
+        *("scale", "direction", "reference", "panel", "colours", "crop_to_face", "cover_eyes"),
+        *("instructions", "repeat_percent", "pass_mark", "tolerance"),
+    )
+    WORKLOAD = ("ratings_per_photo", "break_ties", "quota")
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
+    image_set = models.ForeignKey(ImageSet, models.PROTECT, related_name="rounds")
+    series = models.ForeignKey(Series, models.SET_NULL, null=True, related_name="rounds")
+    name = models.CharField(max_length=200)
+    state = models.CharField(max_length=16, choices=State, default=State.DRAFT)
+    is_imported = models.BooleanField(default=False)  # rated elsewhere: the protocol is unknown
+
+    scale = models.CharField(max_length=16, choices=SCALE_CHOICES, default="fitzpatrick")
+    direction = models.CharField(max_length=16, choices=Direction, default=Direction.LIGHT_FIRST)
+    reference = models.CharField(max_length=16, choices=Reference, default=Reference.EXEMPLARS)
+    panel = models.ForeignKey(Panel, models.PROTECT, null=True, blank=True, related_name="rounds")
+    colours = models.CharField(max_length=16, choices=Colours, default=Colours.CORRECTED)
+    crop_to_face = models.BooleanField(default=False)
+    cover_eyes = models.BooleanField(default=False)
+    instructions = models.TextField(blank=True)
+    repeat_percent = models.PositiveSmallIntegerField(default=0)
+    pass_mark = models.PositiveSmallIntegerField(default=0)  # per cent of the practice
+    tolerance = models.PositiveSmallIntegerField(default=1)  # types off that still pass
+
+    ratings_per_photo = models.PositiveSmallIntegerField(null=True, blank=True)  # None: everyone
+    break_ties = models.BooleanField(default=False)
+    quota = models.PositiveIntegerField(null=True, blank=True)  # photos per rater
+
+    created_at = models.DateTimeField(default=timezone.now)
+    opened_at = models.DateTimeField(null=True)
+    closed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("id",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def rating_scale(self) -> Scale:
+        return SCALES[self.scale]
+
+    @property
+    def needs_analysis(self) -> bool:
+        """Whether its renditions need gains or landmarks, which come from `automation`."""
+        return self.colours == self.Colours.CORRECTED or self.crop_to_face or self.cover_eyes
+
+    def passes(self, value: int, expected: int) -> bool:
+        """Whether an answer to a practice or check photo is near enough to the admin's."""
+        return value > 0 and abs(value - expected) <= self.tolerance
+
+    @classmethod
+    @contextmanager
+    def locked(cls, pk: int) -> Iterator[Round]:
+        """A transaction that has the round to itself.
+
+        Whatever deals, answers or changes a round holds this, so counts taken inside are true.
+        SQLite gets the same from its one writer.
+        """
+        with transaction.atomic():
+            yield cls.objects.select_for_update(no_key=True).get(pk=pk)
+
+
+class ItemQuerySet(models.QuerySet["Item"]):
+    def to_rate(self) -> ItemQuerySet:
+        """Those that get a consensus, as practice and check photos do not."""
+        return self.filter(role=Item.Role.MAIN)
+
+    def ready(self) -> ItemQuerySet:
+        return self.filter(rendition__isnull=False)
+
+    def pending(self) -> ItemQuerySet:
+        return self.filter(rendition=None, withheld="")
+
+
+class Item(models.Model):
+    class Role(models.TextChoices):
+        MAIN = "main"
+        PRACTICE = "practice"
+        CHECK = "check"
+
+    class Withheld(models.TextChoices):
+        EXEMPLAR = "exemplar", "it is one of the round's exemplars"
+        NO_FACE = "no_face", "no face was found, so the eyes cannot be covered"
+        SEVERAL_FACES = "several_faces", "it has several faces, and only one can be covered"
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="items")
+    photo = models.ForeignKey(Photo, models.PROTECT, related_name="items")
+    rendition = models.ForeignKey(Rendition, models.PROTECT, null=True, related_name="items")
+    withheld = models.CharField(max_length=16, choices=Withheld, blank=True)
+    role = models.CharField(max_length=16, choices=Role, default=Role.MAIN)
+    expected = models.PositiveSmallIntegerField(null=True)  # the admin's answer
+    wanted = models.PositiveSmallIntegerField(null=True)  # None: one from every rater
+
+    objects = ItemQuerySet.as_manager()
+
+    class Meta:
+        indexes = (
+            models.Index(fields=("round", "role")),
+            models.Index(fields=("round", "rendition")),
+        )
+        constraints = (models.UniqueConstraint(fields=("round", "photo"), name="one_item_a_photo"),)
+
+    @property
+    def study(self) -> Study:
+        return self.round.study
+
+
+class Seat(models.Model):
+    """One rater's place in one round."""
+
+    class Practice(models.TextChoices):
+        DUE = "due"
+        PASSED = "passed"
+        FAILED = "failed"
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="seats")
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="seats")
+    key = models.CharField(max_length=32, unique=True, default=new_token)  # in the desk's URL
+    position = models.PositiveSmallIntegerField(default=0)  # in this rater's order of the series
+    is_removed = models.BooleanField(default=False)
+    practice = models.CharField(max_length=16, choices=Practice, default=Practice.DUE)
+    finished_at = models.DateTimeField(null=True)
+    # Kept by `ratings.dealing`, so that a trial costs the same in a round of any size.
+    plan = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=("round", "rater"), name="one_seat_a_round"),)
+
+    @property
+    def study(self) -> Study:
+        return self.round.study
+
+    @property
+    def is_active(self) -> bool:
+        """Whether ratings are expected from it."""
+        return not (
+            self.is_removed or self.rater.exclusion or self.practice == self.Practice.FAILED
+        )

@@ -1,0 +1,70 @@
+from __future__ import annotations
+
+import secrets
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser, User
+from django.db import models
+from django.utils import timezone
+
+from ratings.scales import SCALES
+
+SCALE_CHOICES = [(scale.key, scale.name) for scale in SCALES.values()]
+
+
+def new_token() -> str:
+    return secrets.token_hex(16)
+
+
+class Role(models.TextChoices):
+    ADMIN = "admin"
+    RESEARCHER = "researcher"
+    RATER = "rater"
+
+
+class Study(models.Model):
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    consent_text = models.TextField(blank=True)
+    consent_version = models.PositiveIntegerField(default=0)
+    questions = models.JSONField(default=list, blank=True)  # [{"text": ..., "choices": [...]}]
+    is_demo = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def role_of(self, user: User | AnonymousUser) -> str | None:
+        if not isinstance(user, User):
+            return None
+        return self.members.filter(user=user).values_list("role", flat=True).first()
+
+    def log(self, actor: User | None, action: str, **detail: object) -> None:
+        """Record a change. The detail holds ids and settings, never names."""
+        self.events.create(actor=actor, action=action, detail=detail)
+
+
+class Member(models.Model):
+    """An account that can read a study. Raters have no account, and are `Rater` rows."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="members")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role.choices[:2])
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=("study", "user"), name="one_role_a_study"),)
+
+
+class Event(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="events")
+    actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    action = models.CharField(max_length=64)
+    detail = models.JSONField(default=dict)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("-id",)

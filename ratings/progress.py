@@ -1,0 +1,80 @@
+"""How far a round has got, and what each rater has done in it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Max, Q, Sum
+from django.db.models.functions import Least
+
+from ratings.models import Rating, Round, Seat, Trial
+from ratings.scales import CANNOT_TELL
+
+IDLE_MS = 60_000  # a face left on screen for longer counts as this much work
+
+
+@dataclass
+class Work:
+    """One rater's work in a round."""
+
+    seat: Seat
+    rated: int = 0  # photos, without repeats, checks and practice
+    answers: int = 0  # of every kind
+    not_counted: int = 0  # surplus or late
+    active_minutes: float = 0.0
+    last_at: datetime | None = None
+    checks: int = 0
+    checks_passed: int = 0
+    practice: int = 0
+    practice_passed: int = 0
+    repeats: int = 0
+    repeats_same: int = 0
+    repeats_within_one: int = 0
+
+
+def work_by_rater(round: Round) -> list[Work]:
+    work = {seat.pk: Work(seat) for seat in round.seats.select_related("rater")}
+    ratings = Rating.objects.in_round(round)
+    is_counted = Q(trial__state=Trial.State.COUNTED)
+    totals = ratings.values_list("trial__seat").annotate(
+        rated=Count("pk", filter=is_counted & Q(is_current=True, trial__kind=Trial.Kind.MAIN)),
+        answers=Count("pk", filter=Q(is_current=True)),
+        not_counted=Count("pk", filter=~is_counted & Q(is_current=True)),
+        active=Sum(Least("milliseconds", IDLE_MS), filter=Q(milliseconds__isnull=False), default=0),
+        last=Max("stored_at"),
+    )
+    for pk, rated, answers, not_counted, active, last in totals:
+        work[pk] = Work(work[pk].seat, rated, answers, not_counted, active / 60_000, last)
+
+    graded = ratings.filter(
+        Q(trial__kind=Trial.Kind.CHECK, is_current=True)
+        | Q(trial__kind=Trial.Kind.PRACTICE, revision=1)
+    )
+    for pk, kind, value, expected in graded.values_list(
+        "trial__seat", "trial__kind", "value", "trial__item__expected"
+    ):
+        if kind == Trial.Kind.CHECK:
+            work[pk].checks += 1
+            work[pk].checks_passed += round.passes(value, expected)
+        else:
+            work[pk].practice += 1
+            work[pk].practice_passed += round.passes(value, expected)
+
+    for (pk, _), values in _repeated_answers(round).items():
+        if len(values) == 2:
+            work[pk].repeats += 1
+            work[pk].repeats_same += values[0] == values[1]
+            work[pk].repeats_within_one += abs(values[0] - values[1]) <= 1
+    return list(work.values())
+
+
+def _repeated_answers(round: Round) -> dict[tuple[int, int], list[int]]:
+    """The types that each rater gave to each photo that anyone saw twice."""
+    repeated = Trial.objects.filter(seat__round=round, kind=Trial.Kind.REPEAT).values("item")
+    ratings = Rating.objects.current().filter(trial__item__in=repeated).exclude(value=CANNOT_TELL)
+    answers = defaultdict(list)
+    for seat, item, value in ratings.values_list("trial__seat", "trial__item", "value"):
+        answers[seat, item].append(value)
+    return answers

@@ -1,0 +1,63 @@
+"""The pictures that raters get."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Mapping
+
+from ratings import files
+from ratings.batching import batched
+from ratings.models import Item, Photo, Rendition
+from ratings.reading import recipes
+from ratings.reading.images import read_image
+from ratings.reading.recipes import Recipe
+
+
+def pin(recipe_by_item: Mapping[Item, Recipe]) -> None:
+    """Give each item the rendition of a recipe. Call it under the round's lock."""
+    for batch in batched(recipe_by_item.items()):
+        wanted = [
+            Rendition(
+                photo_id=item.photo_id,
+                recipe=recipe,
+                digest=hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:32],
+                is_corrected="gains" in recipe,
+            )
+            for item, recipe in batch
+        ]
+        # The upsert changes nothing in a rendition that exists, but does return its id.
+        Rendition.objects.bulk_create(
+            wanted,
+            update_conflicts=True,
+            unique_fields=["photo", "digest"],
+            update_fields=["digest"],
+        )
+        items = [item for item, _ in batch]
+        for item, rendition in zip(items, wanted, strict=True):
+            item.rendition = rendition
+        Item.objects.bulk_create(
+            items, update_conflicts=True, unique_fields=["id"], update_fields=["rendition"]
+        )
+
+
+def draw(photo: Photo, recipe: Recipe, long_side: int = recipes.LONG_SIDE) -> bytes:
+    # A crop must not be cut from a photo that was shrunk to the size of the whole.
+    picture = read_image(files.load(photo.file), None if "crop" in recipe else long_side)
+    return recipes.encode(recipes.render(picture, recipe, long_side))
+
+
+def jpeg_of(rendition: Rendition) -> bytes:
+    """The rendition's file, made on first use. Every rater gets the same pixels."""
+    if not rendition.file:
+        data = draw(rendition.photo, rendition.recipe)
+        name = files.store("renditions", data)
+        if Rendition.objects.filter(pk=rendition.pk, file="").update(file=name):
+            return data
+        files.discard(name)
+        rendition.refresh_from_db()
+    return files.load(rendition.file)
+
+
+def disguise_length(jpeg: bytes) -> bytes:
+    """Pad with JPEG's fill bytes, so that Content-Length does not give a hidden repeat away."""
+    return jpeg[:-2] + b"\xff" * secrets.randbelow(4096) + jpeg[-2:]

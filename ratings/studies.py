@@ -1,0 +1,40 @@
+"""Making and changing studies."""
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from ratings.errors import GreycardError
+from ratings.models import Member, Role, Study
+
+
+@transaction.atomic
+def create_study(name: str, admin: User | None, description: str = "") -> Study:
+    study = Study.objects.create(name=name, description=description)
+    if admin:
+        study.members.create(user=admin, role=Role.ADMIN)
+    study.log(admin, "study created")
+    return study
+
+
+@transaction.atomic
+def update_study(study: Study, actor: User) -> None:
+    """Save a study's edited fields. New consent text is a new version, which raters must accept."""
+    if study.consent_text != Study.objects.get(pk=study.pk).consent_text:
+        study.consent_version += 1
+    study.save()
+    study.log(actor, "study changed", consent_version=study.consent_version)
+
+
+def adopt_studies(user: User) -> None:
+    """Give a user the studies that have no member: the demo, and any made from a shell."""
+    for study in Study.objects.filter(members=None):
+        study.members.create(user=user, role=Role.ADMIN)
+
+
+@transaction.atomic
+def remove_member(member: Member, actor: User) -> None:
+    study = Study.objects.select_for_update(no_key=True).get(pk=member.study_id)
+    if not study.members.filter(role=Role.ADMIN).exclude(pk=member.pk).exists():
+        raise GreycardError("A study needs an admin. Invite another before removing this one.")
+    study.log(actor, "member removed", user=member.user_id)
+    member.delete()

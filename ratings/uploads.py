@@ -1,0 +1,179 @@
+"""Adds files to an image set. A bad file is reported, and the rest go on."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F
+
+from ratings import files, metadata
+from ratings.errors import GreycardError
+from ratings.models import ImageSet, Photo, Upload, UploadEntry
+from ratings.reading import images
+from ratings.reading.sources import Source, name_key
+
+Outcome = UploadEntry.Outcome
+
+FLAGS = {
+    "same_content": "Another photo in the set has the same content.",
+    "same_name": "Another photo in the set has the same name and other content.",
+    **images.FLAGS,
+}
+MAX_NAME = 600  # characters; PostgreSQL cannot index a much longer one
+_BATCH_FILES, _BATCH_BYTES = 200, 64_000_000
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls")
+
+
+@dataclass
+class _Arrival:
+    entry: UploadEntry
+    data: bytes = b""
+    checksum: str = ""
+    photo: Photo | None = None
+
+    def settle(self, outcome: str, message: str, status: str = "ok") -> None:
+        self.entry.outcome, self.entry.message, self.entry.status = outcome, message, status
+
+
+def start_upload(image_set: ImageSet, actor: User | None, folder_column: str = "") -> Upload:
+    with transaction.atomic():
+        upload = image_set.uploads.create(folder_column=folder_column.strip())
+        if upload.folder_column:
+            metadata.add_columns(image_set, [upload.folder_column])
+        image_set.study.log(actor, "upload started", image_set=image_set.pk, upload=upload.pk)
+    return upload
+
+
+def add_files(
+    upload: Upload,
+    sources: Sequence[Source],
+    after_batch: Callable[[int], None] = lambda done: None,
+) -> None:
+    """Store each photo that is new. Each batch commits, so a second try adds only the rest."""
+    Upload.objects.filter(pk=upload.pk).update(received=F("received") + len(sources))
+    done = 0
+    # Pillow decodes outside the interpreter's lock, so threads use every core.
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        for batch in _batches(sources):
+            arrivals = [_read(upload, source) for source in batch]
+            _skip_known(upload.image_set, arrivals)
+            try:
+                for future in [pool.submit(_decode_and_store, upload, a) for a in arrivals]:
+                    future.result()
+                _record(upload, arrivals)
+            except BaseException as error:
+                pool.shutdown(cancel_futures=True)
+                _discard_unrecorded(arrivals)
+                if isinstance(error, OSError):
+                    raise GreycardError(
+                        f"The photos cannot be stored: {error.strerror or error}. Put that right"
+                        " and upload again; only what is missing will be added."
+                    ) from error
+                raise
+            done += len(batch)
+            after_batch(done)
+
+
+def _batches(sources: Sequence[Source]) -> Iterator[list[Source]]:
+    batch: list[Source] = []
+    for source in sources:
+        if len(batch) == _BATCH_FILES or sum(other.size for other in batch) > _BATCH_BYTES:
+            yield batch
+            batch = []
+        batch.append(source)
+    if batch:
+        yield batch
+
+
+def _read(upload: Upload, source: Source) -> _Arrival:
+    arrival = _Arrival(UploadEntry(upload=upload, name=source.name))
+    try:
+        if len(source.name) > MAX_NAME:
+            raise images.ImageError(f"The name is over {MAX_NAME} characters long.")
+        arrival.data = source.read()
+        arrival.checksum = hashlib.sha256(arrival.data).hexdigest()
+    except images.ImageError as error:
+        arrival.settle(Outcome.REFUSED, str(error), error.status)
+    return arrival
+
+
+def _skip_known(image_set: ImageSet, arrivals: list[_Arrival]) -> None:
+    stored = image_set.photos.filter(checksum__in=[a.checksum for a in arrivals if a.checksum])
+    known = {
+        (name_key(name), checksum): pk
+        for pk, name, checksum in stored.values_list("pk", "name", "checksum")
+    }
+    for arrival in arrivals:
+        if pk := known.get((name_key(arrival.entry.name), arrival.checksum)):
+            arrival.entry.photo_id = pk
+            arrival.settle(Outcome.SKIPPED, "Already in the set.")
+
+
+def _decode_and_store(upload: Upload, arrival: _Arrival) -> None:
+    name = arrival.entry.name
+    if arrival.entry.outcome:
+        return
+    try:
+        picture = images.read_image(arrival.data, enough=1000)
+    except images.ImageError as error:
+        hint = "This is a table. Add it under Metadata." if name.lower().endswith(_TABLES) else ""
+        arrival.settle(Outcome.REFUSED, hint or str(error), error.status)
+        return
+    folder = name.rpartition("/")[0]
+    arrival.photo = Photo(
+        image_set_id=upload.image_set_id,
+        name=name,
+        checksum=arrival.checksum,
+        file=files.store("photos", arrival.data),
+        format=picture.format,
+        width=picture.size[0],
+        height=picture.size[1],
+        flags=" ".join(picture.flags),
+        metadata={upload.folder_column: folder} if upload.folder_column and folder else {},
+    )
+
+
+def _record(upload: Upload, arrivals: list[_Arrival]) -> None:
+    with transaction.atomic():
+        # Another upload may have added the same files since they were looked up.
+        image_set = ImageSet.objects.select_for_update(no_key=True).get(pk=upload.image_set_id)
+        _skip_known(image_set, [arrival for arrival in arrivals if arrival.photo])
+        fresh = [(a, a.photo) for a in arrivals if a.photo and not a.entry.outcome]
+        twins = image_set.photos.filter(checksum__in=[photo.checksum for _, photo in fresh])
+        by_content = dict(twins.values_list("checksum", "name"))
+        namesakes = image_set.photos.with_file().filter(name__in=[p.name for _, p in fresh])
+        names = set(map(name_key, namesakes.values_list("name", flat=True)))
+        added: dict[tuple[str, str], Photo] = {}
+        for arrival, photo in fresh:
+            key = name_key(photo.name)
+            arrival.entry.photo = added.setdefault((key, photo.checksum), photo)
+            if arrival.entry.photo is not photo:
+                arrival.settle(Outcome.SKIPPED, "Already in the set.")
+                continue
+            flags = photo.flags.split() + ["same_name"] * (key in names)
+            notes = [FLAGS[flag] for flag in flags]
+            if twin := by_content.get(photo.checksum):
+                flags.append("same_content")
+                notes.append(f"The same content as {twin}.")
+            names.add(key)
+            by_content.setdefault(photo.checksum, photo.name)
+            photo.flags = " ".join(flags)
+            status = "no_colour" if "greyscale" in flags else "ok"
+            arrival.settle(Outcome.ADDED, " ".join(notes), status)
+        Photo.objects.bulk_create(added.values())
+        UploadEntry.objects.bulk_create(arrival.entry for arrival in arrivals)
+    _discard_unrecorded([a for a in arrivals if a.entry.outcome != Outcome.ADDED])
+
+
+def _discard_unrecorded(arrivals: list[_Arrival]) -> None:
+    stored = [arrival.photo for arrival in arrivals if arrival.photo]
+    # The database is asked, because an interrupt can land just after the commit.
+    recorded = Photo.objects.filter(pk__in=[photo.pk for photo in stored if photo.pk])
+    for name in {photo.file for photo in stored} - set(recorded.values_list("file", flat=True)):
+        files.discard(name)
