@@ -1,0 +1,121 @@
+from __future__ import annotations
+
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from automation.vision.ranges import Ranges, parse_ranges
+from automation.vision.result import Result
+from automation.vision.settings import Settings
+from ratings.models import ImageSet, Photo, Round, Study
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def active(self) -> RunQuerySet:
+        """Those that new photos must go through: current, or shown by a round that is open."""
+        shown = RoundSource.objects.filter(round__state=Round.State.OPEN).values("run")
+        return self.filter(Q(is_current=True) | Q(pk__in=shown))
+
+
+class Run(models.Model):
+    """One set of settings, applied to every photo of an image set."""
+
+    image_set = models.ForeignKey(ImageSet, models.CASCADE, related_name="runs")
+    options = models.JSONField()  # the fields of Settings; never changed
+    ranges_text = models.CharField(max_length=200, default="paper")  # needs no new measurement
+    is_current = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        ordering = ("-id",)
+        constraints = (
+            models.UniqueConstraint(
+                fields=("image_set",), condition=Q(is_current=True), name="one_current_run"
+            ),
+        )
+
+    def __str__(self) -> str:
+        settings = self.settings
+        words = [f"{settings.engine} engine", f"correction {settings.correction}"]
+        words[-1] += f" to {settings.target}" if settings.correction == "grey" else ""
+        words += {"cropped": ["already cropped"], "boxes": ["given boxes"]}.get(settings.faces, [])
+        return f"Run {self.pk}: " + ", ".join(words + ["strict"] * settings.strict)
+
+    @property
+    def study(self) -> Study:
+        return self.image_set.study
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**self.options)
+
+    @property
+    def ranges(self) -> Ranges:
+        return parse_ranges(self.ranges_text)
+
+
+class Analysis(models.Model):
+    """The machine's result for one photo in one run. Until it has one, the row is the job."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="analyses", db_index=False)
+    photo = models.ForeignKey(Photo, models.CASCADE, related_name="analyses")
+
+    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    token = models.CharField(max_length=32, blank=True)
+    worker = models.CharField(max_length=200, blank=True)
+    lease_until = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+    finished_at = models.DateTimeField(null=True)
+
+    figures = models.JSONField(null=True)  # the fields of Result
+    # Copied out of `figures`, to sort and filter by.
+    status = models.CharField(max_length=16, blank=True)
+    ita = models.FloatField(null=True)
+    flags = models.TextField(blank=True)  # with a space on both sides of each
+    # 1-bit PNGs of about a kilobyte, for the evidence page.
+    backdrop_mask = models.BinaryField(null=True)
+    skin_mask = models.BinaryField(null=True)
+
+    class Meta:
+        indexes = (models.Index(fields=("state", "id")),)
+        constraints = (models.UniqueConstraint(fields=("run", "photo"), name="one_analysis_a_run"),)
+
+    @property
+    def study(self) -> Study:
+        return self.run.study
+
+    @property
+    def result(self) -> Result | None:
+        return restore(self.figures, self.run.settings, self.run.ranges) if self.figures else None
+
+
+class RoundSource(models.Model):
+    """The run whose gains and landmarks a round shows. It is fixed when the round opens."""
+
+    round = models.OneToOneField(Round, models.CASCADE, related_name="source")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="sources")
+
+
+def figures_of(result: Result) -> dict[str, Any]:
+    """What is stored of a result: all but what its run says, or its run's ranges decide."""
+    figures = vars(result) | {"flags": [flag for flag in result.flags if flag != "near_cut"]}
+    return {name: figures[name] for name in figures if name not in ("type", "ranges", "settings")}
+
+
+def restore(figures: dict[str, Any], settings: Settings, ranges: Ranges) -> Result:
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    fields = {name: frozen(value) for name, value in figures.items()}
+    return Result(**fields, settings=settings).under(ranges)

@@ -1,0 +1,80 @@
+"""What a run has found so far, over its whole set."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Max, Q
+from django.utils import timezone
+
+from automation.models import Analysis, Run
+from automation.vision.advice import Advice, advise
+from automation.vision.ranges import NEAR_CUT, Ranges
+
+STALLED_AFTER = timedelta(seconds=45)
+_SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Progress:
+    total: int
+    done: int
+    failed: int
+    is_stalled: bool  # jobs wait, and no worker has finished any for a while
+
+    @property
+    def waiting(self) -> int:
+        return self.total - self.done - self.failed
+
+
+def progress(run: Run) -> Progress:
+    counts = Counter(dict(run.analyses.values_list("state").annotate(n=Count("pk"))))
+    is_stalled = False
+    if counts[Analysis.State.QUEUED]:
+        times = [run.created_at, run.image_set.uploads.aggregate(at=Max("created_at"))["at"]]
+        latest = (
+            Analysis.objects.filter(state=Analysis.State.DONE).order_by("pk").only("finished_at")
+        )
+        times += [getattr(latest.last(), "finished_at", None)]
+        is_stalled = timezone.now() - max(filter(None, times)) > STALLED_AFTER
+    done, failed = counts[Analysis.State.DONE], counts[Analysis.State.FAILED]
+    return Progress(counts.total(), done, failed, is_stalled)
+
+
+def advice(run: Run) -> Advice | None:
+    """Judged on an even sample, so that it costs the same for any set."""
+    done = run.analyses.filter(state=Analysis.State.DONE)
+    keys = list(done.order_by("pk").values_list("pk", flat=True))
+    sample = Analysis.objects.filter(pk__in=keys[:: len(keys) // _SAMPLE + 1])
+    figures = [found for found in sample.values_list("figures", flat=True) if found]
+    gains = [found["gains"] for found in figures if found["corrected"]]
+    return advise(run.settings, gains, len(figures) - len(gains))
+
+
+def has_type(ranges: Ranges, value: int) -> Q:
+    bounds = (float("inf"), *ranges.cuts, float("-inf"))
+    upper, lower = min(bounds[value - 1], 1000), max(bounds[value], -1000)
+    return (
+        Q(ita__gte=lower, ita__lt=upper)
+        if ranges.lighter_on_cut
+        else Q(ita__gt=lower, ita__lte=upper)
+    )
+
+
+def has_flag(ranges: Ranges, flag: str) -> Q:
+    if flag != "near_cut":
+        return Q(flags__contains=f" {flag} ") | Q(photo__flags__contains=flag)
+    near = (Q(ita__gt=cut - NEAR_CUT, ita__lt=cut + NEAR_CUT) for cut in ranges.cuts)
+    return Q(*near, _connector=Q.OR)
+
+
+def flag_counts(run: Run) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for ours, uploads, n in run.analyses.values_list("flags", "photo__flags").annotate(
+        n=Count("pk")
+    ):
+        counts.update(dict.fromkeys(f"{ours} {uploads}".split(), n))
+    counts["near_cut"] = run.analyses.filter(has_flag(run.ranges, "near_cut")).count()
+    return +counts

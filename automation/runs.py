@@ -1,0 +1,112 @@
+"""Decides what gets analysed, and with which settings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from automation import tasks
+from automation.models import Analysis, Run
+from automation.vision import model_files
+from automation.vision.ranges import Ranges
+from automation.vision.settings import Settings
+from ratings import metadata, uploads
+from ratings.batching import batched
+from ratings.errors import GreycardError
+from ratings.models import ImageSet, Study, Upload
+from ratings.reading.sources import Source
+
+
+def current_run(image_set: ImageSet) -> Run | None:
+    """None for a set that only names the photos of imported ratings."""
+    return image_set.runs.filter(is_current=True).first()
+
+
+@transaction.atomic
+def create_image_set(
+    study: Study, name: str, settings: Settings, actor: User | None, ranges: Ranges | None = None
+) -> ImageSet:
+    image_set, is_new = study.image_sets.get_or_create(name=name)
+    if not is_new:
+        raise GreycardError(f"The study already has an image set named “{name}”.")
+    configure(image_set, settings, actor, ranges)
+    return image_set
+
+
+@transaction.atomic
+def configure(
+    image_set: ImageSet,
+    settings: Settings,
+    actor: User | None,
+    ranges: Ranges | None = None,
+    *,
+    afresh: bool = False,
+) -> Run:
+    """Make some settings the set's current ones. Old results stay, and are reused."""
+    model_files.require(settings.engine)
+    ImageSet.objects.select_for_update(no_key=True).get(pk=image_set.pk)
+    before = current_run(image_set)
+    # Boxes come from the metadata, which may have changed since an old run read it.
+    reusable = (
+        image_set.runs.filter(is_current=True) if settings.faces == "boxes" else image_set.runs
+    )
+    run = None if afresh else next((r for r in reusable.all() if r.settings == settings), None)
+    image_set.runs.update(is_current=False)
+    run = run or Run(image_set=image_set, options=asdict(settings))
+    run.is_current, run.ranges_text = True, str(ranges or (before.ranges if before else "paper"))
+    run.save()
+    unwanted = image_set.runs.exclude(pk__in=Run.objects.active())
+    Analysis.objects.filter(run__in=unwanted, state=Analysis.State.QUEUED).delete()
+    enqueue(run)
+    image_set.study.log(actor, "analysis set", run=run.pk, ranges=run.ranges_text, **run.options)
+    return run
+
+
+def enqueue(run: Run) -> None:
+    """Queue the photos that a run has not seen."""
+    seen = Analysis.objects.filter(run=run, photo=OuterRef("pk"))
+    unseen = run.image_set.photos.with_file().filter(~Exists(seen)).order_by("pk")
+    photos = list(unseen.values_list("pk", flat=True))
+    for batch in batched(photos):
+        Analysis.objects.bulk_create(
+            (Analysis(run=run, photo_id=pk) for pk in batch), ignore_conflicts=True
+        )
+    if photos:
+        transaction.on_commit(lambda: tasks.wake(len(photos)))
+
+
+def retry_failed(image_set: ImageSet) -> int:
+    failed = Analysis.objects.filter(run__in=image_set.runs.active(), state=Analysis.State.FAILED)
+    count = failed.update(state=Analysis.State.QUEUED, attempts=0, error="")
+    transaction.on_commit(lambda: tasks.wake(count))
+    return count
+
+
+def add_files(
+    upload: Upload,
+    sources: Sequence[Source],
+    on_progress: Callable[[int], None] = lambda done: None,
+) -> None:
+    """Add photos to a set, and queue their analyses as they arrive."""
+    if current_run(upload.image_set) is None:
+        raise GreycardError("This set only lists the photos of imported ratings. Make a new set.")
+
+    def after_batch(done: int) -> None:
+        for run in upload.image_set.runs.active():
+            enqueue(run)
+        on_progress(done)
+
+    uploads.add_files(upload, sources, after_batch)
+
+
+@transaction.atomic
+def import_metadata(image_set: ImageSet, join: metadata.Join, actor: User | None) -> None:
+    """Store metadata, and measure again if it brings the boxes that the set is measured by."""
+    metadata.apply_join(image_set, join, actor)
+    run = current_run(image_set)
+    if run and run.settings.faces == "boxes" and set(join.columns) & set(image_set.box_columns):
+        configure(image_set, run.settings, actor, afresh=True)

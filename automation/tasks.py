@@ -1,0 +1,35 @@
+"""Celery's part: messages only say "there is work", so losing them all loses nothing."""
+
+import logging
+import time
+
+from celery import shared_task
+from django.conf import settings
+from kombu.exceptions import OperationalError
+
+SHIFT = 10  # seconds of jobs per message
+MOST_MESSAGES = 32
+
+logger = logging.getLogger(__name__)
+
+
+@shared_task(name="greycard.analyse", ignore_result=True)
+def analyse() -> None:
+    from automation import jobs  # it imports this module, by way of `runs`
+
+    end = time.monotonic() + SHIFT
+    while jobs.run_next(watchdog=True):
+        if time.monotonic() > end:
+            wake(1)
+            return
+
+
+def wake(jobs: int) -> None:
+    """Tell Celery's workers of queued jobs. Workers without Celery watch the table instead."""
+    if not settings.REDIS_URL:
+        return
+    try:
+        for _ in range(min(jobs, MOST_MESSAGES)):
+            analyse.apply_async(expires=6 * SHIFT, retry=False)
+    except OperationalError as error:
+        logger.warning("Redis is not reachable, so the sweeper will send the jobs later: %s", error)

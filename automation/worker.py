@@ -1,0 +1,44 @@
+"""The loops that keep jobs moving: a worker without Celery, and the sweeper."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from django.db import DatabaseError, InterfaceError, connection
+from django.utils import timezone
+
+from automation import jobs, runs, supply, tasks
+from automation.models import Analysis, RoundSource, Run
+from ratings.models import Round
+
+IDLE = 0.3  # seconds between looks at an empty queue
+SWEEP_EVERY = 10
+CRASHED = "The worker crashed or hung on this photo each time."
+
+logger = logging.getLogger(__name__)
+
+
+def sweep() -> None:
+    """Mend whatever a crash left half done."""
+    jobs.release(Analysis.objects.filter(lease_until__lt=timezone.now()), CRASHED)
+    for run in Run.objects.active():
+        runs.enqueue(run)
+    supply.supply_rounds(RoundSource.objects.filter(round__state=Round.State.OPEN))
+    tasks.wake(Analysis.objects.filter(state=Analysis.State.QUEUED)[: tasks.MOST_MESSAGES].count())
+
+
+def surviving(step: Callable[[], object]) -> bool:
+    """Run a step. If the database is away, say so and go on: a later step will reconnect."""
+    try:
+        return bool(step())
+    except (DatabaseError, InterfaceError) as error:
+        logger.warning("The database is not answering: %s", error)
+        connection.close()
+        time.sleep(1)
+        return False
+
+
+def work(should_stop: Callable[[], bool]) -> None:
+    while not should_stop():
+        if not surviving(lambda: jobs.run_next(watchdog=True)):
+            time.sleep(IDLE)
