@@ -1,0 +1,122 @@
+"""What the rating desk talks to. Nothing here may name a photo, or tell of another rating."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.urls import reverse
+from rest_framework import serializers
+from rest_framework.authentication import SessionAuthentication
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotator import access
+from ratings import answers, dealing, seating
+from ratings.models import Round, Trial
+
+MOST_ANSWERS = 200
+DAY_MS = 86_400_000
+
+
+class DeskView(APIView):
+    """Open to the browser that holds the seat, and to no one else."""
+
+    permission_classes = ()
+    sitter: access.Sitter
+
+    def check_permissions(self, request: Request) -> None:
+        self.sitter = access.load_seat(request, self.kwargs["key"])
+        # The framework checks this only for accounts, and raters have none.
+        SessionAuthentication().enforce_csrf(request)
+
+
+class DisplaySerializer(serializers.Serializer[Any]):
+    grey_steps = serializers.ChoiceField(["all", "some"])
+    night_light = serializers.ChoiceField(["off", "on", "unknown"])
+    room_light = serializers.ChoiceField(["daylight", "lamps", "dim"])
+    screen = serializers.RegexField(r"^\d{1,5}x\d{1,5}$", required=False)
+    window = serializers.RegexField(r"^\d{1,5}x\d{1,5}$", required=False)
+    pixel_ratio = serializers.FloatField(min_value=0, max_value=100, required=False)
+    gamut = serializers.ChoiceField(["srgb", "p3", "rec2020", "unknown"], required=False)
+    dark_mode = serializers.BooleanField(required=False)
+    forced_colours = serializers.BooleanField(required=False)
+    inverted_colours = serializers.BooleanField(required=False)
+    touch = serializers.BooleanField(required=False)
+
+
+class Sessions(DeskView):
+    def post(self, request: Request, key: str) -> Response:
+        """Start a sitting, with the display check's answers."""
+        display = DisplaySerializer(data=request.data)
+        display.is_valid(raise_exception=True)
+        browser = request.headers.get("User-Agent", "")[:300]
+        session = self.sitter.seat.sessions.create(
+            display=display.validated_data | {"browser": browser}
+        )
+        return Response({"session": session.key}, 201)
+
+
+class Trials(DeskView):
+    def post(self, request: Request, key: str) -> Response:
+        """Renew the rater's leases and deal more."""
+        seat, link = self.sitter.seat, self.sitter.link
+        if not self.sitter.may_see_faces:
+            return Response({"state": "expired", "trials": []})
+        access.note_blindness(request, seat)
+        hand = dealing.deal(seat)
+        body: dict[str, Any] = {
+            "state": hand.state,
+            "trials": [
+                {
+                    "token": trial.token,
+                    "image": reverse("desk-face", args=[key, trial.token]),
+                    "practice": trial.kind == Trial.Kind.PRACTICE,
+                }
+                for trial in hand.trials
+            ],
+        }
+        if hand.state in ("done", "closed", "later", "not_open"):
+            following = seating.next_seat(seat.rater)
+            is_due = following and following.finished_at is None and not following.is_removed
+            if (
+                following
+                and following != seat
+                and is_due
+                and following.round.state == Round.State.OPEN
+            ):
+                body["next"] = reverse("desk", args=[following.key])
+            elif hand.state == "done" and link and link.completion_url:
+                body["completion_url"] = link.completion_url
+        return Response(body)
+
+
+class AnswerSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField(max_length=64)
+    trial = serializers.CharField(max_length=64)
+    value = serializers.IntegerField()
+    milliseconds = serializers.IntegerField(min_value=0, max_value=DAY_MS, required=False)
+    session = serializers.CharField(max_length=64, required=False, allow_blank=True)
+
+
+class Answers(DeskView):
+    def post(self, request: Request, key: str) -> Response:
+        """Store a list of answers, in order, and give a receipt for each."""
+        given = serializers.ListSerializer[Any](
+            child=AnswerSerializer(), data=request.data, max_length=MOST_ANSWERS
+        )
+        given.is_valid(raise_exception=True)
+        batch = [answers.Answer(**fields) for fields in given.validated_data]
+        return Response(
+            [asdict(receipt) for receipt in answers.store_answers(self.sitter.seat, batch)]
+        )
+
+
+class Progress(DeskView):
+    def get(self, request: Request, key: str) -> Response:
+        if not self.sitter.may_see_faces:
+            raise PermissionDenied("Your link has expired.")
+        done, total = dealing.progress(self.sitter.seat)
+        return Response({"done": done, "total": total})

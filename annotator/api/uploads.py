@@ -1,0 +1,63 @@
+"""Uploading photos: start a batch, send its files in any number of requests, read its counts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django.urls import reverse
+from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotator import access
+from automation import runs
+from ratings import uploads
+from ratings.errors import GreycardError
+from ratings.models import ImageSet, Role, Upload
+from ratings.reading import sources
+
+
+class NewUploadSerializer(serializers.Serializer[Any]):
+    folder_column = serializers.CharField(max_length=100, allow_blank=True, default="")
+
+
+def _describe(upload: Upload) -> dict[str, Any]:
+    upload.refresh_from_db()
+    return {
+        "id": upload.pk,
+        "received": upload.received,
+        **upload.counts(),
+        "url": reverse("api-upload", args=[upload.pk]),
+        "files_url": reverse("api-upload-files", args=[upload.pk]),
+        "report_url": reverse("upload-report", args=[upload.pk]),
+    }
+
+
+class Uploads(APIView):
+    def post(self, request: Request, pk: int) -> Response:
+        image_set = access.load(request, ImageSet, pk, Role.ADMIN)
+        options = NewUploadSerializer(data=request.data)
+        options.is_valid(raise_exception=True)
+        upload = uploads.start_upload(image_set, access.user_of(request), **options.validated_data)
+        return Response(_describe(upload), 201)
+
+
+class UploadDetail(APIView):
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(_describe(access.load(request, Upload, pk, Role.ADMIN)))
+
+
+class UploadFiles(APIView):
+    parser_classes = (MultiPartParser,)
+
+    def post(self, request: Request, pk: int) -> Response:
+        """Add `files`, photos or ZIPs. `names` gives their paths, which a file part cannot hold."""
+        upload = access.load(request, Upload, pk, Role.ADMIN)
+        files, names = request.FILES.getlist("files"), request.POST.getlist("names")
+        if not files or len(names) not in (0, len(files)):
+            raise GreycardError("Send one or more `files`, and either no `names` or one for each.")
+        named = zip(files, names or [str(file.name) for file in files], strict=True)
+        runs.add_files(upload, [s for file, name in named for s in sources.from_file(file, name)])
+        return Response(_describe(upload))

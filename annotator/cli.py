@@ -1,0 +1,63 @@
+"""The `greycard` command."""
+
+import os
+import sys
+from pathlib import Path
+
+from ratings.errors import GreycardError
+
+# These run without settings, so they make no data folder and need no database.
+STANDALONE = ("ita", "consensus", "models")
+
+USAGE = """\
+usage: greycard COMMAND [options]
+
+  serve           start the web app and its workers
+  worker          run one more worker
+  import_images   add photos, and their metadata, to a study
+  import_ijbc     offer exemplar faces from your copy of IJB-C
+  export          write a round's results as CSV
+  ita             rate photos by ITA, with no database
+  consensus       fuse a table of ratings, with no database
+  models          list or fetch the published networks' weights
+  changepassword  set an account's password
+
+greycard COMMAND --help describes each. greycard help lists Django's own commands too."""
+
+
+def main() -> None:
+    argv = [Path(sys.argv[0]).name.replace("__main__.py", "greycard"), *sys.argv[1:]]
+    command = argv[1] if len(argv) > 1 else "--help"
+    # Before NumPy loads: its threads only get in the way of a process on each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        _run(command, argv)
+        sys.stdout.flush()
+    except GreycardError as error:
+        sys.exit(f"greycard: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # as when piped to `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+
+
+def _run(command: str, argv: list[str]) -> None:
+    if command in ("--help", "-h"):
+        print(USAGE)
+    elif command == "--version":
+        from greycard import __version__
+
+        print(__version__)
+    elif command in STANDALONE:
+        from django.core.management import load_command_class
+
+        load_command_class("annotator", command).run_from_argv(argv)
+    else:
+        from django.core.management import execute_from_command_line
+
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "annotator.settings")
+        execute_from_command_line(argv)

@@ -1,0 +1,55 @@
+"""The demo study: composite faces, and three simulated raters."""
+
+from __future__ import annotations
+
+import random
+from contextlib import ExitStack
+from pathlib import Path
+
+from django.db import transaction
+from django.utils import timezone
+
+from automation import runs, supply
+from automation.vision.settings import Settings
+from ratings import metadata, rounds, seating, studies, uploads
+from ratings.models import Rater, Rating, Round, Study, Trial
+from ratings.reading import sources
+from ratings.reading.tables import read_table_file
+
+FOLDER = Path(__file__).with_name("demo_photos")
+DESCRIPTION = (
+    "Composite faces of nobody, on 18% grey under varied light. The three raters are simulated:"
+    " each gives the type that the face was made to have, with a bias and some noise."
+)
+# Bias and noise, in types.
+SIMULATED = {"Simulated A": (0.0, 0.35), "Simulated B": (0.3, 0.4), "Simulated C": (-0.2, 0.5)}
+
+
+@transaction.atomic
+def load() -> Study:
+    study = studies.create_study("Demo study", None, DESCRIPTION)
+    study.is_demo = True
+    study.save()
+    image_set = runs.create_image_set(study, "Composite faces", Settings(correction="grey"), None)
+    with ExitStack() as stack:
+        photos = sources.from_paths(sorted(FOLDER.glob("*.jpg")), stack)
+        runs.add_files(uploads.start_upload(image_set, None), photos)
+    table = read_table_file(FOLDER / "metadata.csv")
+    runs.import_metadata(image_set, metadata.plan_join(image_set, table), None)
+    round = rounds.create_round(image_set, "Exemplars on corrected photos", None)
+    supply.open_round(round, None)
+    for name, (bias, noise) in SIMULATED.items():
+        _simulate(round, study.raters.create(name=name, kind=Rater.Kind.SIMULATED), bias, noise)
+    return study
+
+
+def _simulate(round: Round, rater: Rater, bias: float, noise: float) -> None:
+    seat, chance = seating.seat_rater(round, rater, None), random.Random(rater.name)
+    for number, item in enumerate(round.items.select_related("photo").order_by("photo__name"), 1):
+        # Under the paper's ranges, type I is centred on 62.5 degrees and each is 25 wide.
+        tone = 1 + (62.5 - float(item.photo.metadata["made_ita"])) / 25
+        value = min(6, max(1, int(tone + chance.gauss(bias, noise) + 0.5)))
+        trial = seat.trials.create(item=item, number=number, state=Trial.State.COUNTED)
+        Rating.objects.create(trial=trial, value=value)
+    seat.finished_at = timezone.now()
+    seat.save()

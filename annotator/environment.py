@@ -1,0 +1,62 @@
+"""What the settings need from the machine: a data folder, a secret, a database."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+
+from ratings.errors import GreycardError
+
+
+def secret_key(folder: Path) -> str:
+    """Make the data folder, and the secret in it, if this is the first start."""
+    path = folder / "secret-key"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if given := os.environ.get("GREYCARD_SECRET_KEY"):
+            return given
+        if not path.exists():
+            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
+                draft.write(secrets.token_urlsafe(50))
+            Path(draft.name).replace(path)  # whole or not at all
+        return path.read_text().strip()
+    except OSError as error:
+        raise GreycardError(
+            f"The data folder {folder} cannot be used: {error.strerror}. Set GREYCARD_DATA to one"
+            " that you can write to."
+        ) from error
+
+
+def database(folder: Path) -> dict[str, Any]:
+    url = os.environ.get("DATABASE_URL")
+    try:
+        found = dict(dj_database_url.parse(url)) if url else {}
+    except ValueError:
+        found = {"ENGINE": "unknown"}
+    config: dict[str, Any] = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": folder / "greycard.sqlite3",
+        **found,
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,
+    }
+    if config["ENGINE"].endswith("sqlite3"):
+        # With SQLite's defaults, most requests fail once a few raters write at once.
+        config["OPTIONS"] = {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        }
+    elif not config["ENGINE"].endswith("postgresql"):
+        raise GreycardError("DATABASE_URL must look like postgres://user:password@host:5432/name.")
+    return config
+
+
+def whole_number(variable: str, default: int) -> int:
+    text = os.environ.get(variable, str(default))
+    if not text.isdecimal():
+        raise GreycardError(f"{variable} must be a whole number, not {text!r}.")
+    return int(text)

@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+from typing import Any
+
+from django import forms
+
+from annotator.forms.base import lines
+from ratings.models import Study
+
+
+class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Study
+        fields = ("name", "description")
+        widgets = {"description": lines(3)}  # noqa: RUF012
+        help_texts = {"name": "Raters see this name, so keep cohorts and hypotheses out of it."}  # noqa: RUF012
+
+
+class QuestionsField(forms.CharField):
+    """One question a line, with any choices after bars."""
+
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return "\n".join(" | ".join([one["text"], *one["choices"]]) for one in value)
+        return value
+
+    def clean(self, value: Any) -> list[dict[str, Any]]:
+        rows = (
+            [part.strip() for part in line.split("|")] for line in super().clean(value).splitlines()
+        )
+        questions = [
+            {"text": text, "choices": list(filter(None, rest))} for text, *rest in rows if text
+        ]
+        if len({question["text"] for question in questions}) < len(questions):
+            raise forms.ValidationError("The same question is asked twice.")
+        return questions
+
+
+class StudySettingsForm(StudyForm):
+    consent_text = forms.CharField(
+        required=False,
+        widget=lines(8),
+        help_text="Raters must agree to this before any face is shown. If you change it, they are"
+        " asked again. Leave it empty to ask nothing.",
+    )
+    questions = QuestionsField(
+        label="Questions for raters",
+        required=False,
+        widget=lines(4, "Where did you grow up? | Africa | Americas | Asia | Europe | Oceania"),
+        help_text="One a line. Put any choices after it, with | between them.",
+    )
+
+    class Meta(StudyForm.Meta):
+        fields = ("name", "description", "consent_text", "questions")  # type: ignore[assignment]
+
+
+class RaterQuestionsForm(forms.Form):
+    def __init__(self, questions: list[dict[str, Any]], data: Any) -> None:
+        super().__init__(data)
+        self.questions = questions
+        for number, question in enumerate(questions):
+            options = [(choice, choice) for choice in question["choices"]]
+            self.fields[f"q{number}"] = (
+                forms.ChoiceField(
+                    choices=[*options, ("", "Prefer not to say")], widget=forms.RadioSelect
+                )
+                if options
+                else forms.CharField(max_length=500)
+            )
+            self.fields[f"q{number}"].label = question["text"]
+            self.fields[f"q{number}"].required = False
+
+    def answers(self) -> dict[str, str]:
+        return {q["text"]: self.cleaned_data[f"q{n}"] for n, q in enumerate(self.questions)}

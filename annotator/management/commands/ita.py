@@ -1,0 +1,98 @@
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotator.management import base
+from automation.vision import batch, model_files
+from automation.vision.advice import advise
+from automation.vision.ranges import parse_ranges
+from automation.vision.result import COLUMNS, Triple
+from automation.vision.settings import Settings
+from ratings.errors import GreycardError
+from ratings.reading import sources
+
+PHOTOS_PER_WORKER = 100  # fewer do not repay a process's start
+
+
+class Command(base.Command):
+    help = "Rate photos by ITA, and print CSV with one row for each file. Needs no database."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
+        base.add_analysis_options(parser)
+        parser.add_argument("--masks", type=Path, metavar="DIR", help="write each skin mask here")
+        parser.add_argument(
+            "--workers", type=base.positive, metavar="N", help="default: one a core"
+        )
+        parser.add_argument("--device", default="cpu", help="cpu (default), cuda, cuda:1 or mps")
+        parser.add_argument("--models", type=Path, metavar="DIR", help="the published weights")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        settings = Settings(**base.given_settings(options))
+        ranges = parse_ranges(options["ranges"] or "paper")
+        model_files.require(settings.engine, options["models"])
+        names, paths = _find_files(options["paths"])
+        masks = _mask_paths(paths, options["masks"]) if options["masks"] else [None] * len(paths)
+        if options["correction"] is None:
+            self.say("No colour correction, so results are uncalibrated. See --correction.")
+        workers = options["workers"] or min(batch.usable_cores(), len(paths) // PHOTOS_PER_WORKER)
+        rater = batch.Rater(settings, ranges, options["device"], options["models"])
+        results = batch.rate_all(rater, list(zip(paths, masks, strict=True)), max(1, workers))
+
+        tick = base.Ticker(self, len(paths), "photos")
+        statuses: Counter[str] = Counter()
+        gains: list[Triple] = []
+
+        def rows() -> Iterator[Sequence[object]]:
+            for name, mask, result in zip(names, masks, results, strict=True):
+                if not statuses:  # only now is it known that the engine loads
+                    yield ("image", *COLUMNS, *["mask"] * bool(options["masks"]))
+                statuses[result.status] += 1
+                gains.extend([result.gains] * result.corrected)
+                written = [mask.name if result.weights else None] if mask else []
+                yield (name, *result.row().values(), *written)
+                tick(statuses.total())
+
+        self.write_csv(rows(), batch=1)
+        self.say(", ".join(f"{count:,} {status}" for status, count in statuses.most_common()))
+        read = statuses.total() - statuses["unreadable"] - statuses["too_large"]
+        if advice := advise(settings, gains, read - len(gains)):
+            self.say(f"Warning: {advice.warning} Consider --correction {advice.correction}.")
+
+
+def _find_files(given: list[Path]) -> tuple[list[str], list[Path]]:
+    """Each file's name and path. A lone folder's files are named as `import_images` names them."""
+    found: list[Path] = []
+    for path in given:
+        if not path.exists():
+            raise GreycardError(f"There is no file or folder {path}.")
+        found += sources.walk(path) if path.is_dir() else [path]
+    if not found:
+        raise GreycardError(f"There are no files in {', '.join(map(str, given))}.")
+    is_lone_folder = len(given) == 1 and given[0].is_dir()
+    names = [path.relative_to(given[0]) if is_lone_folder else path for path in found]
+    return [sources.clean_name(name.as_posix()) for name in names], found
+
+
+def _mask_paths(photos: list[Path], folder: Path) -> list[Path | None]:
+    """`<stem>.png` for each photo, numbered where two share a stem."""
+    stems = {photo.stem.casefold() for photo in photos}
+    inputs, taken = {photo.resolve() for photo in photos}, set()
+    masks: list[Path | None] = []
+    for photo in photos:
+        stem, number = photo.stem, 1
+        while stem.casefold() in taken or (number > 1 and stem.casefold() in stems):
+            number += 1
+            stem = f"{photo.stem}-{number}"
+        taken.add(stem.casefold())
+        masks.append(mask := folder / f"{stem}.png")
+        if mask.resolve() in inputs:
+            raise GreycardError(f"The mask {mask} would overwrite a photo. Choose another folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise GreycardError(f"The folder {folder} cannot be made: {error.strerror}.") from error
+    return masks

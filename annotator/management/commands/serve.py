@@ -1,0 +1,52 @@
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management.base import CommandParser
+from django.urls import reverse
+
+from annotator import accounts, demo, server
+from annotator.management import base, database
+from automation.vision.batch import usable_cores
+from ratings.errors import GreycardError
+from ratings.models import Study
+
+
+class Command(base.Command):
+    help = "Start the web app and its workers."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument(
+            "--no-demo", action="store_true", help="load no demo on the first start"
+        )
+        parser.add_argument(
+            "--workers",
+            type=int,
+            default=min(4, usable_cores()),
+            help="processes that analyse photos; 0 if they run elsewhere (default: %(default)s)",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["workers"] < 0:
+            raise GreycardError("The number of workers cannot be negative.")
+        listener = server.listen(options["host"], options["port"])
+        database.prepare()
+        if not (options["no_demo"] or User.objects.exists() or Study.objects.exists()):
+            self.say("Loading the demo study.")
+            demo.load()
+        address = server.address_of(listener)
+        lines = [f"Greycard is running at {address}/"]
+        if token := accounts.setup_token():
+            lines += [
+                "To make your account and sign in, open:",
+                f"  {address}{reverse('setup', args=[token])}",
+            ]
+        else:
+            name = User.objects.earliest("pk").username
+            lines += [f"Sign in there. For a lost password: greycard changepassword {name}"]
+        self.stdout.write("\n".join([*lines, f"Data is kept in {settings.DATA}. Ctrl-C stops it."]))
+        self.stdout.flush()
+        server.serve(listener, options["workers"])
+        self.say("Stopped.")

@@ -1,0 +1,56 @@
+"""For the commands that need the database: preparing it, and finding things in it by name."""
+
+from typing import Any, TypeVar
+
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import Model, QuerySet
+
+from ratings import studies
+from ratings.errors import GreycardError
+from ratings.models import Study
+
+M = TypeVar("M", bound=Model)
+
+
+def needs_migrating() -> bool:
+    try:
+        executor = MigrationExecutor(connection)
+    except OperationalError as error:
+        reason = str(error).strip().splitlines()[0]
+        raise GreycardError(f"The database cannot be reached: {reason}") from error
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def prepare() -> None:
+    if needs_migrating():
+        call_command("migrate", verbosity=0, interactive=False)
+
+
+def find(among: QuerySet[M], text: str | None, what: str) -> M:
+    """The one thing that has a name or an id; or the only one there is, if `text` is None."""
+    found = list(among if text is None else among.filter(name=text))
+    if not found and text and text.isdecimal():
+        found = list(among.filter(pk=text))
+    if len(found) == 1:
+        return found[0]
+    choices: list[Any] = found or list(among[:30])
+    if not choices:
+        raise GreycardError(f"There is no {what} yet.")
+    problem = f"There is no {what} “{text}”" if not found else f"Say which {what}"
+    listed = "; ".join(f"{thing.pk} ({thing.name})" for thing in choices)
+    raise GreycardError(f"{problem}. Give a name or an id: {listed}.")
+
+
+def find_or_create_study(text: str, admin: str | None) -> tuple[Study, bool]:
+    """A new study goes to the named account, or else to the first one."""
+    if text.isdecimal() or Study.objects.filter(name=text).exists():
+        return find(Study.objects.all(), text, "study"), False
+    if not 0 < len(text.strip()) <= 200:
+        raise GreycardError("A study's name must have from 1 to 200 characters.")
+    user = (User.objects.filter(username=admin) if admin else User.objects.order_by("pk")).first()
+    if admin and user is None:
+        raise GreycardError(f"There is no account “{admin}”.")
+    return studies.create_study(text, user), True

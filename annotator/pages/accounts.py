@@ -1,0 +1,74 @@
+"""Making an account: the first one, or by a member's invitation."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView, PasswordChangeView
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+
+from annotator import accounts
+from annotator.pages.base import errors_on, posted
+from ratings import invitations, studies
+from ratings.models import Invitation
+
+
+class SignIn(LoginView):
+    template_name = "accounts/sign_in.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(**context, needs_setup=not User.objects.exists())
+
+
+class ChangePassword(PasswordChangeView):
+    template_name = "accounts/password.html"
+    success_url = reverse_lazy("studies")
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        messages.success(self.request, "Your password is changed.")
+        return super().form_valid(form)
+
+
+def _account_form(request: HttpRequest) -> "UserCreationForm[User]":
+    form: UserCreationForm[User] = UserCreationForm(posted(request))
+    form.fields["username"].help_text = form.fields["password2"].help_text = ""
+    form.fields["password1"].help_text = "At least 8 characters."
+    return form
+
+
+def _sign_in(request: HttpRequest, user: User) -> None:
+    login(request, user, "django.contrib.auth.backends.ModelBackend")
+
+
+@login_not_required
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    if not accounts.is_setup_token(token):
+        return redirect("studies")
+    form = _account_form(request)
+    if form.is_valid():
+        with transaction.atomic():
+            user = form.save()
+            studies.adopt_studies(user)
+        _sign_in(request, user)
+        only = list(user.memberships.all())
+        return redirect("study", only[0].study_id) if len(only) == 1 else redirect("studies")
+    return render(request, "accounts/setup.html", {"form": form})
+
+
+def join_as_member(request: HttpRequest, link: Invitation) -> HttpResponse:
+    user = request.user if isinstance(request.user, User) else None
+    form = _account_form(request)
+    if request.method == "POST" and (user or form.is_valid()):
+        with errors_on(form):
+            with transaction.atomic():
+                user = user or form.save()
+                invitations.accept_membership(link, user)
+            _sign_in(request, user)
+            return redirect("study", link.study_id)
+    return render(request, "accounts/join.html", {"form": form, "link": link})

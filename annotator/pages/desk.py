@@ -1,0 +1,88 @@
+"""The rating desk and its pictures. Round and set names could give a cohort away: show neither."""
+
+from __future__ import annotations
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.csrf import ensure_csrf_cookie
+from django.views.decorators.http import require_safe
+
+from annotator import access
+from annotator.pages.base import jpeg_response
+from ratings import consent, dealing, files, renditions
+from ratings.models import Exemplar, Round, Seat, Trial
+
+GREY_STEPS = [
+    f"#{level:02x}{level:02x}{level:02x}" for level in (0, 14, 32, 64, 119, 176, 222, 243, 255)
+]
+
+
+@login_not_required
+@ensure_csrf_cookie
+def desk(request: HttpRequest, key: str) -> HttpResponse:
+    sitter = access.load_seat(request, key)
+    round, rater = sitter.seat.round, sitter.seat.rater
+    if consent.lacks_consent(rater):
+        return redirect("desk-consent", key)
+    if consent.open_questions(rater):
+        return redirect("desk-questions", key)
+    scale = round.rating_scale
+    choices = [
+        {"value": value, "key": value % 10, "label": scale.label(value), "swatch": swatch}
+        for value, swatch in enumerate(scale.swatches, 1)
+    ]
+    config = {
+        "seat": key,
+        # Answers may still be queued from this rater's other rounds.
+        "seats": list(rater.seats.values_list("key", flat=True)),
+        "api": reverse("api-trials", args=["SEAT"]).removesuffix("trials/"),
+        "study": rater.study_id,
+        "link": reverse("join", args=[sitter.link.token]) if sitter.link else None,
+    }
+    context = {
+        "key": key,
+        "rater_name": rater.name,
+        "study_name": rater.study.name,
+        "has_consent": bool(rater.study.consent_text),
+        "link": sitter.link,
+        "back_to": None if sitter.link else reverse("round-results", args=[round.pk]),
+        "scale": scale,
+        "reference": round.reference if _may_look(sitter) else Round.Reference.NONE,
+        "instructions": round.instructions,
+        "choices": choices[::-1] if round.direction == Round.Direction.DARK_FIRST else choices,
+        "grey_steps": GREY_STEPS,
+        "config": config | {"canRate": _may_look(sitter)},
+    }
+    return render(request, "rating/desk.html", context)
+
+
+def _may_look(sitter: access.Sitter) -> bool:
+    return sitter.may_see_faces and dealing.barrier(sitter.seat, sitter.seat.round) is None
+
+
+def _seat_that_may_look(request: HttpRequest, key: str) -> Seat:
+    sitter = access.load_seat(request, key)
+    if not _may_look(sitter):
+        raise Http404
+    return sitter.seat
+
+
+@login_not_required
+@require_safe
+def face(request: HttpRequest, key: str, token: str) -> HttpResponse:
+    dealt = _seat_that_may_look(request, key).trials.filter(state=Trial.State.OPEN)
+    rendition = get_object_or_404(
+        dealt.select_related("item__rendition"), token=token
+    ).item.rendition
+    assert rendition is not None
+    return jpeg_response(renditions.disguise_length(renditions.jpeg_of(rendition)))
+
+
+@login_not_required
+@require_safe
+def exemplar(request: HttpRequest, key: str, value: int) -> HttpResponse:
+    panel = _seat_that_may_look(request, key).round.panel_id
+    chosen = get_object_or_404(Exemplar, panel=panel, value=value, is_chosen=True)
+    return jpeg_response(files.load(chosen.file))

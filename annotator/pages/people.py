@@ -1,0 +1,85 @@
+"""A study's members, raters and links."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from annotator.access import user_of
+from annotator.pages.base import action, go_back, page, show
+from ratings import invitations, seating, studies
+from ratings.errors import GreycardError
+from ratings.models import Invitation, Member, Rater, Role, Seat, Study
+
+
+@page(Study, Role.ADMIN)
+def people(request: HttpRequest, study: Study) -> HttpResponse:
+    links = study.invitations.exclude(role=Role.RATER).filter(revoked_at=None)
+    return show(
+        request,
+        "studies/people.html",
+        study,
+        members=study.members.select_related("user"),
+        member_links=[link for link in links if link.is_live],
+        raters=study.raters.prefetch_related("invitations", "consents"),
+    )
+
+
+@action(Study)
+def invite_member(request: HttpRequest, study: Study) -> HttpResponse:
+    role = request.POST.get("role")
+    if role not in (Role.ADMIN, Role.RESEARCHER):
+        raise GreycardError("A member is an admin or a researcher.")
+    invitations.invite_member(study, role, user_of(request))
+    messages.success(request, f"Send the link below to the new {role}. It works once.")
+    return redirect("people", study.pk)
+
+
+@action(Member)
+def remove_member(request: HttpRequest, member: Member) -> HttpResponse:
+    studies.remove_member(member, user_of(request))
+    return (
+        redirect("studies") if member.user == request.user else redirect("people", member.study_id)
+    )
+
+
+@action(Invitation)
+def revoke_link(request: HttpRequest, link: Invitation) -> HttpResponse:
+    invitations.revoke(link, user_of(request))
+    messages.success(request, "The link no longer works.")
+    return go_back(request, link.study)
+
+
+@action(Rater)
+def replace_link(request: HttpRequest, rater: Rater) -> HttpResponse:
+    if rater.kind != Rater.Kind.PERSON:
+        raise GreycardError(f"A {rater.kind} rater cannot sign in.")
+    invitations.replace_link(rater, user_of(request))
+    messages.success(request, f"{rater} has a new link. The old one no longer works.")
+    return go_back(request, rater.study)
+
+
+@action(Rater)
+def exclude_rater(request: HttpRequest, rater: Rater) -> HttpResponse:
+    seating.exclude_rater(rater, request.POST.get("reason", "").replace("\0", ""), user_of(request))
+    messages.success(request, f"{rater} is left out of every consensus. Their ratings are kept.")
+    return go_back(request, rater.study)
+
+
+@action(Rater)
+def include_rater(request: HttpRequest, rater: Rater) -> HttpResponse:
+    seating.include_rater(rater, user_of(request))
+    return go_back(request, rater.study)
+
+
+@action(Seat)
+def change_seat(request: HttpRequest, seat: Seat, change: str) -> HttpResponse:
+    if change == "remove":
+        seating.remove_rater(seat, user_of(request))
+        messages.success(
+            request, f"{seat.rater} gets no more photos here. Their ratings still count."
+        )
+    elif change == "restore":
+        seating.seat_rater(seat.round, seat.rater, user_of(request))
+    else:
+        seating.waive_practice(seat, user_of(request))
+    return redirect("round", seat.round_id)

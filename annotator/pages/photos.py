@@ -1,0 +1,72 @@
+"""The evidence behind one photo's numbers."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+
+from annotator import ita_charts
+from annotator.pages.base import jpeg_response, page, show
+from annotator.pages.sets import chosen_run
+from automation import evidence
+from automation.models import Analysis
+from ratings import renditions
+from ratings.models import Photo, Rating
+from ratings.stats.fusion import fuse
+
+THUMBNAIL = 240
+
+
+@page(Photo)
+def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
+    run = chosen_run(request, photo.image_set)
+    analyses = list(photo.analyses.select_related("run").order_by("-run"))
+    analysis = next((analysis for analysis in analyses if analysis.run == run), None)
+    result = analysis.result if analysis else None
+    scale = mean_colour = None
+    if result and result.ita is not None and result.rgb:
+        others = {"before correction": result.ita_uncorrected if result.corrected else None}
+        others |= {"without the gate": result.ita_ungated} if result.gate_used else {}
+        known = {name: angle for name, angle in others.items() if angle is not None}
+        scale = ita_charts.place_on_scale(result.ita, known, result.ranges)
+        mean_colour = "#" + bytes(map(round, result.rgb)).hex()
+    rated = []
+    for item in photo.items.to_rate().select_related("round").order_by("round"):
+        ratings = Rating.objects.fused().filter(trial__item=item).order_by("trial__seat")
+        votes = list(ratings.values_list("trial__seat__rater__name", "value"))
+        rated.append((item.round, votes, fuse(value for _, value in votes)))
+    return show(
+        request,
+        "sets/photo.html",
+        photo.study,
+        photo=photo,
+        image_set=photo.image_set,
+        analysis=analysis,
+        analyses=analyses,
+        result=result,
+        stages=[(key, evidence.STAGES[key]) for key in evidence.stages_of(analysis)]
+        if analysis
+        else [],
+        flags=dict.fromkeys([*photo.flags.split(), *(result.flags if result else ())]),
+        metadata=[(c, photo.metadata[c]) for c in photo.image_set.columns if c in photo.metadata],
+        scale=scale,
+        mean_colour=mean_colour,
+        rated=rated,
+    )
+
+
+@page(Analysis)
+def stage(request: HttpRequest, analysis: Analysis, name: str) -> HttpResponse:
+    if name not in evidence.stages_of(analysis):
+        raise Http404
+    if "small" in request.GET:
+        gains = analysis.result.gains if analysis.result and name != "original" else (1, 1, 1)
+        return jpeg_response(renditions.draw(analysis.photo, {"gains": gains}, THUMBNAIL))
+    return jpeg_response(evidence.draw(analysis, name))
+
+
+@page(Photo)
+def thumbnail(request: HttpRequest, photo: Photo) -> HttpResponse:
+    """As uploaded; or, with `round`, as that round's raters saw it."""
+    if not photo.file:
+        raise Http404
+    round = request.GET.get("round", "")
+    shown = photo.renditions.filter(items__round=round).first() if round.isdecimal() else None
+    return jpeg_response(renditions.draw(photo, shown.recipe if shown else {}, THUMBNAIL))

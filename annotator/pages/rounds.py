@@ -1,0 +1,169 @@
+"""Setting up and running a round."""
+
+from __future__ import annotations
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from annotator.access import user_of
+from annotator.forms.rounds import InviteForm, KnownAnswerForm, OpenLinkForm, PhotosForm, RoundForm
+from annotator.pages.base import action, cleaned, errors_on, find_photo, page, posted, show
+from annotator.results import Results
+from automation import supply
+from ratings import invitations, progress, rounds
+from ratings.errors import GreycardError
+from ratings.models import ImageSet, Item, Role, Round
+
+NAMES_OFFERED = 2000
+
+
+@page(ImageSet, Role.ADMIN)
+def new_round(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
+    name = f"Round {image_set.study.rounds.count() + 1}"
+    form = RoundForm(image_set, posted(request), initial={"name": name})
+    photos = PhotosForm(image_set, posted(request))
+    if form.is_valid() and photos.is_valid():
+        with errors_on(form):
+            round = rounds.create_round(
+                image_set, actor=user_of(request), photos=photos.photos(), **form.cleaned_data
+            )
+            return redirect("round", round.pk)
+    return show(
+        request, "rounds/form.html", image_set.study, image_set=image_set, form=form, photos=photos
+    )
+
+
+@action(ImageSet)
+def paper_rounds(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
+    counterbalanced = request.POST.get("order") == "counterbalanced"
+    made = rounds.create_paper_rounds(image_set, user_of(request), counterbalanced=counterbalanced)
+    messages.success(
+        request, "The paper's three rounds are ready. A rater invited to one gets all three."
+    )
+    return redirect("round", made[0].pk)
+
+
+@page(Round, Role.ADMIN)
+def edit_round(request: HttpRequest, round: Round) -> HttpResponse:
+    form = RoundForm(round.image_set, posted(request), instance=Round.objects.get(pk=round.pk))
+    if form.is_valid():
+        with errors_on(form):
+            rounds.update_round(round, user_of(request), **form.cleaned_data)
+            return redirect("round", round.pk)
+    return show(request, "rounds/form.html", round.study, round=round, form=form)
+
+
+@page(Round)
+def round_page(request: HttpRequest, round: Round) -> HttpResponse:
+    items, work = round.items.to_rate(), progress.work_by_rater(round)
+    uncorrected = round.items.none()
+    if round.colours == Round.Colours.CORRECTED:
+        uncorrected = round.items.filter(rendition__is_corrected=False)
+    links = {
+        link.rater_id: link for link in round.study.invitations.filter(rater__seats__round=round)
+    }
+    photos = items.filter(withheld="").count()
+    return show(
+        request,
+        "rounds/round.html",
+        round.study,
+        round=round,
+        photos=photos,
+        each=min(photos, round.quota or photos),
+        complete=Results(round).complete_count(),
+        pending=round.items.pending().count() if round.state == Round.State.OPEN else 0,
+        withheld=round.items.exclude(withheld="").select_related("photo"),
+        uncorrected=uncorrected.select_related("photo"),
+        greyscale=items.filter(photo__flags__contains="greyscale").count(),
+        known=round.items.exclude(role=Item.Role.MAIN).count(),
+        work=[(one, links.get(one.seat.rater_id)) for one in work],
+        too_few=sum(one.seat.is_active for one in work) < (round.ratings_per_photo or 0),
+        series=round.series.rounds.all() if round.series else (),
+        open_links=[link for link in round.open_links.all() if link.is_live],
+        invite_form=InviteForm(auto_id="invite_%s"),
+        link_form=OpenLinkForm(auto_id="link_%s"),
+    )
+
+
+@action(Round)
+def change_round(request: HttpRequest, round: Round, change: str) -> HttpResponse:
+    user = user_of(request)
+    if change == "open":
+        supply.open_round(round, user)
+    elif change == "open-series":
+        for one in round.series.rounds.filter(state=Round.State.DRAFT) if round.series else [round]:
+            supply.open_round(one, user)
+    elif change == "close":
+        rounds.close_round(round, user)
+    elif change == "clone":
+        round = rounds.clone_round(round, user)
+    else:
+        rounds.delete_draft(round, user)
+        return redirect("study", round.study_id)
+    return redirect("round", round.pk)
+
+
+@action(Round)
+def invite(request: HttpRequest, round: Round) -> HttpResponse:
+    data = cleaned(InviteForm(request.POST))
+    with transaction.atomic():
+        for name in filter(str.strip, data["names"].splitlines()):
+            invitations.invite_rater(round, name, user_of(request), data["days"])
+    messages.success(
+        request, "Send each rater their own link. Whoever has it can rate in their name."
+    )
+    return redirect("round", round.pk)
+
+
+@action(Round)
+def make_open_link(request: HttpRequest, round: Round) -> HttpResponse:
+    invitations.create_open_link(round, user_of(request), **cleaned(OpenLinkForm(request.POST)))
+    return redirect("round", round.pk)
+
+
+@action(Round)
+def rate_it_yourself(request: HttpRequest, round: Round) -> HttpResponse:
+    if round.state != Round.State.OPEN:
+        raise GreycardError("The round is not open.")
+    return redirect("desk", invitations.seat_member(round, user_of(request)).key)
+
+
+@page(Round, Role.ADMIN)
+def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
+    """Add photos, and mark some as practice or checks."""
+    doing, user = request.POST.get("do"), user_of(request)
+    adding = PhotosForm(round.image_set, request.POST if doing == "add" else None)
+    known = KnownAnswerForm(round, request.POST if doing == "know" else None)
+    if adding.is_valid():
+        with errors_on(adding):
+            added = supply.add_photos(round, adding.photos(), user)
+            messages.success(
+                request, f"{added:,} added." if added else "The round has them all already."
+            )
+            return redirect("round", round.pk)
+    if known.is_valid():
+        with errors_on(known):
+            data = known.cleaned_data
+            photo = find_photo(round.image_set.photos.all(), data["photo"])
+            rounds.set_known_answer(round, photo, data["role"], data["expected"], user)
+            return redirect("round-photos", round.pk)
+    return show(
+        request,
+        "rounds/photos.html",
+        round.study,
+        round=round,
+        adding=adding,
+        known=known,
+        items=round.items.exclude(role=Item.Role.MAIN)
+        .select_related("photo")
+        .order_by("-role", "pk"),
+        names=round.image_set.photos.with_file().values_list("name", flat=True)[:NAMES_OFFERED],
+    )
+
+
+@action(Item)
+def forget_answer(request: HttpRequest, item: Item) -> HttpResponse:
+    rounds.set_known_answer(item.round, item.photo, Item.Role.MAIN, None, user_of(request))
+    return redirect("round-photos", item.round_id)

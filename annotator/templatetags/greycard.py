@@ -1,0 +1,59 @@
+from django import template
+from django.conf import settings
+from django.http import HttpRequest
+from django.urls import reverse
+
+from automation.vision import result
+from ratings import uploads
+from ratings.models import Invitation
+from ratings.scales import Scale
+
+register = template.Library()
+
+FLAGS = result.FLAGS | uploads.FLAGS
+
+
+@register.simple_tag
+def link_url(request: HttpRequest, link: Invitation) -> str:
+    path = reverse("join", args=[link.token])
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+@register.inclusion_tag("parts/type.html")
+def type_chip(scale: Scale, value: int | None) -> dict[str, object]:
+    if value is None or value < 0:
+        return {"value": value}
+    return {"value": value, "label": scale.label(value), "colour": scale.swatches[value - 1]}
+
+
+@register.filter
+def label_of(scale: Scale, value: int) -> str:
+    return scale.label(value)
+
+
+@register.filter
+def listed(value: object) -> object:
+    return ", ".join(map(str, value)) if isinstance(value, list) else value
+
+
+@register.filter
+def words(code: object) -> str:
+    return str(code).replace("_", " ")
+
+
+@register.filter
+def meaning(flag: str) -> str:
+    return FLAGS.get(flag, "")
+
+
+@register.filter
+def percent(share: float | None, digits: int = 0) -> str:
+    return "undefined" if share is None else f"{share:.{digits}%}"
+
+
+@register.filter
+def fixed(number: float | None, digits: int = 2) -> str:
+    """A number with a true minus sign, and none on zero."""
+    return (
+        "\N{EN DASH}" if number is None else f"{number:z.{digits}f}".replace("-", "\N{MINUS SIGN}")
+    )

@@ -1,0 +1,96 @@
+from django.contrib.auth.views import LogoutView
+from django.urls import include, path
+
+from annotator.pages import (
+    accounts,
+    desk,
+    errors,
+    joining,
+    panels,
+    people,
+    photos,
+    results,
+    rounds,
+    sets,
+    studies,
+    uploads,
+)
+
+handler403, handler404 = errors.forbidden, errors.not_found
+
+urlpatterns = [
+    path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("password/", accounts.ChangePassword.as_view(), name="password"),
+    path("setup/<slug:token>/", accounts.setup, name="setup"),
+    # For raters.
+    path("join/<slug:token>/", joining.join, name="join"),
+    path("rate/<slug:key>/", desk.desk, name="desk"),
+    path("rate/<slug:key>/consent/", joining.ask_consent, name="desk-consent"),
+    path("rate/<slug:key>/questions/", joining.ask_questions, name="desk-questions"),
+    path("rate/<slug:key>/faces/<slug:token>.jpg", desk.face, name="desk-face"),
+    path("rate/<slug:key>/exemplars/<int:value>.jpg", desk.exemplar, name="desk-exemplar"),
+    # Studies and their people.
+    path("", studies.study_list, name="studies"),
+    path("studies/new/", studies.new_study, name="new-study"),
+    path("studies/<int:pk>/", studies.study_page, name="study"),
+    path("studies/<int:pk>/settings/", studies.study_settings, name="study-settings"),
+    path("studies/<int:pk>/log/", studies.study_log, name="study-log"),
+    path("studies/<int:pk>/people/", people.people, name="people"),
+    path("studies/<int:pk>/people/invite/", people.invite_member, name="invite-member"),
+    path("members/<int:pk>/remove/", people.remove_member, name="remove-member"),
+    path("links/<int:pk>/revoke/", people.revoke_link, name="revoke-link"),
+    path("raters/<int:pk>/new-link/", people.replace_link, name="replace-link"),
+    path("raters/<int:pk>/exclude/", people.exclude_rater, name="exclude-rater"),
+    path("raters/<int:pk>/include/", people.include_rater, name="include-rater"),
+    *(
+        path(
+            f"seats/<int:pk>/{change}/",
+            people.change_seat,
+            {"change": change},
+            name=f"seat-{change}",
+        )
+        for change in ("remove", "restore", "waive")
+    ),
+    # Photos.
+    path("studies/<int:pk>/sets/new/", sets.new_set, name="new-set"),
+    path("sets/<int:pk>/", sets.set_page, name="set"),
+    path("sets/<int:pk>/settings/", sets.set_settings, name="set-settings"),
+    path("sets/<int:pk>/correction/", sets.change_correction, name="set-correction"),
+    path("sets/<int:pk>/retry/", sets.retry, name="set-retry"),
+    path("sets/<int:pk>/automated.csv", sets.automated_csv, name="set-csv"),
+    path("sets/<int:pk>/upload/", uploads.upload_page, name="upload"),
+    path("sets/<int:pk>/metadata/", uploads.metadata_page, name="metadata"),
+    path("uploads/<int:pk>/", uploads.upload_report, name="upload-report"),
+    path("uploads/<int:pk>/report.csv", uploads.upload_csv, name="upload-csv"),
+    path("photos/<int:pk>/", photos.photo_page, name="photo"),
+    path("photos/<int:pk>/thumbnail.jpg", photos.thumbnail, name="thumbnail"),
+    path("analyses/<int:pk>/<slug:name>.jpg", photos.stage, name="stage"),
+    # Panels.
+    path("studies/<int:pk>/panels/", panels.panel_list, name="panels"),
+    path("panels/<int:pk>/", panels.panel_page, name="panel"),
+    path("exemplars/<int:pk>/choose/", panels.choose, name="choose-exemplar"),
+    path("exemplars/<int:pk>.jpg", panels.exemplar_image, name="exemplar"),
+    # Rounds.
+    path("sets/<int:pk>/rounds/new/", rounds.new_round, name="new-round"),
+    path("sets/<int:pk>/rounds/paper/", rounds.paper_rounds, name="paper-rounds"),
+    path("rounds/<int:pk>/", rounds.round_page, name="round"),
+    path("rounds/<int:pk>/settings/", rounds.edit_round, name="round-settings"),
+    path("rounds/<int:pk>/photos/", rounds.round_photos, name="round-photos"),
+    path("rounds/<int:pk>/invite/", rounds.invite, name="round-invite"),
+    path("rounds/<int:pk>/open-link/", rounds.make_open_link, name="round-link"),
+    path("rounds/<int:pk>/rate/", rounds.rate_it_yourself, name="round-rate"),
+    *(
+        path(
+            f"rounds/<int:pk>/{change}/",
+            rounds.change_round,
+            {"change": change},
+            name=f"round-{change}",
+        )
+        for change in ("open", "open-series", "close", "clone", "delete")
+    ),
+    path("items/<int:pk>/forget/", rounds.forget_answer, name="item-forget"),
+    path("rounds/<int:pk>/results/", results.results_page, name="round-results"),
+    path("rounds/<int:pk>/<slug:table>.csv", results.round_csv, name="round-csv"),
+    path("api/v1/", include("annotator.api.urls")),
+]

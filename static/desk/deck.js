@@ -1,0 +1,90 @@
+// The faces that this rater holds: fetched and decoded before they are needed.
+
+const UNDO_DEPTH = 10;
+
+export class Deck {
+  ahead = []; // the first is the one to show
+  behind = []; // answered, and kept for undo
+  answered = new Set();
+
+  constructor(onLoad) {
+    this.onLoad = onLoad;
+  }
+
+  get top() {
+    return this.ahead[0];
+  }
+
+  /** Take the server's list of leases. A face on screen stays until it is answered. */
+  merge(trials, shown) {
+    const leased = new Set(trials.map((trial) => trial.token));
+    this.#keep((card) => leased.has(card.token) || card === shown || card.value !== undefined);
+    for (const trial of trials) {
+      const isKnown = this.answered.has(trial.token) || this.ahead.some((card) => card.token === trial.token);
+      if (!isKnown) this.ahead.push({ ...trial });
+    }
+    this.load();
+  }
+
+  /** Fetch the pictures that are missing, again if they failed. */
+  load() {
+    for (const card of this.ahead.filter((card) => !card.picture && !card.isLoading)) {
+      card.isLoading = true;
+      fetchPicture(card.image)
+        .then((picture) => (card.picture = picture))
+        .catch(() => (card.failures = (card.failures ?? 0) + 1))
+        .finally(() => {
+          card.isLoading = false;
+          this.onLoad(card);
+        });
+    }
+  }
+
+  /** Let the other faces go first, if this one will not load and they have. */
+  postpone(card) {
+    if (card === this.top && this.ahead.some((other) => other.picture)) this.ahead.push(this.ahead.shift());
+  }
+
+  answer(card, value) {
+    this.ahead = this.ahead.filter((other) => other !== card);
+    this.answered.add(card.token);
+    card.value = value;
+    if (card.practice) return;
+    this.behind.push(card);
+    if (this.behind.length > UNDO_DEPTH) release(this.behind.shift());
+  }
+
+  /** Another tab has answered this trial. */
+  drop(token) {
+    this.answered.add(token);
+    this.#keep((card) => card.token !== token);
+  }
+
+  undo() {
+    if (this.behind.length) this.ahead.unshift(this.behind.pop());
+  }
+
+  clear() {
+    this.#keep(() => false);
+    this.behind.splice(0).forEach(release);
+  }
+
+  #keep(test) {
+    this.ahead.filter((card) => !test(card)).forEach(release);
+    this.ahead = this.ahead.filter(test);
+  }
+}
+
+async function fetchPicture(url) {
+  const response = await fetch(url, { signal: AbortSignal.timeout(30_000) });
+  if (!response.ok) throw new Error(`The picture gave ${response.status}.`);
+  const picture = new Image();
+  Object.assign(picture, { alt: "The face to rate", draggable: false, decoding: "sync" });
+  picture.src = URL.createObjectURL(await response.blob());
+  await picture.decode();
+  return picture;
+}
+
+function release(card) {
+  if (card.picture) URL.revokeObjectURL(card.picture.src);
+}

@@ -1,0 +1,231 @@
+// The rating desk. A rating is queued and the next face shown at once; the network catches up.
+
+import { call } from "../api.js";
+import { Deck } from "./deck.js";
+import { listen } from "./input.js";
+import { say } from "./messages.js";
+import { Outbox } from "./outbox.js";
+import { Sitting } from "./sitting.js";
+import * as store from "./store.js";
+
+const REFILL_AT = 4; // faces in hand
+const RENEW_EVERY = 60_000;
+const POLL_EVERY = { waiting: 1500, not_open: 5000, later: 5000 };
+const RECOUNT_EVERY = 50; // ratings
+const DAY = 86_400_000;
+
+const element = (id) => document.getElementById(id);
+const config = JSON.parse(element("config").textContent);
+const urlOf = (seat, name) => `${config.api.replace("SEAT", seat)}${name}/`;
+const choices = [...document.querySelectorAll("[data-value]")];
+const references = [...document.querySelectorAll(".choice img")];
+const labelOf = (value) => choices.find(({ dataset }) => +dataset.value === value).ariaLabel ?? "cannot tell";
+
+const outbox = new Outbox(config.seats, urlOf);
+const sitting = new Sitting(config.seat, urlOf(config.seat, "sessions"));
+const deck = new Deck((card) => {
+  if (!card.picture) {
+    deck.postpone(card);
+    schedule(2000);
+  }
+  render();
+});
+
+let hand = { state: "loading" }; // the server's last word
+let dealtAt = 0;
+let fault = null; // "offline" or "signed_out"
+let failures = 0;
+let shown = null;
+let shownAt = Infinity;
+let feedback = null; // a practice face, kept on screen with its answer
+let count = null;
+
+// Showing
+
+function render() {
+  const hasReferences = references.every((image) => image.naturalWidth);
+  const card = feedback?.card ?? (deck.top?.picture && hasReferences ? deck.top : null);
+  if (card && !sitting.isLive && !element("check").open) element("check").showModal();
+  if (card !== shown) {
+    shown = card;
+    element("stage").replaceChildren(...(card ? [card.picture] : []));
+    element("stage").dataset.trial = card?.token ?? "";
+    restartClock();
+  }
+  const marked = feedback ? feedback.expected : card?.value;
+  for (const choice of choices) choice.ariaPressed = +choice.dataset.value === marked ? "true" : null;
+  element("hint").textContent = hint(card);
+  element("proceed").hidden = feedback?.expected === undefined;
+  element("undo").disabled = !deck.behind.length;
+  renderMessage(card);
+  renderStatus();
+}
+
+function hint(card) {
+  if (feedback?.expected) return `You said ${labelOf(card.value)}. The study's answer is ${labelOf(feedback.expected)}.`;
+  if (feedback) return "Fetching the answer…";
+  if (card?.value !== undefined) return `You said ${labelOf(card.value)}. Rate it again, or the same to keep that.`;
+  return card?.practice ? "Practice" : "";
+}
+
+function renderMessage(card) {
+  if (fault === "signed_out") say(fault, ["Sign in again", config.link ?? `/sign-in/?next=${location.pathname}`]);
+  else if (card) say(null);
+  else if (fault) say(fault);
+  else if (deck.top?.failures > 1) say("broken");
+  else if (outbox.size || deck.top) say(null);
+  else if (hand.next) say(hand.state, ["Go on to the next round", hand.next]);
+  else if (hand.completion_url) say(hand.state, ["Finish", hand.completion_url]);
+  else say(hand.state, hand.state === "formalities" ? ["Go on", location.pathname] : null);
+}
+
+function renderStatus() {
+  const waiting = outbox.size;
+  const saved = element("saved");
+  const text = !waiting ? "All saved" : fault ? `${waiting} not saved yet` : "Saving…";
+  saved.ariaLive = fault ? "polite" : "off";
+  saved.textContent = text;
+  saved.classList.toggle("unsaved", Boolean(waiting && fault));
+  if (count) {
+    const total = hand.state === "done" && !deck.top ? count.done : Math.max(count.total, count.done);
+    element("count").textContent = `${count.done} of ${total}`;
+    Object.assign(element("bar"), { max: total || 1, value: count.done });
+  }
+  const problems = outbox.problems.length;
+  element("problems").hidden = !problems;
+  element("problems").textContent = `${problems} answer${problems === 1 ? "" : "s"} did not count`;
+}
+
+/** Time runs from the frame that shows the face, and again after anything has hidden it. */
+function restartClock() {
+  shownAt = Infinity;
+  const card = shown;
+  requestAnimationFrame(() => {
+    if (card && card === shown) shownAt = performance.now();
+  });
+}
+
+// Rating
+
+function rate(value) {
+  if (!shown || feedback || fault === "signed_out") return;
+  if (!sitting.isLive) return render();
+  const card = shown;
+  const milliseconds = Math.min(DAY, Math.round(performance.now() - shownAt));
+  if (card.value === undefined && !card.practice && count) count.done += 1;
+  if (card.value !== value) {
+    const id = outbox.add(config.seat, { trial: card.token, value, milliseconds, session: sitting.key });
+    if (card.practice) feedback = { card, id };
+  }
+  deck.answer(card, value);
+  if (sitting.tick()) element("rest").showModal();
+  render();
+  schedule(0);
+}
+
+function undo() {
+  if (feedback) return;
+  deck.undo();
+  render();
+}
+
+function proceed() {
+  if (feedback?.expected === undefined) return false;
+  feedback = null;
+  render();
+  return true;
+}
+
+// Keeping in step with the server. One exchange at a time keeps the answers in order.
+
+let timer, dueAt = Infinity, isSyncing = false;
+
+function schedule(delay) {
+  if (performance.now() + delay >= dueAt) return;
+  clearTimeout(timer);
+  dueAt = performance.now() + delay;
+  timer = setTimeout(sync, delay);
+}
+
+async function sync() {
+  dueAt = Infinity;
+  if (isSyncing) return schedule(20);
+  isSyncing = true;
+  try {
+    await outbox.flush(onReceipt);
+    [fault, failures] = [null, 0];
+    renderStatus();
+    // Another tab may have sent the practice answer, and taken its receipt.
+    if (feedback && feedback.expected === undefined && !outbox.size) feedback = null;
+    if (deck.ahead.length <= REFILL_AT || Date.now() - dealtAt >= RENEW_EVERY - 1000) await deal();
+    deck.load();
+    for (const image of references) if (image.complete && !image.naturalWidth) image.src += "";
+    schedule(outbox.size ? 0 : (POLL_EVERY[hand.state] ?? dealtAt + RENEW_EVERY - Date.now()));
+  } catch (error) {
+    fault = error.status === 403 ? "signed_out" : "offline";
+    schedule(Math.min(5000, 500 * 2 ** failures++));
+  }
+  isSyncing = false;
+  render();
+}
+
+function onReceipt(receipt) {
+  if (feedback?.id === receipt.id) feedback = receipt.expected ? { ...feedback, expected: receipt.expected } : null;
+  if (receipt.outcome !== "saved") dealtAt = 0;
+}
+
+async function deal() {
+  const previous = hand.state;
+  hand = await call(urlOf(config.seat, "trials"), {});
+  dealtAt = Date.now();
+  // The page was made without its exemplars, as the rater could not yet be shown any.
+  if (hand.state === "rating" && !config.canRate) return location.reload();
+  if (["rating", "waiting", "done"].includes(hand.state)) deck.merge(hand.trials, shown);
+  else deck.clear();
+  const isStale = !count || hand.state !== previous || count.done - count.at >= RECOUNT_EVERY;
+  if (hand.state !== "expired" && isStale) {
+    const answered = deck.answered.size - outbox.waiting(config.seat).length;
+    const { done, total } = await call(urlOf(config.seat, "progress"));
+    // Ratings given while that was on its way are not in it.
+    count = { done: done + Math.max(0, deck.answered.size - answered), total, at: done };
+  }
+}
+
+// Starting
+
+if (config.link) store.put(`link.${config.study}`, config.link);
+store.watch(`answer.${config.seat}.`, (answer) => {
+  if (answer && !deck.answered.has(answer.trial)) {
+    deck.drop(answer.trial);
+    if (count) count.done += 1;
+  }
+  render();
+  if (deck.ahead.length <= REFILL_AT) schedule(500);
+});
+listen({ rate, undo, proceed, help: () => element("help").showModal(), shownFor: () => performance.now() - shownAt });
+element("problems").addEventListener("click", () => {
+  const problems = outbox.problems;
+  const lines = [...new Set(problems.map(({ message }) => message))].map((message) => {
+    const times = problems.filter((problem) => problem.message === message).length;
+    return Object.assign(document.createElement("li"), { textContent: `${times} × ${message}` });
+  });
+  element("trouble").querySelector("ul").replaceChildren(...lines);
+  element("trouble").showModal();
+  outbox.forget(problems);
+});
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.addEventListener("close", () => {
+    restartClock();
+    render();
+  });
+}
+for (const image of references) {
+  image.addEventListener("load", render);
+  image.addEventListener("error", () => schedule(2000));
+}
+document.addEventListener("visibilitychange", () => {
+  restartClock();
+  schedule(0);
+});
+addEventListener("online", () => schedule(0));
+schedule(0);

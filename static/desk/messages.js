@@ -1,0 +1,29 @@
+// What the desk says when it has no face to show.
+
+const MESSAGES = {
+  waiting: ["The next photos are being prepared", "They will appear here by themselves."],
+  done: ["Thank you", "You have rated everything in this round, and all of it is saved."],
+  not_open: ["This round has not opened yet", "Faces will appear here when it does."],
+  later: ["Another round comes first", "This one opens for you when that one is done."],
+  closed: ["This round has closed", "Thank you for taking part."],
+  stopped: ["There is nothing more for you to rate", "Thank you for taking part. If this is a surprise, ask the study's organiser."],
+  expired: ["Your link has expired", "Your answers are saved. To go on, ask the study's organiser for a new link."],
+  formalities: ["The study has something to ask you", "Your answers are saved."],
+  offline: ["Waiting for the server", "Your answers are kept in this browser. They will be sent, and more faces fetched, when it can be reached."],
+  signed_out: ["You are signed out", "Your answers are kept in this browser, and are sent once you open your link again."],
+  broken: ["A photo will not load", "The desk keeps trying. If this lasts, tell the study's organiser."],
+};
+
+const panel = document.getElementById("message");
+
+/** Show a state's message, with a link as [label, address]; or none if the state has no message. */
+export function say(state, link) {
+  panel.hidden = !(state in MESSAGES);
+  panel.dataset.state = state ?? "";
+  const [title, text, button] = panel.children;
+  const [newTitle, newText] = MESSAGES[state] ?? ["", ""];
+  // Written only on change, or a screen reader would read it out at every poll.
+  if (title.textContent !== newTitle) [title.textContent, text.textContent] = [newTitle, newText];
+  button.hidden = !link;
+  if (link && button.getAttribute("href") !== link[1]) [button.textContent, button.href] = link;
+}

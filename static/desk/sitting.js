@@ -1,0 +1,71 @@
+// A rating session: it opens with the display check, and asks for a break every half hour.
+
+import { call } from "../api.js";
+import * as store from "./store.js";
+
+const HALF_HOUR = 30 * 60_000;
+const REST = 5 * 60_000; // a pause this long is a break
+
+const matches = (query) => matchMedia(query).matches;
+
+function describeDisplay() {
+  return {
+    screen: `${screen.width}x${screen.height}`,
+    window: `${innerWidth}x${innerHeight}`,
+    pixel_ratio: devicePixelRatio,
+    gamut: ["rec2020", "p3", "srgb"].find((gamut) => matches(`(color-gamut: ${gamut})`)) ?? "unknown",
+    dark_mode: matches("(prefers-color-scheme: dark)"),
+    forced_colours: matches("(forced-colors: active)"),
+    inverted_colours: matches("(inverted-colors: inverted)"),
+    touch: matches("(pointer: coarse)"),
+  };
+}
+
+export class Sitting {
+  constructor(seat, url) {
+    Object.assign(this, { storeKey: `sitting.${seat}`, url });
+    this.saved = store.get(this.storeKey);
+    const dialog = document.getElementById("check");
+    dialog.addEventListener("cancel", (event) => event.preventDefault());
+    dialog.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#begin(dialog);
+    });
+  }
+
+  /** A reload goes on with the same sitting; half an hour away starts another. */
+  get isLive() {
+    return Date.now() - (this.saved?.lastAt ?? 0) < HALF_HOUR;
+  }
+
+  get key() {
+    return this.saved?.key ?? "";
+  }
+
+  /** Note a rating, and say whether a break is due. */
+  tick() {
+    const now = Date.now();
+    const isDue = now - this.saved.lastAt < REST && now - this.saved.restedAt > HALF_HOUR;
+    const restedAt = isDue || now - this.saved.lastAt >= REST ? now : this.saved.restedAt;
+    this.#save({ ...this.saved, lastAt: now, restedAt });
+    return isDue;
+  }
+
+  #save(state) {
+    store.put(this.storeKey, (this.saved = state));
+  }
+
+  async #begin(dialog) {
+    const problem = dialog.querySelector(".error");
+    const answers = Object.fromEntries(new FormData(dialog.querySelector("form")));
+    try {
+      const { session } = await call(this.url, { ...answers, ...describeDisplay() });
+      this.#save({ key: session, lastAt: Date.now(), restedAt: Date.now() });
+      problem.hidden = true;
+      dialog.close();
+    } catch (error) {
+      problem.hidden = false;
+      problem.textContent = error.message;
+    }
+  }
+}

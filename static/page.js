@@ -1,0 +1,63 @@
+// Small comforts for every page: copying, confirming, live progress and table previews.
+
+import { pause } from "./api.js";
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy]")) return;
+  const input = target.previousElementSibling;
+  input.select();
+  // The clipboard API is missing on plain HTTP, which is how a lab's laptop is reached.
+  if (navigator.clipboard) await navigator.clipboard.writeText(input.value);
+  else document.execCommand("copy");
+  target.textContent = "Copied";
+});
+
+const submitted = new WeakMap();
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  const isDoubleClick = form.method === "post" && Date.now() - (submitted.get(form) ?? 0) < 3000;
+  if (isDoubleClick || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
+  else submitted.set(form, Date.now());
+});
+
+/** Refresh each `data-live` part while any of them gives a number of seconds. */
+async function keepLive() {
+  const seconds = (page) => Math.max(0, ...[...page.querySelectorAll("[data-live]")].map((part) => +part.dataset.live));
+  for (let wait = seconds(document) * 1000; wait; ) {
+    await pause(wait);
+    if (document.hidden) continue;
+    const started = performance.now();
+    const response = await fetch(location.href).catch(() => null);
+    if (!response?.ok) continue;
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    for (const part of document.querySelectorAll("[data-live]")) {
+      const next = fresh.getElementById(part.id);
+      // A part full of pictures changes only when the work is done.
+      const isEarly = "settles" in part.dataset && seconds(fresh);
+      const isInUse = part.contains(document.activeElement) && seconds(fresh);
+      if (next && !isEarly && !isInUse) part.replaceWith(next);
+    }
+    // A slow page is asked for less often.
+    wait = seconds(fresh) && Math.max(seconds(fresh) * 1000, 10 * (performance.now() - started));
+  }
+}
+keepLive();
+
+for (const form of document.querySelectorAll("form[data-preview]")) {
+  const preview = document.getElementById(form.dataset.preview);
+  let latest = 0;
+  form.addEventListener("change", async ({ target }) => {
+    if (["file", "sheet"].includes(target.name)) preview.replaceChildren();
+    const data = new FormData(form);
+    if (!data.get("file").name) return;
+    data.set("preview", "1");
+    const mine = ++latest;
+    if (!preview.children.length) preview.textContent = "Reading the table…";
+    const response = await fetch(location.href, { method: "POST", body: data }).catch(() => null);
+    const html = response?.ok && !response.redirected ? await response.text() : null;
+    if (mine !== latest) return;
+    if (html === null) preview.textContent = "The table could not be sent. Reload the page and choose it again.";
+    else preview.innerHTML = html;
+    document.getElementById(target.id)?.focus();
+  });
+}
