@@ -21,7 +21,7 @@ def _polygon(shape: tuple[int, ...], landmarks: Array, outline: Array, width: fl
     else:
         cv2.fillPoly(canvas, fine, (255,))
     small = cv2.resize(canvas, (shape[1], shape[0]), interpolation=cv2.INTER_AREA)
-    return small.astype(np.float32) / 255
+    return np.asarray(small / 255, np.float32)
 
 
 def _paint(picture: Array, coverage: Array, colour: Array) -> None:

@@ -65,4 +65,4 @@ def warp(picture: Array, transform: Array, size: tuple[int, int], **options: Any
     """Warp by a 3 x 3 matrix on continuous coordinates; OpenCV counts from pixel centres."""
     matrix = transform[:2].copy()
     matrix[:, 2] += matrix[:, :2].sum(1) / 2 - 0.5
-    return cv2.warpAffine(picture, matrix, size, **options)
+    return np.asarray(cv2.warpAffine(picture, matrix, size, **options))

@@ -42,6 +42,7 @@ class Rater:
     def _rate(self, path: Path, mask_path: Path | None) -> Result:
         from automation.vision.pipeline import examine  # a parent of workers needs no torch
 
+        use_one_thread()
         engine = load_engine(self.settings.engine, self.device, self.models)
         try:
             found = examine(read_file(path), engine, self.settings, self.ranges)
@@ -63,7 +64,6 @@ def usable_cores() -> int:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    use_one_thread()
 
 
 def _pool(workers: int) -> ProcessPoolExecutor:
@@ -73,7 +73,6 @@ def _pool(workers: int) -> ProcessPoolExecutor:
 def rate_all(rater: Rater, tasks: Sequence[Task], workers: int) -> Iterator[Result]:
     """One result for each task. With several workers, that holds even if a file crashes one."""
     if workers == 1:
-        use_one_thread()
         for task in tasks:
             yield from rater([task])
         return

@@ -17,10 +17,18 @@ _KNEE = 6 / 29
 CB_RANGE, CR_RANGE = (77, 127), (136, 173)
 
 
+def _decode(value: Floats) -> Floats:
+    return np.where(value > 0.04045, ((value + 0.055) / 1.055) ** 2.4, value / 12.92)
+
+
+_LINEAR_LEVELS = _decode(np.linspace(0, 1, 256))
+
+
 def to_linear(rgb: ArrayLike) -> Floats:
     """Linear light from 0 to 1."""
-    value = np.asarray(rgb, np.float64) / 255
-    return np.where(value > 0.04045, ((value + 0.055) / 1.055) ** 2.4, value / 12.92)
+    if isinstance(rgb, np.ndarray) and rgb.dtype == np.uint8:
+        return np.asarray(_LINEAR_LEVELS.take(rgb))
+    return _decode(np.asarray(rgb, np.float64) / 255)
 
 
 def from_linear(light: ArrayLike) -> Floats:

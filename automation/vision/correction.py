@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from automation.vision import colour
@@ -18,7 +19,7 @@ MIN_SHARE = 0.05
 MAX_LIGHTNESS_SPREAD = 20.0  # standard deviation of L*
 MAX_CHROMA_SPREAD = 6.5  # root mean square distance in a* and b*
 MAX_TEXTURE = 2.5  # mean step in L* between neighbours
-MAX_CHANNEL_RATIO = 1.7
+MAX_CHANNEL_RATIO = 1.55  # a cast of 20% a channel gives up to 1.5
 STRONG_GAIN, STRONG_CAST = 1.4, 1.3
 
 
@@ -29,41 +30,49 @@ class Backdrop:
     problem: str | None  # a flag, if it cannot be corrected by
 
 
-def measure_backdrop(picture: Picture, chance: Image.Image) -> Backdrop:
-    """`chance` is the engine's belief, from 0 to 255, that each place is backdrop."""
-    size = (GRID, GRID)
-    mask = np.asarray(chance.resize(size, Image.Resampling.BILINEAR)) > 200
-    if picture.opaque:
-        mask &= np.asarray(picture.opaque.resize(size, Image.Resampling.BOX)) == 255
-    # Cells beside the person hold stray hair.
-    padded = np.pad(mask, 1, "edge")
-    mask &= padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
-    shown = Image.fromarray(mask)
-    if mask.mean() < MIN_SHARE:
-        return Backdrop(shown, None, "missing_backdrop")
+def overview_of(picture: Picture) -> Image.Image:
+    return picture.image.resize((GRID, GRID), Image.Resampling.BOX, reducing_gap=1.2)
 
-    cells = np.asarray(picture.image.resize(size, Image.Resampling.BOX, reducing_gap=1.5))
-    pixels = cells[mask]
-    mean = pixels.mean(0)
-    lab = colour.to_lab(pixels)
-    lightness = np.full(size, np.nan)
-    lightness[mask] = lab[:, 0]
+
+def measure_backdrop(picture: Picture, overview: Image.Image, chance: Image.Image) -> Backdrop:
+    """`chance` is the engine's belief, from 0 to 255, that each place is backdrop."""
+    belief = np.array(chance.resize(overview.size, Image.Resampling.BILINEAR))
+    if picture.opaque:
+        belief[np.asarray(picture.opaque.resize(overview.size, Image.Resampling.BOX)) < 255] = 0
+    sure = np.pad(belief > 200, 1, "edge")
+    core = sure[1:-1, 1:-1] & sure[:-2, 1:-1] & sure[2:, 1:-1] & sure[1:-1, :-2] & sure[1:-1, 2:]
+    if core.mean() < MIN_SHARE:
+        return Backdrop(Image.fromarray(core), None, "missing_backdrop")
+
+    # Channels first: NumPy is slow to sum across three values.
+    cells = np.asarray(overview).reshape(-1, 3).T.copy()
+    pixels = cells.compress(core.ravel(), 1)
+    # Cells beside the person may hold hair or collar, but they also hold the person's shadow,
+    # without which the mean reads light. They count if the rest of the backdrop has such levels.
+    is_like = ((cells >= pixels.min(1)[:, None]) & (cells <= pixels.max(1)[:, None])).all(0)
+    mask = (belief > 40) & is_like.reshape(belief.shape)
+    red, green, blue = cells.compress(mask.ravel(), 1).mean(1).round(2).tolist()
+    return Backdrop(Image.fromarray(mask), (red, green, blue), _problem(pixels, core))
+
+
+def _problem(pixels: NDArray[np.uint8], places: NDArray[np.bool_]) -> str | None:
+    """What is wrong with a backdrop, given as (3, n) pixels and where on the grid they lie."""
+    mean = pixels.mean(1)
+    if mean.max() < 20 or (pixels >= 254).mean(1).max() > 0.5:
+        return "clipped_backdrop"
+    if mean.max() > MAX_CHANNEL_RATIO * mean.min():
+        return "coloured_backdrop"
+    lab = np.ascontiguousarray(colour.to_lab(pixels.T).T)
+    lightness = np.full(places.shape, np.nan)
+    lightness[places] = lab[0]
     steps = np.abs(np.concatenate([np.diff(lightness, axis=axis).ravel() for axis in (0, 1)]))
     steps = steps[np.isfinite(steps)]
-
-    problem = None
-    if (
-        lab[:, 0].std() > MAX_LIGHTNESS_SPREAD
-        or np.sqrt(lab[:, 1:].var(0).sum()) > MAX_CHROMA_SPREAD
+    is_busy = (
+        lab[0].std() > MAX_LIGHTNESS_SPREAD
+        or np.sqrt(lab[1:].var(1).sum()) > MAX_CHROMA_SPREAD
         or steps.sum() > MAX_TEXTURE * len(steps)
-    ):
-        problem = "busy_backdrop"
-    elif mean.max() < 20 or (pixels >= 254).mean(0).max() > 0.5:
-        problem = "clipped_backdrop"
-    elif mean.max() > MAX_CHANNEL_RATIO * mean.min():
-        problem = "coloured_backdrop"
-    red, green, blue = mean.round(2).tolist()
-    return Backdrop(shown, (red, green, blue), problem)
+    )
+    return "busy_backdrop" if is_busy else None
 
 
 def choose_gains(backdrop: Backdrop, settings: Settings) -> tuple[Triple | None, list[str]]:

@@ -33,7 +33,8 @@ class Engine(Protocol):
     coarse: int  # the crop size for a first look at a face
     fine: int  # the crop size for the skin mask
 
-    def survey(self, photo: Image.Image) -> Scene: ...
+    def survey(self, photo: Image.Image, overview: Image.Image) -> Scene:
+        """`overview` is the photo squeezed to 96 x 96, for an engine that needs no more."""
 
     def parse(self, crop: Image.Image) -> Parsing: ...
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,6 +37,13 @@ class Face:
     def misfit(self) -> float:
         """How far the landmarks are from where alignment should have put them."""
         return float(np.hypot(*(self.parsing.landmarks - geometry.TEMPLATE).T).mean())
+
+    @property
+    def skin_extent(self) -> Sequence[float]:
+        """Left, top, right and bottom of the skin, as shares of the crop."""
+        mask = self.parsing.skin
+        edges = mask.point([0] * 64 + [255] * 192).getbbox() or (0, 0, *mask.size)
+        return [edge / mask.width for edge in edges]
 
     def flagged(self, *flags: str) -> Face:
         return replace(self, flags=(*self.flags, *flags))

@@ -7,6 +7,8 @@ A transform is a 3 x 3 matrix that takes photo coordinates to a crop's unit squa
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -80,9 +82,11 @@ def scaling(factor: float) -> Floats:
     return np.diag([factor, factor, 1.0])
 
 
-def footprint(transform: Floats, size: tuple[int, int]) -> tuple[int, int, int, int]:
-    """Left, top, right and bottom of the photo's pixels that a crop covers."""
-    corners = apply(np.linalg.inv(transform), np.array([(0.0, 0), (1, 0), (0, 1), (1, 1)]))
+def footprint(
+    transform: Floats, size: tuple[int, int], part: Sequence[float] = (0, 0, 1, 1)
+) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom of the photo's pixels that a crop, or a part of it, covers."""
+    corners = apply(np.linalg.inv(transform), np.array(list(product(part[::2], part[1::2]))))
     left, top = np.clip(np.floor(corners.min(0)), 0, np.subtract(size, 1))
     right, bottom = np.clip(np.ceil(corners.max(0)), (left + 1, top + 1), size)
     return int(left), int(top), int(right), int(bottom)

@@ -20,8 +20,10 @@ CLIPPED = 0.05
 UNEVEN = 15.0  # L*
 
 
-def mean_colour(pixels: Pixels) -> Floats:
-    return np.array([pixels[:, channel].sum(dtype=np.int64) for channel in range(3)]) / len(pixels)
+def mean_colour(pixels: Pixels, chosen: NDArray[np.bool_] | None = None) -> Floats:
+    if chosen is None:
+        return np.asarray(pixels.sum(0, np.uint64) / len(pixels))
+    return np.asarray((pixels.T * chosen).sum(1, np.uint64) / np.count_nonzero(chosen))
 
 
 def ita_of(rgb: Floats | None) -> float | None:
@@ -38,7 +40,7 @@ class Skin:
     @classmethod
     def measure(cls, pixels: Pixels, *, strict: bool) -> Skin:
         kept = colour.passes_gate(pixels)
-        gated = mean_colour(pixels.compress(kept, 0)) if kept.any() else None
+        gated = mean_colour(pixels, kept) if kept.any() else None
         # The gate rejects very dark and very light skin, which must not be left without a result.
         return cls(kept, gated, mean_colour(pixels), strict or kept.mean() >= GATE_FLOOR)
 
@@ -81,6 +83,6 @@ def lighting_flags(before: Pixels, after: Pixels, on_left: NDArray[np.bool_]) ->
         "clipped_shadows": (before.min(1) <= 1).mean() > CLIPPED,
     }
     if on_left.any() and not on_left.all():
-        sides = colour.to_lab([mean_colour(after[on_left]), mean_colour(after[~on_left])])
+        sides = colour.to_lab([mean_colour(after, on_left), mean_colour(after, ~on_left)])
         found["uneven_light"] = abs(sides[0, 0] - sides[1, 0]) > UNEVEN
     return [flag for flag, raised in found.items() if raised]

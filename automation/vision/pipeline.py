@@ -19,7 +19,8 @@ from ratings.reading.images import ImageError, Picture, read_image
 from ratings.reading.recipes import apply_gains
 
 SMALL_FACE = 25  # pixels between the eyes
-_GREY = "The face is greyscale, so it shows no skin tone."
+SPARSE = 17  # one pixel in this many is enough to judge the light by
+_GREY = "The photo is greyscale, so it shows no skin tone."
 
 
 @dataclass
@@ -62,8 +63,9 @@ def examine(
     except ImageError as error:
         return Examination(Result(error.status, str(error), ranges=ranges, settings=settings))
 
-    scene = engine.survey(picture.image)
-    backdrop = correction.measure_backdrop(picture, scene.backdrop)
+    overview = correction.overview_of(picture)
+    scene = engine.survey(picture.image, overview)
+    backdrop = correction.measure_backdrop(picture, overview, scene.backdrop)
     gains, flags = correction.choose_gains(backdrop, settings)
     corrected = apply_gains(picture.image, gains) if gains else picture.image
     result = Result(
@@ -86,6 +88,8 @@ def examine(
         face: faces.Face | None = faces.given_face(corrected, box.scaled(picture.scale), engine)
     else:
         face = faces.find_face(corrected, scene, engine, strict=settings.strict)
+    if face is None and picture.is_stored_grey:
+        return found.fail("no_colour", _GREY)
     if face is None:
         return found.fail("no_face", "No face was found.")
     if box and not face.is_convincing:
@@ -116,7 +120,7 @@ def _place(found: Examination, picture: Picture, face: faces.Face) -> None:
     if abs(geometry.roll_of(face.transform)) > 60:
         found.note("turned")
     # The mask is laid over the photo's own pixels: the gate would judge resampled ones otherwise.
-    found.region = geometry.footprint(face.transform, picture.image.size)
+    found.region = geometry.footprint(face.transform, picture.image.size, face.skin_extent)
     found.skin = np.asarray(geometry.uncrop(face.parsing.skin, face.transform, found.region)) > 127
     if picture.opaque:
         found.skin &= np.asarray(picture.opaque.crop(found.region)) == 255
@@ -136,11 +140,13 @@ def _measure(
         return found.fail("no_skin", "Too little skin shows to measure.")
 
     def under_mask(image: Image.Image) -> measure.Pixels:
-        return np.asarray(image.crop(found.region)).reshape(-1, 3).take(places, 0)
+        # Each channel is contiguous in memory, which makes the sums several times faster.
+        bands = image.crop(found.region).split()
+        return np.stack([np.asarray(band).take(places) for band in bands]).T
 
     before = under_mask(picture.image)
     after = under_mask(corrected) if result.corrected else before
-    if np.ptp(before[::16], axis=1).mean() < 1:
+    if np.ptp(before[::64], axis=1).mean() < 1:
         return found.fail("no_colour", _GREY)
     strict = result.settings.strict
     skin = measure.Skin.measure(after, strict=strict)
@@ -151,10 +157,10 @@ def _measure(
         result = replace(result, relative_luminance=round(colour.luminance(skin.rgb) / wall, 4))
     found.result = result
 
-    rows, columns = np.divmod(places[::8], found.skin.shape[1])
+    rows, columns = np.divmod(places[::SPARSE], found.skin.shape[1])
     points = np.stack([columns, rows], 1) + np.array(found.region[:2], float)
     on_left = geometry.apply(face.transform, points)[:, 0] < 0.5
-    found.note(*measure.lighting_flags(before[::8], after[::8], on_left), *skin.flags())
+    found.note(*measure.lighting_flags(before[::SPARSE], after[::SPARSE], on_left), *skin.flags())
     if skin.rgb is None:
         return found.fail("no_skin", "The Cb/Cr gate rejected all of the skin.")
     found.result = found.result.under(result.ranges)

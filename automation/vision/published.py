@@ -67,7 +67,7 @@ class PublishedEngine:
         self.segmenter.eval().to(device)
 
     @torch.inference_mode()
-    def survey(self, photo: Image.Image) -> Scene:
+    def survey(self, photo: Image.Image, overview: Image.Image) -> Scene:
         # Squeezed whole: the model's own preprocessing crops the centre, and the backdrop with it.
         whole = photo.resize((DEEPLAB_SIZE, DEEPLAB_SIZE), Image.Resampling.BILINEAR)
         logits = self.segmenter(pixel_values=as_batch(whole, self.device) / 127.5 - 1).logits

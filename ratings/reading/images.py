@@ -53,6 +53,7 @@ class Picture:
     opaque: Image.Image | None = None  # 255 where opaque; None if all of it is
     format: str = ""
     flags: tuple[str, ...] = ()
+    is_stored_grey: bool = False  # the file has no colour channels, whatever it shows
 
     @property
     def scale(self) -> float:
@@ -181,7 +182,8 @@ def _decode(image: Image.Image, data: bytes, enough: int | None) -> Picture:
         if turn in (_UPRIGHT[5], _UPRIGHT[6], _UPRIGHT[7], _UPRIGHT[8]):
             size = size[::-1]
     rgb.info = {}
-    return Picture(rgb, size, opaque, name, (*flags, *colour_flags, *_content_flags(rgb)))
+    flags += colour_flags + _content_flags(rgb)
+    return Picture(rgb, size, opaque, name, tuple(flags), image.mode in srgb.GREY_MODES)
 
 
 def _require_jpeg_end(data: bytes) -> None:

@@ -24,6 +24,9 @@ def to_srgb(image: Image.Image, data: bytes) -> tuple[Image.Image, Image.Image |
     """
     profile = image.info.get("icc_profile")
     flags = [] if profile or not _names_other_space(image, data) else ["colour_space_ignored"]
+    if data.startswith(b"\x89PNG") and image.mode == "L" and "transparency" in image.info:
+        # Pillow stretches 2-bit and 4-bit levels to 8, but not the level that is transparent.
+        image.info["transparency"] *= 255 // (2 ** data[24] - 1)
     image, alpha = _split_alpha(image)
     if image.mode == "LAB":
         lab = ImageCms.createProfile("LAB")

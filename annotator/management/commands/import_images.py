@@ -105,6 +105,4 @@ class Command(base.Command):
             ("Photos with no row", join.photos_left_out),
         ):
             if names:
-                self.say(
-                    f"{problem} ({len(names):,}): {', '.join(names)}"
-                )
+                self.say(f"{problem} ({len(names):,}): {', '.join(names)}")

@@ -1,0 +1,161 @@
+"""What the benchmarks share. The tests start their servers with it too.
+
+Imported under a Python that lacks Greycard's packages, it sets up .venv and starts again there.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser, Page
+
+ROOT = Path(__file__).resolve().parents[1]
+LONDON = Path(os.environ.get("GREYCARD_TEST_DATA", ROOT.parent / "shared" / "data")) / "london"
+T = TypeVar("T")
+
+sys.path.insert(0, str(ROOT))
+if not all(map(importlib.util.find_spec, ("axes", "playwright"))):
+    import run
+
+    run.make_venv()
+    run.install("dev")
+    sys.exit(subprocess.call([run.PYTHON, *sys.argv]))
+
+
+def report(**figures: object) -> None:
+    print(json.dumps(figures))
+
+
+def wait_for(condition: Callable[[], T], seconds: float = 60, what: str = "a condition") -> T:
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Gave up waiting for {what} after {seconds} s.")
+        time.sleep(0.05)
+    return outcome
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def peak_mb(pid: int | str = "self") -> int:
+    """The most memory that a running process has had resident. Linux only."""
+    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return round(int(found[1]) * 1.024 / 1000) if found else 0
+
+
+def write_photos(folder: Path, count: int) -> list[Path]:
+    """Distinct 480 x 600 JPEGs: of the London training photos if there, else of the demo's."""
+    from PIL import Image
+
+    demo = sorted((ROOT / "annotator" / "demo_photos").glob("*.jpg"))
+    sources = sorted((LONDON / "train").glob("*.jpg")) or demo
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{number:06}.jpg" for number in range(count)]
+    for start, source in enumerate(sources[:count]):
+        image = Image.open(source).resize((675, 675) if source not in demo else (580, 700))
+        for turn, path in enumerate(paths[start :: len(sources)]):
+            left, top = (image.width - 480) // 2 + turn % 40 - 20, 20 + turn // 40
+            output = BytesIO()
+            image.crop((left, top, left + 480, top + 600)).save(output, "JPEG", quality=90)
+            path.write_bytes(output.getvalue())
+    return paths
+
+
+@contextmanager
+def scratch_install() -> Iterator[Path]:
+    """Set Django up in this process, on an empty data folder that is deleted afterwards."""
+    import django
+
+    with tempfile.TemporaryDirectory(prefix="greycard-") as folder:
+        for name in ("DATABASE_URL", "REDIS_URL", "GREYCARD_URL"):
+            os.environ.pop(name, None)
+        os.environ |= {"GREYCARD_DATA": folder, "DJANGO_SETTINGS_MODULE": "annotator.settings"}
+        django.setup()
+        from annotator.management import database
+
+        database.prepare()
+        yield Path(folder)
+
+
+class Server:
+    """`greycard serve` in a process of its own."""
+
+    def __init__(self, log: Path, *options: str, env: Mapping[str, str] | None = None) -> None:
+        self.log, self.port, self.env = log, free_port(), os.environ | dict(env or {})
+        self.env.pop("DJANGO_SETTINGS_MODULE", None)
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.command = [sys.executable, str(ROOT / "manage.py"), "serve", f"--port={self.port}"]
+        self.command += options
+
+    def start(self) -> Server:
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(self.command, env=self.env, stdout=log, stderr=log)
+        wait_for(self._answers, what="the server")
+        return self
+
+    def _answers(self) -> bool:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"The server ended:\n{self.log.read_text()}")
+        try:
+            urllib.request.urlopen(f"{self.url}/sign-in/", timeout=30).close()
+        except OSError:
+            return False
+        return True
+
+    def stop(self, how: int = signal.SIGINT) -> int:
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def children(self) -> list[int]:
+        lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        return [int(pid) for listing in lists for pid in listing.read_text().split()]
+
+    def __enter__(self) -> Server:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def find_chromium() -> str | None:
+    names = (os.environ.get("GREYCARD_CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, filter(None, names))), None)
+
+
+@contextmanager
+def chromium(*arguments: str) -> Iterator[Browser]:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        options: dict[str, Any] = {
+            "executable_path": find_chromium(),
+            "args": ["--disable-quic", *arguments],
+        }
+        yield playwright.chromium.launch(**options)
+
+
+def pass_display_check(page: Page) -> None:
+    for answer in ("All of them", "They are off", "Lamps"):
+        page.get_by_label(answer).check()
+    page.get_by_role("button", name="Start rating").click()
+    page.wait_for_selector("#check", state="hidden")

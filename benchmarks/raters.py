@@ -1,0 +1,44 @@
+"""A simulated rater that speaks to a real server as the desk does."""
+
+from __future__ import annotations
+
+import http.client
+import json
+from http.cookies import SimpleCookie
+from typing import Any
+
+
+class HttpRater:
+    def __init__(self, port: int, token: str) -> None:
+        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+        self.cookies: dict[str, str] = {}
+        desk = self.request(f"/join/{token}/")[0].headers["Location"]
+        self.request(desk)
+        self.api = f"/api/v1/desk/{desk.split('/')[2]}"
+
+    def request(self, path: str, body: object = None) -> tuple[http.client.HTTPResponse, bytes]:
+        headers = {
+            "Cookie": "; ".join(map("=".join, self.cookies.items())),
+            "X-CSRFToken": self.cookies.get("greycard_csrf", ""),
+            "Content-Type": "application/json",
+        }
+        try:
+            payload = None if body is None else json.dumps(body).encode()
+            self.connection.request("POST" if payload else "GET", path, payload, headers)
+            response = self.connection.getresponse()
+            data = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            self.connection.close()
+            raise ConnectionError(f"{path}: {error!r}") from error
+        if response.status >= 400:
+            raise ConnectionError(f"{path} gave {response.status}")
+        for header in response.headers.get_all("Set-Cookie", []):
+            self.cookies |= {name: cookie.value for name, cookie in SimpleCookie(header).items()}
+        return response, data
+
+    def deal(self) -> list[dict[str, Any]]:
+        return list(json.loads(self.request(f"{self.api}/trials/", {})[1])["trials"])
+
+    def answer(self, trial: dict[str, Any], value: int) -> str:
+        answer = {"id": trial["token"], "trial": trial["token"], "value": value}
+        return str(json.loads(self.request(f"{self.api}/answers/", [answer])[1])[0]["outcome"])

@@ -1,0 +1,203 @@
+"""Walks every URL as each kind of visitor. A new route fails here until it is classed."""
+
+import json
+import re
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+from annotator import exports
+from automation import runs
+from automation.models import Analysis
+from ratings import dealing, invitations, metadata, studies
+from ratings.models import Rating
+from ratings.reading.tables import read_table
+from tests.support import build
+
+PUBLIC = {"sign-in", "sign-out", "setup", "join"}
+ANY_ACCOUNT = {"studies", "new-study", "password"}
+RESEARCHER = {
+    *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
+    *("round", "round-results", "round-csv"),
+}
+SECRETS = ("Secret set", "Secret round", "hidden-name", "hidden-cohort", "Other Rater")
+
+
+def routes(patterns=None, prefix=""):
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(entry, URLResolver):
+            yield from routes(entry.url_patterns, prefix + str(entry.pattern))
+        else:
+            yield entry.name, prefix + str(entry.pattern)
+
+
+def signed_in(user):
+    client = Client()
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+class World:
+    def __init__(self, study):
+        self.study = study
+        image_set = build.image_set(
+            study, {f"hidden-name-{n}.jpg": build.face(n) for n in range(2)}
+        )
+        table = read_table(
+            b"image,cohort\nhidden-name-0,hidden-cohort\nhidden-name-1,hidden-cohort"
+        )
+        runs.import_metadata(image_set, metadata.plan_join(image_set, table), None)
+        build.analyse()
+        self.round = round = build.opened(image_set, colours="corrected")
+        self.other = build.seat(round, "Other Rater")
+        self.trial = dealing.deal(self.other).trials[1]
+        build.rate_all(self.other, 5, most=1)
+        self.link = invitations.invite_rater(round, "Ana", None)
+        self.objects = {
+            "studies": study,
+            "members": study.members.get(),
+            "links": self.link,
+            "raters": self.other.rater,
+            "seats": self.other,
+            "sets": image_set,
+            "uploads": image_set.uploads.get(),
+            "photos": image_set.photos.first(),
+            "analyses": Analysis.objects.first(),
+            "panels": round.panel,
+            "exemplars": round.panel.exemplars.first(),
+            "rounds": round,
+            "items": round.items.first(),
+        }
+
+    def urls(self):
+        values = {"key": self.other.key, "token": self.trial.token, "value": 1}
+        values |= {"name": "skin", "table": "consensus"}
+        for name, pattern in routes():
+            kind = re.search(r"(\w+)/<int:pk>", pattern)
+            known = values | ({"pk": self.objects[kind[1]].pk} if kind else {})
+            yield (
+                name,
+                "/" + re.sub(r"<\w+:(\w+)>", lambda m, known=known: str(known[m[1]]), pattern),
+            )
+
+
+@pytest.fixture
+def world(study):
+    return World(study)
+
+
+def leaks(response, world):
+    text = build.body(response).decode("latin-1") + str(response.headers)
+    tokens = world.study.invitations.values_list("token", flat=True)
+    return [secret for secret in (*SECRETS, *tokens) if secret in text]
+
+
+def is_refused(response):
+    return response.status_code in (403, 404) or response.get("Location", "").startswith(
+        "/sign-in/"
+    )
+
+
+@pytest.mark.parametrize("visitor", ["stranger", "rater", "another study's admin", "researcher"])
+def test_every_url(world, visitor, django_user_model):
+    client, allowed = Client(), PUBLIC
+    if visitor == "rater":
+        client.get(reverse("join", args=[world.link.token]))
+    elif visitor != "stranger":
+        client, allowed = (
+            signed_in(user := django_user_model.objects.create_user("eve")),
+            PUBLIC | ANY_ACCOUNT,
+        )
+        studies.create_study("Eve's own", user)
+        if visitor == "researcher":
+            world.study.members.create(user=user, role="researcher")
+            allowed |= RESEARCHER
+
+    walked = 0
+    for name, url in world.urls():
+        for method in ("get", "post", "put", "delete") if name != "sign-out" else ():
+            response = getattr(client, method)(url)
+            found = leaks(response, world)
+            if visitor == "researcher" and name in RESEARCHER:
+                assert response.status_code in (200, 405), (method, url)
+                found = [secret for secret in found if secret not in SECRETS]
+            is_unknown_method = response.status_code == 405 and name not in RESEARCHER
+            assert name in allowed or is_refused(response) or is_unknown_method, (method, url)
+            assert not found, (method, url)
+            walked += 1
+    assert walked > 200
+    world.round.refresh_from_db()
+    assert (world.round.state, world.study.rounds.count(), Rating.objects.count()) == ("open", 1, 1)
+
+
+def test_an_admin_reaches_every_page_but_no_raters_desk(world, as_admin):
+    for name, url in world.urls():
+        if name not in PUBLIC:
+            status = as_admin.get(url).status_code
+            assert status in ((403, 405) if world.other.key in url else (200, 405)), url
+
+
+def test_researchers_do_not_get_participant_ids_or_display_details(world, django_user_model):
+    world.study.members.create(
+        user=(user := django_user_model.objects.create_user("rae")), role="researcher"
+    )
+    statuses = {
+        table: signed_in(user).get(reverse("round-csv", args=[world.round.pk, table])).status_code
+        for table in exports.ROUND_TABLES
+    }
+    assert {table for table, status in statuses.items() if status == 403} == {"raters", "sessions"}
+
+
+def test_all_that_a_rater_receives_is_blind(world):
+    client = Client()
+    desk = client.get(reverse("join", args=[world.link.token]), follow=True)
+    key = desk.request["PATH_INFO"].split("/")[2]
+    hand = client.post(reverse("api-trials", args=[key]))
+    trials = hand.json()["trials"]
+    pictures = [client.get(trial["image"]) for trial in trials]
+    answers = [{"id": trial["token"], "trial": trial["token"], "value": 2} for trial in trials]
+    receipts = client.post(reverse("api-answers", args=[key]), answers, "application/json")
+    progress = client.get(reverse("api-progress", args=[key]))
+
+    for response in (desk, hand, *pictures, receipts, progress):
+        assert response.status_code == 200
+        assert set(leaks(response, world)) <= {world.link.token}
+        assert response["Cache-Control"] == "no-store"
+    assert set(hand.json()) == {"state", "trials"}
+    assert [set(trial) for trial in trials] == [{"token", "image", "practice"}] * 2
+    assert not {trial["token"] for trial in trials} & set(
+        world.other.trials.values_list("token", flat=True)
+    )
+    assert not {"ETag", "Last-Modified", "Content-Disposition"} & set(pictures[0].headers)
+    assert receipts.json()[0] == {
+        "id": trials[0]["token"],
+        "outcome": "saved",
+        "message": "",
+        "expected": None,
+    }
+    assert progress.json() == {"done": 2, "total": 2}
+    assert client.get(reverse("desk-face", args=[key, world.trial.token])).status_code == 404
+
+
+def test_a_picture_seen_twice_has_the_same_pixels_and_another_length(world):
+    client = Client()
+    client.get(reverse("join", args=[world.other.rater.invitations.get().token]))
+    url = reverse("desk-face", args=[world.other.key, world.trial.token])
+    copies = [client.get(url).content for _ in range(4)]
+    assert len({len(copy) for copy in copies}) > 1
+    assert len({build.pixels_of(copy).tobytes() for copy in copies}) == 1
+
+
+def test_the_desk_api_checks_csrf(world):
+    client = Client(enforce_csrf_checks=True)
+    key = (
+        client.get(reverse("join", args=[world.link.token]), follow=True)
+        .request["PATH_INFO"]
+        .split("/")[2]
+    )
+    url = reverse("api-answers", args=[key])
+    assert client.post(url, json.dumps([]), "application/json").status_code == 403
+    token = {"X-CSRFToken": client.cookies["greycard_csrf"].value}
+    assert client.post(url, json.dumps([]), "application/json", headers=token).status_code == 200
+    assert client.post(url, "[{", "application/json", headers=token).status_code == 400

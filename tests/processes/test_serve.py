@@ -1,0 +1,109 @@
+import harness
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import run
+from automation.models import Analysis
+from tests.support import build, services
+
+
+def all_done(count):
+    return lambda: Analysis.objects.filter(state="done").count() == count
+
+
+def test_a_first_start_and_ctrl_c(tmp_path):
+    server = harness.Server(
+        tmp_path / "log", "--workers=1", env={"GREYCARD_DATA": str(tmp_path / "data")}
+    )
+    with server:
+        (worker,) = harness.wait_for(server.children)
+        said = server.log.read_text()
+        assert "Loading the demo" in said
+        assert f"{server.url}/setup/" in said
+        loaded = Path(f"/proc/{server.process.pid}/maps").read_text()
+        assert "libtorch" not in loaded
+        assert "dlib" not in loaded.replace("stdlib", "")
+    assert (server.process.returncode, services.is_running(worker)) == (0, False)
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_a_taken_port_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert (
+            f"Port {port} is in use"
+            in services.greycard("serve", "--port", port, check=False).stderr
+        )
+
+
+def test_a_killed_worker_is_replaced_and_none_outlives_the_server(
+    transactional_db, study, tmp_path
+):
+    build.image_set(study, 48)
+    with services.app_server(tmp_path / "log", "--workers=1") as server:
+        harness.wait_for(Analysis.objects.filter(state="running").exists)
+        os.kill(server.children()[0], signal.SIGKILL)
+        harness.wait_for(all_done(48))
+        (worker,) = server.children()
+        server.stop(signal.SIGKILL)
+        harness.wait_for(lambda: not services.is_running(worker), 20)
+
+
+def test_a_real_celery_worker_on_real_redis(transactional_db, study, tmp_path, redis):
+    from redis import Redis
+
+    photos = build.image_set(study, 2)
+    environment = {"DATABASE_URL": services.settings.TEST_DATABASE_URL, "REDIS_URL": redis.url}
+    with services.app_server(tmp_path / "log", "--workers=1", REDIS_URL=redis.url) as server:
+        harness.wait_for(all_done(2))
+        options = [f"--study={study.pk}", f"--set={photos.name}"]
+        services.greycard("import_images", build.FACES[9], *options, **environment)
+        harness.wait_for(all_done(3))
+        (celery,) = server.children()
+        children = Path(f"/proc/{celery}/task/{celery}/children").read_text().split()
+        assert {a.worker.split(":")[1] for a in Analysis.objects.all()} <= set(children)
+        assert Redis.from_url(redis.url).info("commandstats")["cmdstat_lpush"]["calls"] >= 3
+
+        redis.stop()
+        done = services.greycard("import_images", build.FACES[10], *options, **environment)
+        assert "Redis is not reachable" in done.stderr
+        redis.start()
+        harness.wait_for(all_done(4))
+    assert not any(map(services.is_running, [celery, *children]))
+
+
+def test_run_py_names_an_old_python():
+    code = "import sys, run; sys.version_info = (3, 9, 2); run.main()"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=harness.ROOT, capture_output=True, text=True
+    )
+    assert done.stderr == "Greycard needs Python 3.11 or newer, and this is 3.9.\n"
+
+
+def test_run_py_falls_back_to_pypi_and_names_a_failed_install(tmp_path, monkeypatch):
+    tried = []
+    monkeypatch.setattr(run, "VENV", str(tmp_path))
+    monkeypatch.setattr(run, "wants_cpu_torch", lambda: True)
+    monkeypatch.setattr(run, "pip_install", lambda *arguments: tried.append(arguments))
+    with pytest.raises(SystemExit, match="The install failed"):
+        run.install("")
+    assert [(run.CPU_INDEX in arguments, arguments[-1]) for arguments in tried] == [
+        (True, "torch==2.13.0"),
+        (False, "."),
+    ]
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("config", "wanted"), [(b"", True), (b"global.index-url='x'", False)])
+def test_run_py_leaves_a_users_own_index_alone(monkeypatch, config, wanted):
+    monkeypatch.setattr(run.sys, "platform", "linux")
+    monkeypatch.setattr(run.shutil, "which", lambda name: None)
+    monkeypatch.setattr(run.subprocess, "check_output", lambda command: config)
+    assert run.wants_cpu_torch() == wanted

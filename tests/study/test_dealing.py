@@ -1,0 +1,206 @@
+from collections import Counter
+from itertools import combinations
+
+import pytest
+
+from automation import supply
+from ratings import answers, dealing, progress, rounds, seating
+from ratings.models import Rating, Trial
+from tests.support import build
+from tests.support.build import answer, rate_all, seat, table
+
+
+def opened(study, photos, **settings):
+    return build.opened(build.bulk_set(study, photos), **settings)
+
+
+def counts(round):
+    return Counter(row["n"] for row in table(round))
+
+
+def test_each_rater_gets_every_photo_once_in_an_order_of_their_own(study, monkeypatch):
+    monkeypatch.setattr(dealing, "DRAW", 7)
+    round = opened(study, 30)
+    orders = [[trial.item_id for trial in rate_all(seat(round, name))] for name in "AB"]
+    assert (
+        sorted(orders[0]) == sorted(orders[1]) == sorted(round.items.values_list("pk", flat=True))
+    )
+    assert orders[0] != orders[1] != sorted(orders[1])
+
+
+def test_a_rater_resumes_where_they_stopped(study):
+    ana = seat(opened(study, 20))
+    rate_all(ana, most=5)
+    held = dealing.deal(ana).trials
+    build.expire_leases(ana)
+    assert dealing.deal(ana).trials == held
+    assert len(held) == dealing.AHEAD
+    ana.refresh_from_db()
+    assert dealing.progress(ana) == (5, 20)
+
+
+def test_a_pool_gives_each_photo_exactly_n_and_mixes_the_raters(study):
+    round = opened(study, 90, ratings_per_photo=2)
+    seats, seen = [seat(round, name) for name in "ABCD"], {}
+    for _ in range(6):
+        for one in seats:
+            seen.setdefault(one, set()).update(t.item_id for t in rate_all(one, most=10))
+    assert counts(round) == {"2": 90}
+    assert all(seen[a] & seen[b] for a, b in combinations(seats, 2))
+
+
+def test_abandoned_leases_return_and_a_late_answer_is_surplus(study):
+    round = opened(study, 3, ratings_per_photo=1)
+    ana, bo = seat(round), seat(round, "Bo")
+    held = dealing.deal(ana).trials
+    assert dealing.deal(bo).state == "done"
+    build.expire_leases(ana)
+    answer(held[0], 1)  # nobody else has it yet, so it counts
+    assert len(rate_all(bo, 5)) == 2
+    assert answer(held[1], 1).outcome == "saved"
+    assert sorted(row["consensus"] for row in table(round)) == ["1", "5", "5"]
+    surplus = [row for row in table(round, "ratings") if row["standing"] == "surplus"]
+    assert [(row["rater"], row["fused"]) for row in surplus] == [("Ana", "false")]
+
+    rounds.update_round(round, None, ratings_per_photo=2)
+    assert (len(rate_all(ana)), len(rate_all(bo))) == (1, 1)
+    assert counts(round) == {"2": 3}
+
+
+def test_added_photos_reopen_work(study):
+    photos = build.bulk_set(study, 5)
+    keys = rounds.choose_photos(photos)
+    round = build.opened(photos, photos=keys[:2])
+    assert len(rate_all(ana := seat(round))) == 2
+    assert supply.add_photos(round, keys, None) == 3
+    assert len(rate_all(ana)) == 3
+    assert study.events.first().action == "photos added to round"
+
+
+def test_removed_ratings_stay_and_excluded_ones_return_to_the_pool(study):
+    round = opened(study, 8, ratings_per_photo=1)
+    ana, bo = seat(round), seat(round, "Bo")
+    rate_all(ana, 1, most=3)
+    seating.remove_rater(ana, None)
+    assert dealing.deal(ana).state == "stopped"
+    assert len(rate_all(bo, 6)) == 5
+    assert Counter(row["consensus"] for row in table(round)) == {"1": 3, "6": 5}
+
+    seating.exclude_rater(ana.rater, "rated at random", None)
+    assert len(rate_all(bo, 6)) == 3
+    assert Counter(row["consensus"] for row in table(round)) == {"6": 8}
+    assert Rating.objects.count() == len(table(round, "ratings")) == 11
+
+
+def test_a_tie_asks_for_one_more_rating(study):
+    round = opened(study, 2, ratings_per_photo=2, break_ties=True)
+    rate_all(seat(round, "A"), 2)
+    rate_all(seat(round, "B"), lambda trial: 3 if trial.item.photo.name == "0.png" else 2)
+    assert [(row["rule"], row["complete"]) for row in table(round)] == [
+        ("tie", "false"),
+        ("unanimous", "true"),
+    ]
+    assert len(rate_all(seat(round, "C"), 3)) == 1
+    assert not rate_all(seat(round, "D"))
+    assert table(round)[0]["consensus"] == "3"
+
+
+def test_cannot_tell_fills_a_place_and_is_not_fused(study):
+    round = opened(study, 1, ratings_per_photo=2)
+    rate_all(seat(round, "A"), -1)
+    rate_all(seat(round, "B"), 4)
+    (row,) = table(round)
+    assert [row[name] for name in ("rater_A", "consensus", "rule", "complete")] == [
+        "-1",
+        "4",
+        "single",
+        "true",
+    ]
+
+
+def test_a_quota(study):
+    round = opened(study, 20, ratings_per_photo=1, quota=8)
+    assert [len(rate_all(seat(round, name))) for name in "ABC"] == [8, 8, 4]
+
+
+def test_hidden_repeats_are_a_set_share_well_spaced_and_never_fused(study):
+    round = opened(study, 60, repeat_percent=20)
+    seen = rate_all(seat(round), lambda trial: 3 if trial.kind == "repeat" else 2)
+    first = {trial.item_id: n for n, trial in enumerate(seen) if trial.kind == "main"}
+    gaps = [n - first[trial.item_id] for n, trial in enumerate(seen) if trial.kind == "repeat"]
+    assert len(gaps) == 12
+    assert min(gaps) >= dealing.REPEAT_GAP
+    assert {(row["consensus"], row["n"]) for row in table(round)} == {("2", "1")}
+    (work,) = progress.work_by_rater(round)
+    assert (work.rated, work.repeats, work.repeats_same, work.repeats_within_one) == (60, 12, 0, 12)
+
+
+@pytest.fixture
+def with_practice(study):
+    round = build.draft(build.bulk_set(study, 44), pass_mark=100, tolerance=0)
+    for photo, role in zip(
+        round.image_set.photos.all(), ["practice"] * 2 + ["check"] * 2, strict=False
+    ):
+        rounds.set_known_answer(round, photo, role, 4, None)
+    supply.open_round(round, None)
+    return round
+
+
+def test_practice_comes_first_and_checks_are_spread_out(with_practice):
+    kinds = [trial.kind for trial in rate_all(seat(with_practice), 4)]
+    assert kinds[:2] == ["practice"] * 2
+    assert Counter(kinds) == {"practice": 2, "check": 2, "main": 40}
+    assert 10 <= kinds.index("check") < 36
+    assert len(table(with_practice)) == 40
+    (row,) = table(with_practice, "raters")
+    assert [row[name] for name in ("rated", "checks_passed", "active_minutes")] == [
+        "40",
+        "2",
+        "0.73",
+    ]
+
+
+def test_failing_the_practice_stops_a_rater_even_if_they_change_their_answer(with_practice):
+    ana = seat(with_practice)
+    for trial in dealing.deal(ana).trials:
+        assert answer(trial, 1).expected == 4
+        answer(trial, 4)
+    assert dealing.deal(ana).state == "stopped"
+    seating.waive_practice(ana, None)
+    assert {answer(trial).expected for trial in dealing.deal(ana).trials} == {None}
+
+
+def test_answers_are_stored_once_and_changes_overwrite_nothing(study):
+    ana = seat(round := opened(study, 1))
+    (trial,) = dealing.deal(ana).trials
+    batch = [answers.Answer("a", trial.token, 2), answers.Answer("b", trial.token, 5)]
+    for again in (batch, batch, batch[:1]):
+        assert {receipt.outcome for receipt in answers.store_answers(ana, again)} == {"saved"}
+    assert [(r["rating"], r["current"]) for r in table(round, "revisions")] == [
+        ("2", "false"),
+        ("5", "true"),
+    ]
+    assert table(round)[0]["consensus"] == "5"
+
+
+def test_a_bad_answer_is_refused_and_the_rest_are_stored(study):
+    round = opened(study, 1)
+    ana, (theirs,) = seat(round), dealing.deal(seat(round, "Bo")).trials
+    (mine,) = dealing.deal(ana).trials
+    given = [("x", theirs.token, 1), ("y", mine.token, 7), ("z", mine.token, 6)]
+    receipts = answers.store_answers(ana, [answers.Answer(*one) for one in given])
+    assert [receipt.outcome for receipt in receipts] == ["refused", "refused", "saved"]
+    assert Rating.objects.get().value == 6
+
+
+def test_answers_to_a_closed_round_are_kept_reported_and_not_fused(study):
+    ana = seat(round := opened(study, 2))
+    first, second = dealing.deal(ana).trials
+    answer(first, 1)
+    rounds.close_round(round, None)
+    late = [answer(first, 6, "a"), answer(second, 6, "b"), answer(first, 6, "a")]
+    assert [receipt.outcome for receipt in late] == ["late"] * 3
+    assert sorted(row["consensus"] for row in table(round)) == ["", "1"]
+    assert Rating.objects.count() == 3
+    supply.open_round(round, None)
+    assert Trial.objects.get(pk=second.pk).state == "counted"

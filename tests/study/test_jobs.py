@@ -1,0 +1,98 @@
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from django.utils import timezone
+
+import greycard
+from annotator import demo
+from automation import jobs, overview, runs, worker
+from automation.models import Analysis
+from automation.vision.ranges import parse_ranges
+from automation.vision.settings import Settings
+from ratings import metadata
+from ratings.errors import GreycardError
+from ratings.panels import COMPOSITES
+from ratings.reading.tables import read_table
+from tests.support import build
+
+
+def end_leases():
+    Analysis.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
+    worker.sweep()
+
+
+def test_a_job_stores_what_the_python_api_gives(study):
+    build.image_set(study, 1)
+    build.analyse()
+    assert Analysis.objects.get().result == greycard.rate(build.face(), correction="grey")
+
+
+def test_a_photo_that_kills_its_worker_ends_as_failed_and_can_be_retried(study):
+    photos = build.image_set(study, 1)
+    for _ in range(jobs.MAX_ATTEMPTS):
+        assert jobs.claim()
+        assert jobs.claim() is None
+        end_leases()
+    assert (Analysis.objects.get().state, jobs.claim()) == ("failed", None)
+    assert runs.retry_failed(photos) == 1
+    build.analyse()
+    assert Analysis.objects.get().status == "ok"
+
+
+def test_a_worker_that_lost_its_lease_stores_nothing(study, monkeypatch):
+    build.image_set(study, 1)
+
+    def too_slow(analysis):
+        end_leases()
+        jobs.claim()
+        return {"status": "stale"}
+
+    monkeypatch.setattr(jobs, "_analyse", too_slow)
+    jobs.run_next()
+    assert Analysis.objects.values_list("state", "status").get() == ("running", "")
+
+
+def test_new_ranges_queue_nothing_and_filters_agree_with_types(study):
+    photos = build.image_set(study, 8)
+    build.analyse()
+    on_a_cut = Analysis.objects.first().ita
+    for text in ("del-bino", f"95,94,{on_a_cut},-94,-95"):
+        run = runs.configure(photos, Settings("grey"), None, parse_ranges(text))
+        assert jobs.claim() is None
+        for value in range(1, 7):
+            found = run.analyses.filter(overview.has_type(run.ranges, value))
+            assert set(found) == {one for one in run.analyses.all() if one.result.type == value}
+
+
+def test_boxes_in_the_metadata_choose_the_face(study):
+    pair = np.hstack([build.pixels_of(COMPOSITES / f"{value}.jpg") for value in (1, 6)])
+    photos = build.image_set(study, {"pair.png": build.encoded(pair)}, faces="boxes")
+    for x, expected in ((80, 1), (480, 6)):
+        table = read_table(
+            f"image,FACE_X,FACE_Y,FACE_WIDTH,FACE_HEIGHT\npair,{x},150,240,280".encode()
+        )
+        runs.import_metadata(photos, metadata.plan_join(photos, table), None)
+        build.analyse()
+        assert runs.current_run(photos).analyses.get().result.type == expected
+
+
+def test_missing_weights_never_switch_the_engine(study):
+    with pytest.raises(GreycardError, match="greycard models --fetch"):
+        build.image_set(study, 1, engine="published")
+    run = runs.current_run(build.image_set(study, 1))
+    run.options["engine"] = "published"
+    run.save()
+    build.analyse()
+    assert "greycard models --fetch" in Analysis.objects.get(state="failed").error
+
+
+def test_the_demo_is_rated_by_simulated_raters(db):
+    round = demo.load().rounds.get()
+    build.analyse()
+    rows = build.table(round)
+    assert (len(rows), round.state, round.items.pending().count()) == (48, "open", 0)
+    assert all(abs(int(row["consensus"]) - int(row["auto_type"])) <= 1 for row in rows)
+    assert {(r["rater"].split()[0], r["rater_kind"]) for r in build.table(round, "ratings")} == {
+        ("Simulated", "simulated")
+    }

@@ -1,0 +1,121 @@
+"""Short ways to a study in a known state. The photos are the demo's composites."""
+
+import csv
+import io
+from datetime import timedelta
+
+import numpy as np
+from django.utils import timezone
+from PIL import Image
+
+from annotator import demo, exports
+from annotator.results import Results
+from automation import jobs, runs, supply
+from automation.vision.settings import Settings
+from ratings import answers, dealing, files, invitations, rounds, uploads
+from ratings.models import Photo, Trial
+from ratings.models.studies import new_token
+from ratings.reading.sources import Source
+from ratings.writing import csv_text
+
+FACES = sorted(demo.FOLDER.glob("*.jpg"))
+
+
+def encoded(pixels, format="PNG", **options):
+    output = io.BytesIO()
+    image = (
+        pixels if isinstance(pixels, Image.Image) else Image.fromarray(np.asarray(pixels, np.uint8))
+    )
+    image.save(output, format, **options)
+    return output.getvalue()
+
+
+def pixels_of(source):
+    return np.asarray(
+        Image.open(io.BytesIO(source) if isinstance(source, bytes) else source).convert("RGB")
+    )
+
+
+def face(number=0):
+    return FACES[number].read_bytes()
+
+
+WALL = encoded(np.full((200, 160, 3), (125, 119, 110)))
+
+
+def upload(image_set, named, **options):
+    batch = uploads.start_upload(image_set, None, **options)
+    pairs = named.items() if isinstance(named, dict) else named
+    runs.add_files(batch, [Source(name, lambda data=data: data) for name, data in pairs])
+    return batch
+
+
+def image_set(study, photos=4, name="Secret set", **settings):
+    made = runs.create_image_set(study, name, Settings(**{"correction": "grey"} | settings), None)
+    upload(
+        made, photos if isinstance(photos, dict) else {f"p{n}.jpg": face(n) for n in range(photos)}
+    )
+    return made
+
+
+def bulk_set(study, count):
+    """Many photos that share one file, for tests that never look at them."""
+    made, file = study.image_sets.create(name=f"bulk {count}"), files.store("photos", WALL)
+    Photo.objects.bulk_create(
+        Photo(image_set=made, name=f"{n}.png", file=file, checksum=str(n)) for n in range(count)
+    )
+    return made
+
+
+def analyse():
+    while jobs.run_next():
+        pass
+
+
+def draft(image_set, **settings):
+    return rounds.create_round(
+        image_set, "Secret round", None, **{"colours": "original"} | settings
+    )
+
+
+def opened(image_set, **settings):
+    round = draft(image_set, **settings)
+    supply.open_round(round, None)
+    return round
+
+
+def seat(round, name="Ana"):
+    return round.seats.get(rater=invitations.invite_rater(round, name, None).rater)
+
+
+def answer(trial, value=3, id=None):
+    given = answers.Answer(id or new_token(), trial.token, value, 1000)
+    return answers.store_answers(trial.seat, [given])[0]
+
+
+def rate_all(seat, value=3, most=10_000):
+    """Rate one face at a time, as the desk does. `value` may be a function of the trial."""
+    seen = []
+    while len(seen) < most and (trials := dealing.deal(seat).trials):
+        answer(trials[0], value(trials[0]) if callable(value) else value)
+        seen.append(trials[0])
+    return seen
+
+
+def expire_leases(seat):
+    seat.trials.filter(state=Trial.State.OPEN).update(
+        expires_at=timezone.now() - timedelta(seconds=1)
+    )
+
+
+def read_csv(text):
+    return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def body(response):
+    return b"".join(response.streaming_content) if response.streaming else response.content
+
+
+def table(round, name="consensus"):
+    round.refresh_from_db()
+    return read_csv("".join(csv_text(exports.ROUND_TABLES[name](Results(round)))))

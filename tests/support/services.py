@@ -1,0 +1,100 @@
+"""Real servers on loopback ports, for as long as a test needs them."""
+
+import harness
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+
+
+def app_server(log, *options, **env):
+    return harness.Server(
+        log, "--no-demo", *options, env={"DATABASE_URL": settings.TEST_DATABASE_URL, **env}
+    )
+
+
+def greycard(*arguments, check=True, **env):
+    """Run the command in a process of its own."""
+    environment = {k: v for k, v in os.environ.items() if k != "DJANGO_SETTINGS_MODULE"}
+    done = subprocess.run(
+        [sys.executable, str(harness.ROOT / "manage.py"), *map(str, arguments)],
+        env=environment | {name: str(value) for name, value in env.items()},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert "Traceback" not in done.stderr
+    assert (done.returncode == 0) == check, done.stderr
+    return done
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def is_running(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
+
+
+class Redis:
+    def __init__(self, folder):
+        if not shutil.which("redis-server"):
+            pytest.skip("needs redis-server")
+        self.folder, self.port = folder, harness.free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def start(self):
+        options = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        self.process = subprocess.Popen(
+            ["redis-server", *options], cwd=self.folder, stdout=subprocess.DEVNULL
+        )
+        harness.wait_for(lambda: is_listening(self.port), what="Redis")
+        return self
+
+    def stop(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    __enter__, __exit__ = start, stop
+
+
+class Postgres:
+    def __init__(self, port=None):
+        found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
+        if not any(found):
+            pytest.skip("needs PostgreSQL's server programs")
+        self.programs = Path(next(filter(None, found))).resolve().parent
+        self.port = port or harness.free_port()
+        self.url = f"postgres://greycard@127.0.0.1:{self.port}/postgres"
+
+    def _run(self, program, *arguments):
+        user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, user=user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        self._run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
+
+    def stop(self):
+        self._run("pg_ctl", "-w", "-m", "immediate", "stop")
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="greycard-postgres-"))
+        if os.geteuid() == 0:
+            shutil.chown(self.folder, "nobody")
+        self._run("initdb", "-U", "greycard", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
