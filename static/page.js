@@ -30,15 +30,16 @@ async function keepLive() {
     const response = await fetch(location.href).catch(() => null);
     if (!response?.ok) continue;
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    const again = seconds(fresh) * 1000;
     for (const part of document.querySelectorAll("[data-live]")) {
       const next = fresh.getElementById(part.id);
       // A part full of pictures changes only when the work is done.
-      const isEarly = "settles" in part.dataset && seconds(fresh);
-      const isInUse = part.contains(document.activeElement) && seconds(fresh);
+      const isEarly = "settles" in part.dataset && again;
+      const isInUse = part.contains(document.activeElement) && again;
       if (next && !isEarly && !isInUse) part.replaceWith(next);
     }
     // A slow page is asked for less often.
-    wait = seconds(fresh) && Math.max(seconds(fresh) * 1000, 10 * (performance.now() - started));
+    wait = again && Math.max(again, 10 * (performance.now() - started));
   }
 }
 keepLive();

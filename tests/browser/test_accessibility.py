@@ -1,0 +1,183 @@
+"""axe-core on every page. With GREYCARD_SCREENSHOTS set to a folder, it also saves each page there."""
+
+import harness
+
+import os
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.urls import reverse
+from playwright.sync_api import expect
+
+from annotator import accounts, demo
+from automation import supply
+from ratings import invitations, rounds, seating
+from ratings.models import Rating
+from tests.support import build
+from tests.support.desk import Desk
+
+# Whatever can be operated must be a native control, which a keyboard can reach.
+UNREACHABLE = """() => [...document.querySelectorAll("a, button, input, select, textarea, summary")]
+  .filter((control) => control.checkVisibility() && !control.disabled && control.tabIndex < 0)
+  .map((control) => control.outerHTML)"""
+
+
+def audit(page, name):
+    if folder := os.environ.get("GREYCARD_SCREENSHOTS"):
+        page.wait_for_load_state("networkidle")
+        page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
+    found = Axe().run(page).response["violations"]
+    serious = [
+        (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
+    ]
+    assert not serious, name
+    assert not page.evaluate(UNREACHABLE), name
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
+
+
+def visit(page, server, route, *arguments, name=None):
+    assert page.goto(server.url + reverse(route, args=arguments)).ok
+    audit(page, name or route)
+
+
+def test_the_members_pages(server, admin, study, admin_page):
+    page, empty = admin_page, build.image_set(study, 0)
+    for route in ("studies", "new-study", "password"):
+        visit(page, server, route)
+    visit(page, server, "study", study.pk, name="study-empty")
+    visit(page, server, "set", empty.pk, name="set-empty")
+
+    full = demo.load()
+    full.members.create(user=admin, role="admin")
+    photos, round = full.image_sets.get(), full.rounds.get()
+    batch = build.upload(
+        photos, {"wall.png": build.WALL, "bad.jpg": b"<html>", "twin.jpg": build.face()}
+    )
+    visit(page, server, "set", photos.pk, name="set-waiting")
+    page.goto("about:blank")
+    build.analyse()
+    build.rate_all(build.seat(round), most=5)
+    seating.exclude_rater(build.seat(round, "Bo").rater, "rated at random", None)
+    invitations.create_open_link(round, None)
+    invitations.invite_member(full, "researcher", None)
+    draft = rounds.create_paper_rounds(photos, None, counterbalanced=True)[0]
+    rounds.set_known_answer(draft, photos.photos.first(), "practice", 5, None)
+    pages = {
+        full: ("study", "study-settings", "study-log", "people", "new-set", "panels"),
+        photos: ("set", "set-settings", "upload", "new-round", "metadata"),
+        batch: ("upload-report",),
+        photos.photos.first(): ("photo",),
+        full.panels.create(name="Our own"): ("panel",),
+        round: ("round", "round-results", "round-settings"),
+        draft: ("round-photos",),
+    }
+    for thing, routes in pages.items():
+        for route in routes:
+            visit(page, server, route, thing.pk)
+    visit(page, server, "round", draft.pk, name="round-draft")
+    visit(page, server, "panel", round.panel_id, name="panel-built-in")
+    page.goto(server.url + reverse("metadata", args=[photos.pk]))
+    page.get_by_label("Table", exact=True).set_input_files(demo.FOLDER / "metadata.csv")
+    page.wait_for_selector("#image_column")
+    audit(page, "metadata-preview")
+
+
+def test_the_first_page(server, page):
+    visit(page, server, "setup", accounts.setup_token())
+
+
+def test_the_raters_pages(server, study, page):
+    study.consent_text, study.questions = (
+        "You may stop at any time.",
+        [{"text": "Region?", "choices": ["North"]}],
+    )
+    study.save()
+    round = build.opened(build.image_set(study, 1))
+    visit(page, server, "sign-in")
+    visit(
+        page,
+        server,
+        "join",
+        invitations.invite_member(study, "admin", None).token,
+        name="join-member",
+    )
+    page.goto(server.url + "/join/unknown/")
+    audit(page, "notice")
+    visit(page, server, "join", invitations.create_open_link(round, None).token)
+    for button, then in (
+        ("Join", "consent"),
+        ("I agree", "questions"),
+        ("Continue", "display-check"),
+    ):
+        page.get_by_role("button", name=button).click()
+        page.wait_for_selector("#check[open]" if then == "display-check" else "main form")
+        page.wait_for_load_state()
+        audit(page, then)
+    harness.pass_display_check(page)
+    audit(page, "desk")
+    page.keyboard.press("?")
+    audit(page, "desk-help")
+    page.keyboard.press("Escape")
+    Desk(page, None).rate(1)
+    expect(page.get_by_text("Thank you")).to_be_visible()
+    audit(page, "desk-done")
+
+
+@pytest.mark.parametrize(
+    "options", [{"reference": "none"}, {"reference": "swatches", "scale": "monk"}]
+)
+def test_rating_by_keyboard_alone(server, study, page, options):
+    round = build.draft(build.image_set(study, 2), **options)
+    supply.open_round(round, None)
+    desk = Desk.of(page, server, round)
+    page.goto(desk.link)
+    page.wait_for_selector("#check[open]")
+    for key in ("Space", "Tab", "Space", "Tab", "Space", "Tab", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_selector("#check", state="hidden")
+    audit(page, f"desk-{options['reference']}")
+    desk.rate(4)
+    desk.saved()
+    assert Rating.objects.get().value == 4
+
+
+def test_setting_up_by_keyboard_alone(server, admin_page):
+    page = admin_page
+
+    def tab_to(text):
+        for _ in range(40):
+            page.keyboard.press("Tab")
+            if text in page.evaluate(
+                "(document.activeElement.labels?.[0] ?? document.activeElement).innerText"
+            ):
+                return
+        raise AssertionError(f"Tab never reaches {text}")
+
+    def press(text):
+        tab_to(text)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+
+    def fill(label, text):
+        tab_to(label)
+        page.keyboard.type(text)
+
+    page.goto(server.url)
+    press("New study")
+    fill("Name", "Keys")
+    press("Create study")
+    press("New image set")
+    fill("Name", "Set")
+    fill("A known grey", " ")
+    press("Continue to upload")
+    tab_to("Choose files")
+    with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Space")
+    with page.expect_navigation():
+        chooser.value.set_files(build.FACES[0])
+    for text in ("Go to the set", "New round", "Create round", "Open round"):
+        press(text)
+    fill("Raters' names", "Ana")
+    press("Make personal links")
+    expect(page.get_by_label("Link for Ana")).to_be_visible()

@@ -1,0 +1,149 @@
+import signal
+
+import pytest
+from django.contrib.sessions.models import Session
+from playwright.sync_api import expect
+
+from ratings import rounds
+from ratings.models import Rating
+from tests.support import build, services
+from tests.support.desk import Desk
+
+ANSWERS = "**/answers/"
+
+
+@pytest.fixture
+def round(server, study):
+    return build.opened(build.bulk_set(study, 10))
+
+
+def ready(page, server, round):
+    desk = Desk.of(page, server, round).start()
+    page.wait_for_load_state("networkidle")
+    return desk
+
+
+def rate(desk, *keys):
+    return [(desk.rate(key), key) for key in keys]
+
+
+def stored():
+    return list(Rating.objects.order_by("pk").values_list("trial__token", "value"))
+
+
+def test_a_dropped_network(server, round, page):
+    desk = ready(page, server, round)
+    page.context.set_offline(True)
+    given = rate(desk, 1, 2, 3, 4, 5, 6)
+    desk.says("6 not saved yet")
+    desk.says("Waiting for the server")
+    page.keyboard.press("u")
+    given += rate(desk, 1)
+    assert stored() == []
+    page.context.set_offline(False)
+    given += rate(desk, 2)
+    desk.saved()
+    assert stored() == given
+
+
+def test_a_reload_with_answers_unsent(server, round, page):
+    desk = ready(page, server, round)
+    page.route(ANSWERS, lambda route: route.abort())
+    given = rate(desk, 4, 2, 6)
+    page.reload()
+    desk.says("3 not saved yet")
+    page.unroute(ANSWERS)
+    given += rate(desk, 1)
+    desk.saved()
+    assert stored() == given
+    expect(page.locator("#count")).to_have_text("4 of 10")
+
+
+def test_a_receipt_that_never_arrives_stores_nothing_twice(server, round, page):
+    desk = ready(page, server, round)
+    page.route(ANSWERS, lambda route: (route.fetch(), route.abort()))
+    given = rate(desk, 4, 2)
+    desk.says("2 not saved yet")
+    page.unroute_all(behavior="wait")
+    desk.saved()
+    assert stored() == given
+
+
+def test_an_expired_sign_in(server, round, page):
+    desk = ready(page, server, round)
+    Session.objects.all().delete()
+    page.context.clear_cookies()
+    given = rate(desk, 5)
+    desk.says("You are signed out")
+    desk.says("1 not saved yet")
+    page.get_by_role("link", name="Sign in again").click()
+    given += rate(desk, 2)
+    desk.saved()
+    assert stored() == given
+
+
+def test_a_server_that_is_killed_and_started_again(round, page, tmp_path):
+    with services.app_server(tmp_path / "log", "--workers=0") as own:
+        desk = ready(page, own, round)
+        given = rate(desk, 1)
+        own.stop(signal.SIGKILL)
+        given += rate(desk, 2, 3)
+        desk.says("not saved yet")
+        own.start()
+        given += rate(desk, 4, 5, 6, 1)
+        desk.saved()
+    assert stored() == given
+
+
+def test_two_tabs(server, round, page):
+    first = ready(page, server, round)
+    second = Desk(page.context.new_page(), first.link)
+    second.page.goto(first.link)
+    given = []
+    for turn in range(10):
+        desk = (first, second)[turn % 2]
+        desk.page.bring_to_front()
+        given += rate(desk, turn % 6 + 1)
+    for desk in (first, second):
+        desk.says("all of it is saved")
+    assert stored() == given
+    assert len(dict(given)) == 10
+
+
+def test_an_answer_that_reaches_a_closed_round_is_reported(server, round, page):
+    desk = ready(page, server, round)
+    rounds.close_round(round, None)
+    given = rate(desk, 3)
+    desk.says("This round has closed")
+    page.reload()
+    page.get_by_role("button", name="1 answer did not count").click()
+    desk.says("The answer is stored, but does not count")
+    assert stored() == given
+    assert [row["standing"] for row in build.table(round, "ratings")] == ["late"]
+
+
+def test_a_late_answer_after_an_expired_lease(server, study, page):
+    round = build.opened(build.bulk_set(study, 2), ratings_per_photo=1)
+    desk = ready(page, server, round)
+    page.context.set_offline(True)
+    rate(desk, 1)
+    build.expire_leases(round.seats.get())
+    build.rate_all(build.seat(round, "Bo"), 6)
+    page.context.set_offline(False)
+    desk.saved()
+    assert [row["consensus"] for row in build.table(round)] == ["6", "6"]
+    mine = [row for row in build.table(round, "ratings") if row["rater"] == "Ana"]
+    assert [(row["rating"], row["standing"], row["fused"]) for row in mine] == [
+        ("1", "surplus", "false")
+    ]
+
+
+def test_a_picture_that_fails_to_load_is_never_rated(server, round, page):
+    page.route("**/faces/*", lambda route: route.abort())
+    desk = Desk.of(page, server, round)
+    page.goto(desk.link)
+    desk.says("A photo will not load")
+    page.keyboard.press("3")
+    page.unroute("**/faces/*")
+    page.wait_for_selector("#check[open]")
+    assert stored() == []
