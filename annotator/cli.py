@@ -7,7 +7,7 @@ from pathlib import Path
 from ratings.errors import GreycardError
 
 # These run without settings, so they make no data folder and need no database.
-STANDALONE = ("ita", "consensus", "models")
+STANDALONE = ("ita", "consensus", "agreement", "models")
 
 USAGE = """\
 usage: greycard COMMAND [options]
@@ -15,10 +15,12 @@ usage: greycard COMMAND [options]
   serve           start the web app and its workers
   worker          run one more worker
   import_images   add photos, and their metadata, to a study
+  import_ratings  bring in ratings made elsewhere
   import_ijbc     offer exemplar faces from your copy of IJB-C
-  export          write a round's results as CSV
+  export          write a round's results as CSV, or as a ZIP with the report
   ita             rate photos by ITA, with no database
   consensus       fuse a table of ratings, with no database
+  agreement       agreement statistics of such a table
   models          list or fetch the published networks' weights
   changepassword  set an account's password
 

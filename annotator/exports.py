@@ -6,12 +6,15 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
+from annotator.report.data import Data
+from annotator.report.subjects import by_subject
 from annotator.results import Machine, Results, machines
 from automation.models import Run
 from automation.vision import result as vision
 from ratings import progress
 from ratings.batching import batched
-from ratings.models import Consent, Rater, Rating, RatingSession, Upload
+from ratings.models import Consent, Rater, Rating, RatingSession, Round, Upload
+from ratings.stats import dawid_skene
 
 Rows = Iterator[Sequence[object]]
 
@@ -26,7 +29,7 @@ def _time(moment: datetime | None) -> str | None:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z") if moment else None
 
 
-def _beside(columns: Sequence[str], ours: Sequence[str], prefix: str = "meta_") -> list[str]:
+def beside(columns: Sequence[str], ours: Sequence[str], prefix: str = "meta_") -> list[str]:
     """Names for a user's columns that can be mistaken for none of ours."""
     taken = {name.casefold() for name in ours}
     names = []
@@ -48,18 +51,23 @@ def consensus(results: Results) -> Rows:
     columns = round.image_set.columns
     ours = [
         *map(rater_column, raters),
-        *("consensus", "rule", "n", "median", "complete", "ita", "auto_type", "auto_status"),
+        *("consensus", "rule", "n", "median", "complete", "dawid_skene"),
+        *("dawid_skene_confidence", "ita", "auto_type", "auto_status"),
         *("calibrated", "flags", "shown_corrected", "withheld", "scale", "run", "engine"),
         *("correction", "ranges", "weights", "photo_id", "checksum"),
     ]
-    yield ["image", *_beside(columns, ["image", *ours]), *ours]
+    yield ["image", *beside(columns, ["image", *ours]), *ours]
     made_by = (
         (run.pk, run.settings.engine, run.settings.correction, run.ranges_text)
         if run
         else [None] * 4
     )
+    photos, matrix = results.matrix
+    second = dawid_skene.of_matrix(matrix, round.rating_scale.size)
     for row in results:
         fused, found = row.consensus, row.machine.result
+        place = int(photos.searchsorted(row.photo))
+        is_fitted = fused.n and place < len(photos) and second.confidence[place]
         # A type on one scale must not stand beside a consensus on another.
         auto_type = found.type if found and found.ranges.scale.key == round.scale else None
         flags = dict.fromkeys([*row.photo_flags.split(), *(found.flags if found else ())])
@@ -68,6 +76,8 @@ def consensus(results: Results) -> Rows:
             *(row.metadata.get(column) for column in columns),
             *(row.votes.get(rater.pk) for rater in raters),
             *(fused.value, fused.rule, fused.n, fused.median, row.is_complete),
+            (int(second.types[place]) or None) if is_fitted else None,
+            float(f"{second.confidence[place]:.3f}") if is_fitted else None,
             *(found and found.ita, auto_type, row.machine.state, found and found.calibrated),
             *(" ".join(flags), row.shown_corrected, row.withheld, round.scale, *made_by),
             *(found and found.weights, row.photo, row.checksum),
@@ -93,7 +103,16 @@ def ratings(results: Results, *, history: bool = False) -> Rows:
             counts = current and kind == "main" and state == "counted" and not rater.exclusion
             yield (
                 *(name, rater.name, value, counts, kind, state, bool(rater.exclusion), expected),
-                *(revision, current, number, ms, _time(at), session, rater.kind, rater.is_blind),
+                *(
+                    revision,
+                    current,
+                    number or None,
+                    ms,
+                    _time(at),
+                    session,
+                    rater.kind,
+                    rater.is_blind,
+                ),
                 *(round.scale, round.name, photo),
             )
 
@@ -118,7 +137,7 @@ def raters(results: Results) -> Rows:
         *("repeats_same", "repeats_within_one", "finished", "removed", "exclusion", "round_order"),
         *("consent", "consent_version", "consent_at"),
     )
-    yield [*ours, *_beside(asked, ours, "question_")]
+    yield [*ours, *beside(asked, ours, "question_")]
     for work in everyone:
         seat, rater = work.seat, work.seat.rater
         consent = consents.get(rater.pk)
@@ -142,11 +161,22 @@ def sessions(results: Results) -> Rows:
         yield (pk, name, _time(at), json.dumps(display, sort_keys=True))
 
 
-def automated(run: Run) -> Rows:
+def subjects(results: Results) -> Rows:
+    yield (
+        *("subject", "photos", "people_photos", "people_median", "people_spread", "machine_photos"),
+        *("machine_median", "machine_spread", "ita_median", "ita_spread", "uncalibrated_photos"),
+    )
+    for one in by_subject(Data.load(results)):
+        yield (one.name, one.photos, *one.people, *one.machine, *one.ita[1:], one.uncalibrated)
+
+
+def automated(run: Run, round: Round | None = None) -> Rows:
+    """For the whole set, or for a round's photos."""
     columns = run.image_set.columns
     ours = [*vision.COLUMNS, "run", "photo_id", "checksum"]
-    yield ["image", *ours, *_beside(columns, ["image", *ours])]
+    yield ["image", *ours, *beside(columns, ["image", *ours])]
     photos = run.image_set.photos.with_file().order_by("pk")
+    photos = photos.filter(items__round=round) if round else photos
     for batch in batched(list(photos.values_list("pk", flat=True))):
         found = machines(run, batch)
         some = photos.filter(pk__in=batch)
@@ -166,6 +196,7 @@ def upload_report(upload: Upload) -> Rows:
 ROUND_TABLES: dict[str, Callable[[Results], Rows]] = {
     "consensus": consensus,
     "ratings": ratings,
+    "subjects": subjects,
     "revisions": revisions,
     "raters": raters,
     "sessions": sessions,

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from django.utils.safestring import SafeString
 
-from annotator.svg import ACCENT, INK, MUTED, Axis, Canvas, axis, round_ticks
+from annotator.svg import ACCENT, INK, MUTED, Axis, Canvas, axis, ink_on, round_ticks
 from automation.vision.ranges import Ranges
 
 LIMIT, BIN = 90, 5
@@ -25,8 +25,7 @@ def draw_scale(canvas: Canvas, x: Axis, ranges: Ranges, top: float) -> None:
     ):
         left, right = x(edges[value]), x(edges[value + 1])
         canvas.rect(left, base + 4, right - left, 20, swatch)
-        is_dark = int(swatch[3:5], 16) < 120
-        canvas.text((left + right) / 2, base + 18, label, fill="#fff" if is_dark else "#000")
+        canvas.text((left + right) / 2, base + 18, label, fill=ink_on(swatch))
     for cut in ranges.cuts:
         canvas.line(x(cut), top, x(cut), base + 28, MUTED, stroke_dasharray="3 3")
     for edge in edges:

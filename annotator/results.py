@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from automation import runs
 from automation.models import Analysis, Run, restore
 from automation.vision.result import Result
 from ratings.batching import batched
 from ratings.models import Item, Rater, Rating, Round
+from ratings.stats.bootstrap import Array
 from ratings.stats.fusion import Consensus, fuse
 
 
@@ -100,9 +104,31 @@ class Results:
                 machine=rated.get(photo) or Machine("pending" if checksum else "no_file"),
             )
 
+    @cached_property
+    def matrix(self) -> tuple[Array, Array]:
+        """The photos' ids, rising; and (photos, raters) of types, with 0 for no rating."""
+        items = self.round.items.to_rate().order_by("photo")
+        photos = np.fromiter(items.values_list("photo", flat=True).iterator(), np.int64)
+        fused = Rating.objects.in_round(self.round).fused()
+        rows = fused.values_list("trial__item__photo", "trial__seat__rater", "value")
+        votes = np.fromiter(rows.iterator(), "i8,i8,i1")
+        ids = np.array([rater.pk for rater in self.raters], np.int64)
+        # A photo or rater added while this is read is left for the next time.
+        votes = votes[np.isin(votes["f0"], photos) & np.isin(votes["f1"], ids)]
+        order, ratings = ids.argsort(), np.zeros((len(photos), len(ids)), np.int8)
+        columns = order[np.searchsorted(ids[order], votes["f1"])]
+        ratings[np.searchsorted(photos, votes["f0"]), columns] = votes["f2"]
+        return photos, ratings
+
     def complete_count(self) -> int:
-        count = 0
-        for batch in batched(list(self.round.items.to_rate().values_list("pk", "wanted"))):
-            votes = self.votes([pk for pk, _ in batch])
-            count += sum(self.is_complete(votes[pk], wanted) for pk, wanted in batch)
-        return count
+        photos, ratings = self.matrix
+        given = ratings != 0
+        if self.round.ratings_per_photo is None:
+            expected = [rater.pk in self._expected for rater in self.raters]
+            return int((given.any(1) & given[:, expected].all(1)).sum())
+        tied = self.round.items.filter(wanted__gt=self.round.ratings_per_photo).values_list(
+            "photo", flat=True
+        )
+        return int(
+            (given.sum(1) >= self.round.ratings_per_photo + np.isin(photos, list(tied))).sum()
+        )

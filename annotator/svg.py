@@ -18,6 +18,10 @@ def axis(low: float, high: float, start: float, end: float) -> Axis:
     return lambda value: start + (min(max(value, low), high) - low) / (high - low) * (end - start)
 
 
+def ink_on(fill: str) -> str:
+    return "#fff" if int(fill[3:5], 16) < 120 else "#000"
+
+
 def round_ticks(top: float, most: int = 4) -> list[int]:
     """Whole ticks from 0 to at least `top`."""
     rough = max(1.0, top / most)

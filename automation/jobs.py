@@ -115,6 +115,8 @@ def _analyse(analysis: Analysis) -> dict[str, Any]:
         "figures": figures,
         "status": found.result.status,
         "ita": found.result.ita,
+        "calibrated": found.result.calibrated,
+        "weights": found.result.weights,
         "flags": f" {' '.join(figures['flags'])} ",
         "backdrop_mask": _png(found.backdrop),
         "skin_mask": _png(found.skin_mask()),

@@ -82,6 +82,8 @@ class Analysis(models.Model):
     # Copied out of `figures`, to sort and filter by.
     status = models.CharField(max_length=16, blank=True)
     ita = models.FloatField(null=True)
+    calibrated = models.BooleanField(default=False)
+    weights = models.CharField(max_length=100, blank=True)
     flags = models.TextField(blank=True)  # with a space on both sides of each
     # 1-bit PNGs of about a kilobyte, for the evidence page.
     backdrop_mask = models.BinaryField(null=True)
@@ -105,6 +107,19 @@ class RoundSource(models.Model):
 
     round = models.OneToOneField(Round, models.CASCADE, related_name="source")
     run = models.ForeignKey(Run, models.PROTECT, related_name="sources")
+
+
+class SavedCuts(models.Model):
+    """Cuts that were fitted to a round's consensus, kept for any set of the study to use."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="saved_cuts")
+    round = models.ForeignKey(Round, models.SET_NULL, null=True, related_name="+")
+    name = models.CharField(max_length=100)
+    cuts = models.CharField(max_length=200)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=("study", "name"), name="one_cuts_a_name"),)
 
 
 def figures_of(result: Result) -> dict[str, Any]:

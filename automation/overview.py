@@ -53,6 +53,10 @@ def advice(run: Run) -> Advice | None:
     return advise(run.settings, gains, len(figures) - len(gains))
 
 
+def weights_of(run: Run) -> list[str]:
+    return sorted(run.analyses.exclude(weights="").values_list("weights", flat=True).distinct())
+
+
 def has_type(ranges: Ranges, value: int) -> Q:
     bounds = (float("inf"), *ranges.cuts, float("-inf"))
     upper, lower = min(bounds[value - 1], 1000), max(bounds[value], -1000)

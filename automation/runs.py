@@ -10,14 +10,14 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from automation import tasks
-from automation.models import Analysis, Run
+from automation.models import Analysis, Run, SavedCuts
 from automation.vision import model_files
-from automation.vision.ranges import Ranges
+from automation.vision.ranges import NAMED, Ranges, parse_ranges
 from automation.vision.settings import Settings
 from ratings import metadata, uploads
 from ratings.batching import batched
 from ratings.errors import GreycardError
-from ratings.models import ImageSet, Study, Upload
+from ratings.models import ImageSet, Round, Study, Upload
 from ratings.reading.sources import Source
 
 
@@ -64,6 +64,25 @@ def configure(
     enqueue(run)
     image_set.study.log(actor, "analysis set", run=run.pk, ranges=run.ranges_text, **run.options)
     return run
+
+
+def save_cuts(round: Round, name: str, ranges: Ranges, actor: User | None) -> SavedCuts:
+    name = " ".join(name.replace("\0", "").split())
+    if not 0 < len(name) <= 100 or name.lower() in NAMED:
+        raise GreycardError("Give the cuts a name of their own, of up to 100 characters.")
+    saved, _ = round.study.saved_cuts.get_or_create(
+        name=name, defaults={"round": round, "cuts": str(ranges)}
+    )
+    if saved.cuts != str(ranges):
+        raise GreycardError(f"Other cuts are already saved as “{name}”.")
+    round.study.log(actor, "cuts saved", round=round.pk, cuts=saved.cuts)
+    return saved
+
+
+def find_ranges(study: Study, text: str) -> Ranges:
+    """Ranges by a standard name, by a name that the study saved cuts under, or as cuts."""
+    saved = study.saved_cuts.filter(name=text.strip()).first()
+    return parse_ranges(saved.cuts if saved else text)
 
 
 def enqueue(run: Run) -> None:

@@ -57,7 +57,7 @@ def against_outline(sitter: Sitter, engine: str = "builtin") -> tuple[float, flo
 
 
 def recovery(sitter: Sitter, casts: int, engine: str = "builtin") -> list[float]:
-    """How far the ITA is from its own, after `grey` undoes each bad light; infinite if it does not."""
+    """The ITA's error after `grey` undoes each bad light; infinite if it does not."""
     rng = np.random.default_rng(int(sitter.photo.name[:3]))
     walled = walls.on_grey_wall(sitter.pixels(), rng)
     truth = greycard.rate(sitter.photo, engine=engine).ita

@@ -16,6 +16,7 @@ from ratings.reading.matching import Matches, as_path, match_names
 from ratings.reading.tables import IMAGE_HEADERS, Table, cell_error, column_key, is_missing
 
 SUBJECT_HEADERS = ("subject", "subjectid", "idnum", "person", "personid", "identity", "identityid")
+BOTH_REGIONS = "centre and tail"  # in the column that a pair sample writes
 BOX_HEADERS = (
     ("facex", "boxx", "bboxx"),
     ("facey", "boxy", "bboxy"),
@@ -100,7 +101,7 @@ def _rows_by_name(table: Table, key: int, boxes: list[str]) -> dict[str, dict[st
         row = dict(zip(table.columns, cells, strict=True))
         name = row[table.columns[key]] = as_path(cells[key]) or f"(row {number}, with no name)"
         for column in boxes:
-            if not is_missing(row[column]) and _number(row[column]) is None:
+            if not is_missing(row[column]) and as_number(row[column]) is None:
                 raise cell_error(number, column, f"“{row[column]}” is not a number of pixels")
         earlier, other = first.setdefault(name, (number, row))
         for column in row if other != row else ():
@@ -110,7 +111,7 @@ def _rows_by_name(table: Table, key: int, boxes: list[str]) -> dict[str, dict[st
     return {name: row for name, (_, row) in first.items()}
 
 
-def _number(cell: str) -> float | None:
+def as_number(cell: str) -> float | None:
     try:
         return float(cell.replace(",", "."))
     except ValueError:
@@ -157,7 +158,7 @@ def subject_of(image_set: ImageSet, metadata: dict[str, str]) -> str | None:
 
 def box_of(photo: Photo) -> list[float] | None:
     """The face box in a photo's metadata: x, y, width and height."""
-    box = [_number(photo.metadata.get(column, "")) for column in photo.image_set.box_columns]
+    box = [as_number(photo.metadata.get(column, "")) for column in photo.image_set.box_columns]
     numbers = [number for number in box if number is not None]
     return numbers if len(numbers) == 4 else None
 

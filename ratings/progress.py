@@ -62,19 +62,23 @@ def work_by_rater(round: Round) -> list[Work]:
             work[pk].practice += 1
             work[pk].practice_passed += round.passes(value, expected)
 
-    for (pk, _), values in _repeated_answers(round).items():
-        if len(values) == 2:
-            work[pk].repeats += 1
-            work[pk].repeats_same += values[0] == values[1]
-            work[pk].repeats_within_one += abs(values[0] - values[1]) <= 1
+    repeats = repeat_gaps(round)
+    for one in work.values():
+        gaps = repeats.get(one.seat.rater_id, [])
+        one.repeats, one.repeats_same = len(gaps), gaps.count(0)
+        one.repeats_within_one = gaps.count(0) + gaps.count(1)
     return list(work.values())
 
 
-def _repeated_answers(round: Round) -> dict[tuple[int, int], list[int]]:
-    """The types that each rater gave to each photo that anyone saw twice."""
+def repeat_gaps(round: Round, photos: set[int] | None = None) -> dict[int, list[int]]:
+    """For each rater, how far apart their two types were on each photo that they typed twice."""
     repeated = Trial.objects.filter(seat__round=round, kind=Trial.Kind.REPEAT).values("item")
     ratings = Rating.objects.current().filter(trial__item__in=repeated).exclude(value=CANNOT_TELL)
-    answers = defaultdict(list)
-    for seat, item, value in ratings.values_list("trial__seat", "trial__item", "value"):
-        answers[seat, item].append(value)
-    return answers
+    first, gaps = {}, defaultdict(list)
+    rows = ratings.values_list("trial__seat__rater", "trial__item__photo", "value")
+    for rater, photo, value in rows if round.repeat_percent else ():
+        if (rater, photo) not in first:
+            first[rater, photo] = value
+        elif photos is None or photo in photos:
+            gaps[rater].append(abs(value - first[rater, photo]))
+    return gaps

@@ -87,9 +87,10 @@ def server(transactional_db, _server):
 
 @pytest.fixture
 def ijbc_folder(shared, tmp_path):
-    """London photos in IJB-C's layout: for each tone, faces that are good, fair, turned and covered."""
+    """London photos in IJB-C's layout: good, fair, turned and covered faces of each tone."""
     photos = iter(sorted((shared / "london/train").glob("*_03.jpg")))
-    header = "SUBJECT_ID,FILENAME,SIGHTING_ID,FACE_X,FACE_Y,FACE_WIDTH,FACE_HEIGHT,SKINTONE,YAW,ROLL,OCC1,OCC2"
+    header = "SUBJECT_ID,FILENAME,SIGHTING_ID,FACE_X,FACE_Y,FACE_WIDTH,FACE_HEIGHT"
+    header += ",SKINTONE,YAW,ROLL,OCC1,OCC2"
     rows = [
         header,
         "900,img/missing.jpg,1,220,190,240,300,1,0,0,0,0",

@@ -4,9 +4,11 @@ from typing import Any
 
 from django import forms
 
-from automation.vision.ranges import NAMED, Ranges, parse_ranges
+from automation import runs
+from automation.vision.ranges import NAMED, Ranges
 from automation.vision.settings import GREY_CARD, Settings
 from ratings.errors import GreycardError
+from ratings.models import Study
 
 BACKDROPS = (
     ("grey", "A known grey, such as the 18% grey of mugshots. Corrects colour cast and exposure."),
@@ -50,9 +52,15 @@ class AnalysisForm(forms.Form):
         help_text="No detection retries, and no fallback where the Cb/Cr gate rejects the skin.",
     )
 
+    def __init__(self, study: Study, data: Any, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.study = study
+        if saved := ", ".join(study.saved_cuts.values_list("name", flat=True)):
+            self.fields["ranges"].help_text += f" Saved in this study: {saved}."
+
     def clean_ranges(self) -> Ranges:
         try:
-            return parse_ranges(self.cleaned_data["ranges"])
+            return runs.find_ranges(self.study, self.cleaned_data["ranges"])
         except GreycardError as error:
             raise forms.ValidationError(str(error)) from error
 

@@ -54,6 +54,13 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def add_study_options(parser: CommandParser) -> None:
+    parser.add_argument("--study", required=True, help="its name or id; a new name makes one")
+    parser.add_argument(
+        "--admin", metavar="USER", help="of a new study (default: the first account)"
+    )
+
+
 def add_analysis_options(parser: CommandParser) -> None:
     parser.add_argument(
         "--correction",

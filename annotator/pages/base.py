@@ -104,10 +104,13 @@ def find_photo(photos: PhotoQuerySet, name: str) -> Photo:
     return photos.get(pk=matches.photos[name])
 
 
-def csv_response(rows: Iterable[Sequence[object]], name: str) -> StreamingHttpResponse:
-    response = StreamingHttpResponse(csv_text(rows), content_type="text/csv; charset=utf-8")
+def as_download(response: HttpResponseBase, name: str) -> HttpResponseBase:
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response
+
+
+def csv_response(rows: Iterable[Sequence[object]], name: str) -> HttpResponseBase:
+    return as_download(StreamingHttpResponse(csv_text(rows), "text/csv; charset=utf-8"), name)
 
 
 def jpeg_response(data: bytes) -> HttpResponse:

@@ -47,7 +47,7 @@ def desk(request: HttpRequest, key: str) -> HttpResponse:
         "study_name": rater.study.name,
         "has_consent": bool(rater.study.consent_text),
         "link": sitter.link,
-        "back_to": None if sitter.link else reverse("round-results", args=[round.pk]),
+        "back_to": None if sitter.link else reverse("round-report", args=[round.pk]),
         "scale": scale,
         "reference": round.reference if _may_look(sitter) else Round.Reference.NONE,
         "instructions": round.instructions,

@@ -42,7 +42,7 @@ def _current_run(image_set: ImageSet) -> Run:
 
 @page(Study, Role.ADMIN)
 def new_set(request: HttpRequest, study: Study) -> HttpResponse:
-    form = NewSetForm(posted(request))
+    form = NewSetForm(study, posted(request))
     if form.is_valid():
         with errors_on(form):
             user, data = user_of(request), form.cleaned_data
@@ -56,7 +56,9 @@ def new_set(request: HttpRequest, study: Study) -> HttpResponse:
 @page(ImageSet, Role.ADMIN)
 def set_settings(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     run = _current_run(image_set)
-    form = AnalysisForm(posted(request), initial=run.options | {"ranges": run.ranges_text})
+    form = AnalysisForm(
+        image_set.study, posted(request), initial=run.options | {"ranges": run.ranges_text}
+    )
     if form.is_valid():
         with errors_on(form):
             runs.configure(

@@ -1,4 +1,4 @@
-"""axe-core on every page. With GREYCARD_SCREENSHOTS set to a folder, it also saves each page there."""
+"""axe-core on every page. Each is also saved to the folder GREYCARD_SCREENSHOTS, if set."""
 
 import harness
 

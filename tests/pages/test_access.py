@@ -19,7 +19,8 @@ PUBLIC = {"sign-in", "sign-out", "setup", "join"}
 ANY_ACCOUNT = {"studies", "new-study", "password"}
 RESEARCHER = {
     *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
-    *("round", "round-results", "round-csv"),
+    *("round", "round-results", "round-csv", "round-report", "round-chart"),
+    *("round-archive", "round-publish", "round-save-cuts"),
 }
 SECRETS = ("Secret set", "Secret round", "hidden-name", "hidden-cohort", "Other Rater")
 
@@ -72,7 +73,7 @@ class World:
 
     def urls(self):
         values = {"key": self.other.key, "token": self.trial.token, "value": 1}
-        values |= {"name": "skin", "table": "consensus"}
+        values |= {"name": "skin", "table": "consensus", "slug": "unanimity"}
         for name, pattern in routes():
             kind = re.search(r"(\w+)/<int:pk>", pattern)
             known = values | ({"pk": self.objects[kind[1]].pk} if kind else {})
@@ -120,7 +121,10 @@ def test_every_url(world, visitor, django_user_model):
             response = getattr(client, method)(url)
             found = leaks(response, world)
             if visitor == "researcher" and name in RESEARCHER:
-                assert response.status_code in (200, 405), (method, url)
+                assert response.status_code in (200, 302, 405) and not is_refused(response), (
+                    method,
+                    url,
+                )
                 found = [secret for secret in found if secret not in SECRETS]
             is_unknown_method = response.status_code == 405 and name not in RESEARCHER
             assert name in allowed or is_refused(response) or is_unknown_method, (method, url)

@@ -1,10 +1,12 @@
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotator import exports
+from annotator import archives, exports
 from annotator.management import base, database
+from annotator.report.report import Report
 from annotator.results import Results
 from ratings.errors import GreycardError
 from ratings.models import Round, Study
@@ -12,14 +14,25 @@ from ratings.writing import csv_text
 
 
 class Command(base.Command):
-    help = "Print one of a round's tables as CSV, or write them all to a folder."
+    help = "Print one of a round's tables as CSV, or write its tables or archives to files."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("round", nargs="?", help="its name or id, if there are several")
         parser.add_argument("--study", help="its name or id")
         parser.add_argument("--table", choices=[*exports.ROUND_TABLES, "automated"])
         parser.add_argument("--run", type=int, metavar="ID", help="default: the set's current run")
-        parser.add_argument("--out", type=Path, metavar="DIR")
+        parser.add_argument("--out", type=Path, metavar="DIR", help="write every table here")
+        parser.add_argument("--zip", type=Path, metavar="FILE", help="tables, report and methods")
+        parser.add_argument(
+            "--by", metavar="NAME", help="the column or question to split its report by"
+        )
+        parser.add_argument(
+            "--publish", type=Path, metavar="FILE", help="the ZIP that is safe to publish"
+        )
+        parser.add_argument(
+            "--columns", nargs="+", default=(), metavar="NAME", help="metadata for it"
+        )
+        parser.add_argument("--with-names", action="store_true", help="put file names in it")
 
     def handle(self, *args: Any, **options: Any) -> None:
         database.prepare()
@@ -33,31 +46,50 @@ class Command(base.Command):
         if options["run"] and run is None:
             raise GreycardError(f"The round's image set has no run {options['run']}.")
         results = Results(round, run)
+        if options["zip"] or options["publish"]:
+            self._archives(results, options)
+        else:
+            self._tables(results, options["table"], options["out"])
+
+    def _tables(self, results: Results, wanted: str | None, folder: Path | None) -> None:
         tables = {name: table(results) for name, table in exports.ROUND_TABLES.items()}
         if results.run:
-            tables["automated"] = exports.automated(results.run)
-        if options["table"] not in (None, *tables):
+            tables["automated"] = exports.automated(results.run, results.round)
+        if wanted and wanted not in tables:
             raise GreycardError(
                 "The round's photos have no files, so there are no automated results."
             )
-        names = (
-            [options["table"]]
-            if options["table"]
-            else list(tables)
-            if options["out"]
-            else ["consensus"]
-        )
-        round.study.log(None, "exported", round=round.pk, tables=names)
-        if options["out"] is None:
-            self.write_csv(tables[names[0]])
-            return
+        names = [wanted] if wanted else list(tables) if folder else ["consensus"]
+        results.round.study.log(None, "exported", round=results.round.pk, tables=names)
+        for name in names:
+            if folder:
+                self._write(folder / f"{name}.csv", map(str.encode, csv_text(tables[name])))
+            else:
+                self.write_csv(tables[name])
+
+    def _archives(self, results: Results, options: dict[str, Any]) -> None:
+        round = results.round
+        if options["zip"]:
+            by = options["by"]
+            kind = "column" if by in round.image_set.columns else "question"
+            self._write(
+                options["zip"], archives.everything(Report(results, f"{kind}:{by}" if by else ""))
+            )
+            round.study.log(None, "exported", round=round.pk, tables=["results.zip"])
+        if options["publish"]:
+            if options["with_names"] and (name := archives.telling_names(round)):
+                self.say(f"Warning: file names such as {name} seem to identify the people shown.")
+            pieces = archives.for_publishing(
+                results, options["columns"], with_names=options["with_names"]
+            )
+            self._write(options["publish"], pieces)
+            round.study.log(None, "exported", round=round.pk, tables=["for-publishing.zip"])
+
+    def _write(self, path: Path, pieces: Iterable[bytes]) -> None:
         try:
-            options["out"].mkdir(parents=True, exist_ok=True)
-            for name in names:
-                with (options["out"] / f"{name}.csv").open(
-                    "w", encoding="utf-8", newline=""
-                ) as file:
-                    file.writelines(csv_text(tables[name]))
-                self.stdout.write(str(file.name))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as file:
+                file.writelines(pieces)
         except OSError as error:
-            raise GreycardError(f"Cannot write to {options['out']}: {error.strerror}.") from error
+            raise GreycardError(f"{path} cannot be written: {error.strerror}.") from error
+        self.stdout.write(str(path))

@@ -8,7 +8,6 @@ from django.db import transaction
 from annotator import exports
 from annotator.management import base, database
 from automation import runs
-from automation.vision.ranges import parse_ranges
 from automation.vision.settings import Settings
 from ratings import metadata, uploads
 from ratings.errors import GreycardError
@@ -24,11 +23,8 @@ class Command(base.Command):
         parser.add_argument(
             "paths", nargs="*", type=Path, metavar="PATH", help="files, folders or ZIPs"
         )
-        parser.add_argument("--study", required=True, help="its name or id; a new name makes one")
+        base.add_study_options(parser)
         parser.add_argument("--set", help="the image set's name (default: the first path's)")
-        parser.add_argument(
-            "--admin", metavar="USER", help="of a new study (default: the first account)"
-        )
         base.add_analysis_options(parser)
         parser.add_argument(
             "--boxes",
@@ -78,7 +74,9 @@ class Command(base.Command):
         if run and any(run.options[key] != value for key, value in given.items()):
             raise GreycardError(f"“{name}” has other settings ({run}). Change them on its page.")
         if run and options["ranges"]:
-            runs.configure(image_set, run.settings, None, parse_ranges(options["ranges"]))
+            runs.configure(
+                image_set, run.settings, None, runs.find_ranges(study, options["ranges"])
+            )
         self.say(f"{'New study' if is_new else 'Study'} {study.pk}, “{study}”; image set “{name}”.")
         return image_set
 

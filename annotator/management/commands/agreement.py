@@ -1,0 +1,77 @@
+import json
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from django.core.management.base import CommandParser
+
+from annotator.management import base
+from ratings.scales import SCALES
+from ratings.stats import agreement
+from ratings.stats.bootstrap import RESAMPLES, Array, Bootstrap
+
+
+class Command(base.Command):
+    help = "Agreement statistics of a table of ratings. Needs no database."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        base.add_rating_table_options(parser)
+        parser.add_argument("--json", action="store_true")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        table, k = base.read_rating_table(self, options), SCALES[options["scale"]].size
+        ratings = np.array(
+            [[votes.get(rater, 0) for rater in table.raters] for votes in table.by_image.values()],
+            np.int8,
+        )
+        counts, bootstrap = agreement.count_types(ratings, k), Bootstrap(np.arange(len(ratings)))
+        estimates = {
+            name: bootstrap.estimate(statistic)
+            for name, statistic in agreement.coefficients(ratings, counts).items()
+        }
+        totals = {"images": len(ratings), "raters": len(table.raters), "ratings": int(counts.sum())}
+        totals["cannot_tell"] = int((ratings < 0).sum())
+        pairs = [
+            {"raters": [table.raters[a], table.raters[b]], **_pair(ratings[:, a], ratings[:, b], k)}
+            for a, b in combinations(range(len(table.raters)), 2)
+        ]
+        if options["json"]:
+            values = {name: estimate.value for name, estimate in estimates.items()}
+            intervals = {
+                n: None if e.low is None else [e.low, e.high] for n, e in estimates.items()
+            }
+            reasons = {name: e.reason for name, e in estimates.items() if e.value is None}
+            found = totals | values | {"intervals": intervals, "undefined": reasons, "pairs": pairs}
+            self.stdout.write(json.dumps(found, indent=2, allow_nan=False))
+            return
+        for name, total in totals.items():
+            self.stdout.write(f"{name:<15}{total}")
+        for name, estimate in estimates.items():
+            text = "undefined" if estimate.value is None else f"{estimate.value:.3f}"
+            detail = estimate.reason or f"{estimate.low:.3f} to {estimate.high:.3f}"
+            self.stdout.write(f"{name:<15}{text} ({detail})")
+        for pair in pairs:
+            if pair["n"]:
+                kappa = (
+                    "undefined"
+                    if pair["kappa_quadratic"] is None
+                    else f"{pair['kappa_quadratic']:.3f}"
+                )
+                self.stdout.write(
+                    f"{' and '.join(pair['raters'])}: {pair['n']} images, {pair['exact']:.1%} exact,"
+                    f" {pair['within_one']:.1%} within one, quadratic kappa {kappa}"
+                )
+        self.say(
+            f"95% intervals from {RESAMPLES:,} resamples of images. They hold for these raters."
+        )
+
+
+def _pair(first: Array, second: Array, k: int) -> dict[str, Any]:
+    both = (first > 0) & (second > 0)
+    first, second = first[both], second[both]
+    return {
+        "n": len(first),
+        "exact": agreement.within(first, second, 0).point().value,
+        "within_one": agreement.within(first, second, 1).point().value,
+        "kappa_quadratic": agreement.cohen_kappa(first, second, k).point().value,
+    }

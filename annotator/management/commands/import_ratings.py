@@ -1,0 +1,42 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+from django.db import transaction
+
+from annotator.management import base, database
+from ratings import importing
+from ratings.reading.sources import clean_name
+
+
+class Command(base.Command):
+    help = "Bring in ratings made elsewhere as a closed round, and print its id."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        base.add_rating_table_options(parser)
+        base.add_study_options(parser)
+        parser.add_argument(
+            "--set", help="the image set that has the photos; without it, names only"
+        )
+        parser.add_argument("--round", help="the new round's name (default: the file's)")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        ratings = base.read_rating_table(self, options)
+        name = (options["round"] or clean_name(options["file"].stem))[:200]
+        database.prepare()
+        with transaction.atomic():
+            study, _ = database.find_or_create_study(options["study"], options["admin"])
+            image_set = None
+            if options["set"]:
+                image_set = database.find(study.image_sets.all(), options["set"], "image set")
+                if unknown := importing.match_photos(image_set, ratings).unknown:
+                    self.say(
+                        f"Not in the set, so added with no file ({len(unknown):,}): {', '.join(unknown)}"
+                    )
+            round = importing.import_ratings(
+                study, ratings, options["scale"], name, image_set, None
+            )
+        count = sum(map(len, ratings.by_image.values()))
+        self.say(
+            f"{count:,} ratings of {len(ratings.by_image):,} photos are in round {round.pk}, “{round}”."
+        )
+        self.stdout.write(str(round.pk))

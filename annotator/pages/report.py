@@ -1,0 +1,102 @@
+"""A round's report, its charts, and its archives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect
+
+from annotator import archives
+from annotator.access import user_of
+from annotator.pages.base import action, as_download, go_back, page, show
+from annotator.pages.sets import chosen_run
+from annotator.report import methods
+from annotator.report.report import Report
+from annotator.results import Results
+from automation import runs
+from automation.vision.ranges import parse_ranges
+from ratings.errors import GreycardError
+from ratings.models import Role, Round
+
+
+def _report(request: HttpRequest, round: Round) -> Report:
+    results = Results(round, chosen_run(request, round.image_set))
+    report = Report(results, request.GET.get("by", ""), request.GET.get("group", ""))
+    try:
+        report.groups, report.data  # noqa: B018
+    except GreycardError as error:
+        messages.error(request, str(error))
+        return Report(results)
+    return report
+
+
+@page(Round)
+def report_page(request: HttpRequest, round: Round) -> HttpResponse:
+    report = _report(request, round)
+    context = {
+        "report": report,
+        "sections": report.sections(),
+        "methods": methods.paragraph(report),
+    }
+    return show(request, "report/page.html", round.study, round=round, **context)
+
+
+@page(Round)
+def chart(request: HttpRequest, round: Round, slug: str) -> HttpResponseBase:
+    for section in _report(request, round).sections():
+        for figure in section.figures:
+            if figure.slug == slug and figure.chart:
+                return as_download(
+                    HttpResponse(figure.chart, "image/svg+xml; charset=utf-8"), f"{slug}.svg"
+                )
+    raise Http404
+
+
+@action(Round, Role.RESEARCHER)
+def save_cuts(request: HttpRequest, round: Round) -> HttpResponse:
+    ranges, user = parse_ranges(request.POST.get("cuts", "")), user_of(request)
+    saved = runs.save_cuts(round, request.POST.get("name", ""), ranges, user)
+    run = runs.current_run(round.image_set)
+    if "use" in request.POST and run and round.study.role_of(user) == Role.ADMIN:
+        runs.configure(round.image_set, run.settings, user, ranges)
+    messages.success(
+        request, f"The cuts are saved. Any set of this study can use them, as “{saved.name}”."
+    )
+    return go_back(request, round.study)
+
+
+def _zip_response(
+    request: HttpRequest, round: Round, pieces: Iterator[bytes], name: str
+) -> HttpResponseBase:
+    round.study.log(user_of(request), "exported", round=round.pk, tables=[name])
+    return as_download(StreamingHttpResponse(pieces, content_type="application/zip"), name)
+
+
+@page(Round)
+def archive(request: HttpRequest, round: Round) -> HttpResponseBase:
+    report = _report(request, round)
+    return _zip_response(
+        request, round, archives.everything(Report(report.results, report.split)), "results.zip"
+    )
+
+
+@page(Round)
+def publish(request: HttpRequest, round: Round) -> HttpResponseBase:
+    if request.method != "POST":
+        return show(
+            request,
+            "report/publish.html",
+            round.study,
+            round=round,
+            telling=archives.telling_names(round),
+        )
+    try:
+        pieces = archives.for_publishing(
+            Results(round), request.POST.getlist("columns"), with_names="names" in request.POST
+        )
+    except GreycardError as error:
+        messages.error(request, str(error))
+        return redirect("round-publish", round.pk)
+    return _zip_response(request, round, pieces, "for-publishing.zip")

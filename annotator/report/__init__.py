@@ -1,0 +1,1 @@
+"""A round's results section: figures, each with a table, a chart and a sentence."""

@@ -1,0 +1,169 @@
+"""A round as arrays, and its parts by metadata or by raters' answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from annotator.results import Results
+from automation.models import Run
+from ratings import metadata
+from ratings.errors import GreycardError
+from ratings.models import Photo, Rater, Round
+from ratings.scales import Scale
+from ratings.stats import agreement, dawid_skene
+from ratings.stats.bootstrap import Array, Bootstrap, Estimate, Statistic
+from ratings.stats.fusion import fuse
+
+MOST_GROUPS = 24
+NO_VALUE = "(none)"
+
+
+@dataclass(frozen=True)
+class Data:
+    round: Round
+    run: Run | None
+    raters: list[Rater]
+    photos: Array  # ids, rising
+    ratings: Array  # (photos, raters): a type; 0 for none; -1 for "cannot tell"
+    ita: Array  # NaN where the machine has none
+    calibrated: Array
+    subjects: Array  # positions in `subject_names`; -1 where unknown
+    subject_names: list[str]
+
+    @classmethod
+    def load(cls, results: Results) -> Data:
+        round, run = results.round, results.run
+        photos, ratings = results.matrix
+        ita, calibrated = np.full(len(photos), np.nan), np.zeros(len(photos), bool)
+        if run:
+            measured = run.analyses.filter(photo__items__round=round, ita__isnull=False)
+            rows = measured.values_list("photo", "ita", "calibrated")
+            found = np.fromiter(rows.iterator(), "i8,f8,?")
+            found = found[np.isin(found["f0"], photos)]
+            places = np.searchsorted(photos, found["f0"])
+            ita[places], calibrated[places] = found["f1"], found["f2"]
+        image_set, codes = round.image_set, dict[str, int]()
+        subjects = np.full(len(photos), -1)
+        for place, values in enumerate(
+            _metadata(round, photos) if image_set.subject_column else ()
+        ):
+            if subject := metadata.subject_of(image_set, values):
+                subjects[place] = codes.setdefault(subject, len(codes))
+        return cls(
+            round, run, results.raters, photos, ratings, ita, calibrated, subjects, list(codes)
+        )
+
+    def of_photos(self, chosen: Array) -> Data:
+        fields = ("photos", "ratings", "ita", "calibrated", "subjects")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in fields})
+
+    def of_raters(self, chosen: set[int]) -> Data:
+        columns = [place for place, rater in enumerate(self.raters) if rater.pk in chosen]
+        return replace(
+            self, raters=[self.raters[c] for c in columns], ratings=self.ratings[:, columns]
+        )
+
+    def aligned(self, other: Data) -> Data:
+        """Another round's ratings of these photos."""
+        ratings = np.zeros((len(self.photos), len(other.raters)), np.int8)
+        _, ours, theirs = np.intersect1d(self.photos, other.photos, return_indices=True)
+        ratings[ours] = other.ratings[theirs]
+        return replace(self, round=other.round, raters=other.raters, ratings=ratings)
+
+    @property
+    def scale(self) -> Scale:
+        return self.round.rating_scale
+
+    @cached_property
+    def counts(self) -> Array:
+        return agreement.count_types(self.ratings, self.scale.size)
+
+    @cached_property
+    def consensus(self) -> Array:
+        """0 where there is none."""
+        patterns, pattern_of = np.unique(self.counts, axis=0, return_inverse=True)
+        votes = (np.repeat(self.scale.values, pattern).tolist() for pattern in patterns)
+        return np.array([fuse(some).value or 0 for some in votes], int)[pattern_of.ravel()]
+
+    @cached_property
+    def second_consensus(self) -> dawid_skene.Fit:
+        return dawid_skene.of_matrix(self.ratings, self.scale.size)
+
+    @cached_property
+    def automated(self) -> Array:
+        """0 where there is none, and everywhere if the set's ranges are for another scale."""
+        ranges = self.run.ranges if self.run else None
+        if ranges is None or ranges.scale != self.scale:
+            return np.zeros(len(self.photos), int)
+        return np.array(
+            [0 if np.isnan(ita) else ranges.type_of(ita) for ita in self.ita.tolist()], int
+        )
+
+    @property
+    def clusters(self) -> Array:
+        """Subjects; a photo with none is a cluster of its own."""
+        return np.where(self.subjects >= 0, self.subjects, -1 - np.arange(len(self.photos)))
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.clusters)
+
+    def estimate(self, statistic: Statistic) -> Estimate:
+        return self.bootstrap.estimate(statistic)
+
+    def column(self, name: str) -> Array:
+        """One metadata column."""
+        return np.array(
+            [values.get(name) or NO_VALUE for values in _metadata(self.round, self.photos)]
+        )
+
+    def splits(self) -> dict[str, str]:
+        """What the report can be split by: a key for the address, and a label."""
+        questions = dict.fromkeys(text for rater in self.raters for text in rater.answers)
+        by_column = {f"column:{name}": name for name in self.round.image_set.columns}
+        return by_column | {f"question:{text}": f"Raters: {text}" for text in questions}
+
+    def split(self, key: str) -> dict[str, Data]:
+        if key not in self.splits():
+            raise GreycardError(f"There is nothing named “{key.partition(':')[2]}” to split by.")
+        kind, _, name = key.partition(":")
+        if kind == "column":
+            groups = _groups(self.column(name), name)
+            return {label: self.of_photos(chosen) for label, chosen in groups.items()}
+        answers = np.array([rater.answers.get(name) or NO_VALUE for rater in self.raters])
+        ids = np.array([rater.pk for rater in self.raters])
+        return {
+            label: self.of_raters(set(ids[c].tolist()))
+            for label, c in _groups(answers, name).items()
+        }
+
+
+def _metadata(round: Round, photos: Array) -> Iterator[dict[str, str]]:
+    wanted = set(photos.tolist())
+    rows = Photo.objects.filter(items__round=round).order_by("pk").values_list("pk", "metadata")
+    return (values for pk, values in rows.iterator() if pk in wanted)
+
+
+def _groups(values: Array, name: str) -> dict[str, Array]:
+    """A mask for each value; or for each quarter, where there are many and they are numbers."""
+    labels = sorted(set(values.tolist()))
+    if len(labels) <= MOST_GROUPS:
+        groups = {label: values == label for label in labels}
+        # A photo drawn for both regions of a pair sample belongs to each, as in the paper.
+        if (both := groups.pop(metadata.BOTH_REGIONS, None)) is not None:
+            groups |= {region: both | (values == region) for region in ("centre", "tail")}
+        return groups
+    numbers = np.array([metadata.as_number(value) for value in values.tolist()], float)
+    is_number = np.isfinite(numbers)
+    if is_number.mean() < 0.5:
+        raise GreycardError(
+            f"“{name}” has {len(labels):,} values, and a split takes {MOST_GROUPS}."
+        )
+    quarter = np.searchsorted(np.quantile(numbers[is_number], (0.25, 0.5, 0.75)), numbers)
+    masks = [is_number & (quarter == number) for number in range(4)]
+    groups = {f"{numbers[m].min():g} to {numbers[m].max():g}": m for m in masks if m.any()}
+    return groups | ({} if is_number.all() else {NO_VALUE: ~is_number})

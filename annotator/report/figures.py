@@ -1,0 +1,94 @@
+"""The parts that a report is made of, and how it writes numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from django.utils.safestring import SafeString
+
+from ratings.models import Rater
+from ratings.stats.bootstrap import Estimate
+
+Style = Callable[[float], str]
+
+
+@dataclass(frozen=True)
+class PhotoLink:
+    """A cell that leads to a photo's evidence, where the report is on the server."""
+
+    photo: int
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass
+class Figure:
+    slug: str
+    title: str
+    reading: str  # one plain sentence
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[object]] = ()
+    chart: SafeString | None = None
+    notes: list[str] = field(default_factory=list)
+    undefined: str = ""  # why there is nothing to show
+    cuts: str = ""  # fitted cuts that an admin can save
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.header) > 5 and max(len(str(c)) for row in self.rows for c in row[1:]) > 8
+
+
+@dataclass
+class Section:
+    title: str
+    figures: list[Figure]
+
+
+def number(value: float) -> str:
+    return f"{value:z.2f}".replace("-", "\N{MINUS SIGN}")
+
+
+def signed(value: float) -> str:
+    return f"{value:+z.2f}".replace("-", "\N{MINUS SIGN}")
+
+
+def degrees(value: float) -> str:
+    return f"{value:z.1f}".replace("-", "\N{MINUS SIGN}")
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def points(difference: float) -> str:
+    """A difference between two shares, in percentage points."""
+    return f"{100 * difference:+z.1f}".replace("-", "\N{MINUS SIGN}")
+
+
+def share_of(count: float, total: float) -> str:
+    return percent(count / total) if total else "undefined"
+
+
+def written(estimate: Estimate, style: Style = number) -> str:
+    if estimate.value is None:
+        return f"undefined: {estimate.reason}"
+    if estimate.low is None or estimate.high is None:
+        return style(estimate.value) + (f" ({estimate.reason})" if estimate.reason else "")
+    low, high = style(estimate.low).removesuffix("%"), style(estimate.high).removesuffix("%")
+    return f"{style(estimate.value)} ({low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high})"
+
+
+def verdict(difference: Estimate, above: str, below: str) -> str:
+    """What an interval says about the sign of a difference."""
+    if difference.low is None or difference.high is None:
+        return "cannot say"
+    return above if difference.low > 0 else below if difference.high < 0 else "no clear difference"
+
+
+def name_of(rater: Rater) -> str:
+    if rater.kind == Rater.Kind.SIMULATED and "simulated" not in rater.name.lower():
+        return f"{rater.name} (simulated)"
+    return rater.name + ("" if rater.is_blind else " (not blind)")

@@ -1,0 +1,223 @@
+"""The protocol as data, and a methods paragraph, both from what was really done.
+
+Neither names a rater or gives a time, so both can be published.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from annotator.report import machine
+from annotator.report.report import Report, is_anchored
+from automation import overview
+from automation.models import RoundSource, Run, SavedCuts
+from automation.vision.ranges import PAPER
+from automation.vision.settings import GREY_CARD
+from greycard import __version__
+from ratings.models import Item, Panel, Rater, Rating, Round, Trial
+
+PAPER_NAME = "Krishnapriya, King and Bowyer (arXiv:2104.14685)"
+
+
+def protocol(round: Round, run: Run | None) -> dict[str, Any]:
+    fields = [name for name in (*Round.PROTOCOL, *Round.WORKLOAD) if name != "panel"]
+    shown = RoundSource.objects.filter(round=round).first()
+    return {
+        "greycard": __version__,
+        "imported": round.is_imported,
+        **{name: getattr(round, name) for name in (["scale"] if round.is_imported else fields)},
+        "panel": round.panel.get_source_display() if round.panel else None,
+        "counterbalanced": round.series.is_counterbalanced if round.series else None,
+        "photos": dict(Counter(round.items.values_list("role", flat=True).iterator())),
+        "pictures_made_with": shown.run.options if shown else None,
+        "analysis": run
+        and {**run.options, "cuts": run.ranges.cuts, "weights": overview.weights_of(run)},
+    }
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+class _Writer:
+    def __init__(self, report: Report) -> None:
+        self.report, self.data, self.round = report, report.whole, report.results.round
+        self.sentences: list[str] = []
+        self.departures: list[str] = []
+
+    def say(self, text: str, when: object = True) -> None:
+        self.sentences += [text] * bool(when)
+
+    def departs(self, text: str, when: object) -> None:
+        self.departures += [text] * bool(when)
+
+    def raters(self) -> None:
+        data, scale = self.data, self.data.scale
+        active = [
+            rater for rater, own in zip(data.raters, data.ratings.T, strict=True) if own.any()
+        ]
+        each = np.count_nonzero(data.ratings, axis=1)
+        low, high = (int(each.min()), int(each.max())) if len(each) else (0, 0)
+        subjects = f" of {_count(len(data.subject_names), 'subject')}" * bool(data.subject_names)
+        self.say(
+            f"Apparent skin tone in {_count(len(data.photos), 'photo')}{subjects} was rated on the"
+            f" {scale.name} scale by {_count(len(active), 'rater')}, with"
+            f" {low if low == high else f'{low} to {high}'} ratings a photo, following {PAPER_NAME}."
+        )
+        simulated = sum(rater.kind == Rater.Kind.SIMULATED for rater in active)
+        sighted, excluded = (
+            sum(not rater.is_blind for rater in active),
+            self.report.results.excluded,
+        )
+        self.say(f"Of the raters, {simulated} were simulated, not people.", simulated)
+        self.say(f"{_count(len(excluded), 'further rater')} had their ratings left out.", excluded)
+        self.departs("simulated raters", simulated)
+        self.departs(f"{_count(sighted, 'rater')} who could read the results", sighted)
+        self.departs("raters left out", excluded)
+        self.departs("the Monk scale", scale.key == "monk")
+        self.departs("other than three ratings a photo", (low, high) != (3, 3))
+        self.departs("a pool of raters who each saw some of the photos", high < len(active))
+
+    def showing(self) -> None:
+        round = self.round
+        if round.is_imported:
+            self.say(
+                "The ratings were made elsewhere and imported, so how photos were shown is not recorded."
+            )
+            return
+        reference = round.get_reference_display() + (
+            f" ({round.panel.get_source_display()})" if round.panel else ""
+        )
+        self.say(
+            f"In Greycard {__version__}, each rater saw one photo at a time, in their own random order and"
+            f" on their own display, {round.get_colours_display()}, on a mid-grey surround, with {reference}"
+            f" and the scale running {round.get_direction_display()}; they were shown no file names,"
+            " metadata or other ratings."
+        )
+        if round.colours == Round.Colours.CORRECTED and (
+            shown := RoundSource.objects.filter(round=round).first()
+        ):
+            plain = round.items.to_rate().filter(rendition__is_corrected=False).count()
+            self.say(f"For showing, {_correction(shown.run)}.")
+            self.say(
+                f"{_count(plain, 'photo')} had no correction, and were shown as uploaded.", plain
+            )
+            self.departs("another colour correction for showing", not _is_papers(shown.run))
+        roles = Counter(round.items.exclude(role=Item.Role.MAIN).values_list("role", flat=True))
+        withheld = round.items.exclude(withheld="").count()
+        unfused = (
+            Rating.objects.in_round(round)
+            .current()
+            .exclude(trial__state=Trial.State.COUNTED)
+            .count()
+        )
+        self.say(f"{_count(withheld, 'photo')} were withheld from raters.", withheld)
+        self.say(f"{_count(unfused, 'surplus or late rating')} were not fused.", unfused)
+        for text, applies in {
+            "raters' own, uncalibrated displays": True,
+            "no reference beside the face": round.reference == Round.Reference.NONE,
+            "a reference chosen by ITA, which pulls raters towards the automated rating": is_anchored(
+                round
+            ),
+            "exemplars from the study's own pictures": round.panel
+            and round.panel.source == Panel.Source.OWN,
+            "the scale shown dark to light": round.direction == Round.Direction.DARK_FIRST,
+            "photos cropped to the face": round.crop_to_face,
+            "covered eyes": round.cover_eyes,
+            f"{round.repeat_percent}% hidden repeats": round.repeat_percent,
+            _count(roles["practice"], "practice photo"): roles["practice"],
+            f"a pass mark of {round.pass_mark}% for practice": round.pass_mark,
+            _count(roles["check"], "hidden check photo"): roles["check"],
+            "one more rating after a tie": round.break_ties,
+            "rounds in counterbalanced order": round.series and round.series.is_counterbalanced,
+        }.items():
+            self.departs(text, applies)
+
+    def fusion(self) -> None:
+        data = self.data
+        n, unsure = data.counts.sum(1), int((data.ratings < 0).sum())
+        ties = int(((n > 0) & (data.consensus == 0)).sum())
+        self.say("The consensus is the type that a majority gave, else the median.")
+        self.say(
+            "A median between two types went to the one nearer the mean, and where that tied too"
+            f" ({_count(ties, 'photo')}) there is no consensus.",
+            ((n > 0) & (n % 2 == 0)).any(),
+        )
+        self.departs(f"{_count(unsure, 'answer')} of “cannot tell”, which were not fused", unsure)
+
+    def automation(self) -> None:
+        run, data = self.data.run, self.data
+        if run is None or not np.isfinite(data.ita).any():
+            self.departs("no automated rating", True)
+            return
+        settings, ranges = run.settings, run.ranges
+        found = {
+            "detect": "detected with dlib",
+            "cropped": "taken to fill the photo",
+            "boxes": "given by boxes",
+        }
+        self.say(
+            f"For the automated rating, {_correction(run)}. Faces were {found[settings.faces]}, aligned, and"
+            f" segmented by BiSeNet ({', '.join(overview.weights_of(run))}). Skin pixels with Cr from 136"
+            " to 173 and Cb from 77 to 127 were averaged, and the individual typology angle (ITA) of"
+            f" that colour was typed by cuts at {', '.join(f'{cut:g}' for cut in ranges.cuts)} degrees."
+            f" {_count(int(np.isnan(data.ita).sum()), 'photo')} had no result."
+        )
+        uncalibrated = int((np.isfinite(data.ita) & ~data.calibrated).sum())
+        self.say(
+            f"Exposure was not calibrated in {_count(uncalibrated, 'photo')}.",
+            "uncalibrated" in machine.parts(data),
+        )
+        flags = Counter(
+            flag
+            for words in run.analyses.filter(photo__items__round=self.round)
+            .values_list("flags", flat=True)
+            .iterator()
+            for flag in words.split()
+        )
+        unfit = sum(count for flag, count in flags.items() if flag.endswith("_backdrop"))
+        fitted_here = SavedCuts.objects.filter(
+            round__image_set=run.image_set_id, cuts=run.ranges_text
+        ).exists()
+        for text, applies in {
+            "another colour correction for measuring": not _is_papers(run),
+            f"no correction where the backdrop was unfit ({_count(unfit, 'photo')})": unfit,
+            "one small BiSeNet in place of DeepLab V3 and the CelebAMask-HQ BiSeNet": settings.engine
+            == "builtin",
+            "DeepLab V3 on MobileNetV2, not Xception": settings.engine == "published",
+            "alignment on the network's landmarks, not dlib's": True,
+            "faces not found by dlib": settings.faces != "detect",
+            f"retried detection ({_count(flags['detection_retried'], 'photo')})": flags[
+                "detection_retried"
+            ],
+            f"all skin measured where the gate kept under 10% ({_count(flags['gate_bypassed'], 'photo')})": flags[
+                "gate_bypassed"
+            ],
+            "other ITA cuts": ranges.cuts != PAPER.cuts,
+            "cuts fitted on these same photos, which flatters their agreement": fitted_here,
+        }.items():
+            self.departs(text, applies)
+
+
+def _is_papers(run: Run) -> bool:
+    return (run.settings.correction, run.settings.target) == ("grey", GREY_CARD)
+
+
+def _correction(run: Run) -> str:
+    return {
+        "grey": f"each channel was scaled to bring the backdrop's mean to {run.settings.target}",
+        "balance": "the channels were scaled to make the backdrop neutral, leaving exposure as it was",
+        "none": "colours were not corrected",
+    }[run.settings.correction]
+
+
+def paragraph(report: Report) -> str:
+    writer = _Writer(report)
+    for part in (writer.raters, writer.showing, writer.fusion, writer.automation):
+        part()
+    writer.say(report.about_intervals())
+    writer.say(f"Departures from the paper: {'; '.join(writer.departures)}.", writer.departures)
+    return " ".join(writer.sentences)

@@ -1,0 +1,290 @@
+"""How far the raters agree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from annotator.report import charts
+from annotator.report.data import Data
+from annotator.report.figures import (
+    Figure,
+    PhotoLink,
+    Section,
+    name_of,
+    number,
+    percent,
+    share_of,
+    signed,
+    verdict,
+    written,
+)
+from ratings import progress
+from ratings.models import Photo, Rating
+from ratings.stats import agreement, comparisons
+from ratings.stats.bootstrap import Array, Estimate
+
+NEEDS_TWO = "no photo has two ratings"
+COEFFICIENTS = {
+    "alpha_ordinal": "Krippendorff's alpha, ordinal",
+    "alpha_nominal": "Krippendorff's alpha, nominal",
+    "fleiss_kappa": "Fleiss' kappa",
+    "gwet_ac2": "Gwet's AC2, quadratic",
+    "icc": "ICC(2,1)",
+}
+SHARES = {"exact": "Two ratings are the same", "within_one": "Two ratings are within one type"}
+MOST_PAIRS, MOST_PHOTOS = 60, 12
+
+
+def unanimity(data: Data) -> dict[str, int]:
+    """The photos with two or more types given, by how far those agree."""
+    n, top = data.counts.sum(1), data.counts.max(1, initial=0)
+    kinds = {
+        "All agree": (n >= 2) & (top == n),
+        "A majority agrees": (top < n) & (2 * top > n),
+        "Some agree, no majority": (top > 1) & (2 * top <= n),
+        "All differ": (n >= 2) & (top == 1),
+    }
+    return {
+        label: int(kind.sum()) for label, kind in kinds.items() if kind.any() or "Some" not in label
+    }
+
+
+def _unanimity(data: Data) -> Figure:
+    counts, n = unanimity(data), data.counts.sum(1)
+    total = sum(counts.values())
+    figure = Figure(
+        "unanimity",
+        "Do all raters agree?",
+        "Each photo with two or more ratings is counted once, by how many of them name one type.",
+        ("Outcome", "Photos", "Share"),
+        [(label, f"{count:,}", share_of(count, total)) for label, count in counts.items()],
+        charts.bars("Photos by how far their raters agree", counts),
+        undefined="" if total else NEEDS_TWO,
+    )
+    others = {
+        "end in a tie, and have no consensus": (n >= 2) & (data.consensus == 0),
+        "have one type given, and are not counted here": n == 1,
+        "have no type given": n == 0,
+    }
+    figure.notes = [f"{kind.sum():,} photos {text}." for text, kind in others.items() if kind.any()]
+    return figure
+
+
+def _coefficients(found: dict[str, Estimate]) -> Figure:
+    named = [(name, found[key]) for key, name in COEFFICIENTS.items()]
+    return Figure(
+        "coefficients",
+        "Agreement beyond chance",
+        "1 is perfect and 0 is chance; quote ordinal alpha, which counts a near miss as less wrong.",
+        ("Measure", "Value (95% interval)"),
+        [(name, written(estimate)) for name, estimate in named]
+        + [(name, written(found[key], percent)) for key, name in SHARES.items()],
+        charts.intervals("Agreement coefficients", named, (0, 1)),
+    )
+
+
+def _reliability(data: Data, single: Estimate) -> Figure:
+    figure = Figure(
+        "reliability",
+        "How many raters are enough?",
+        "Reliability is the share of a label's variance that comes from the photo, not the raters.",
+        ("Label", "Value (95% interval)"),
+        notes=[
+            "This is Spearman-Brown on ICC(2,1), which holds for the mean of the ratings. A majority"
+            " or median label is somewhat less reliable, so read the raters needed as a floor."
+        ],
+    )
+    if single.value is None:
+        figure.undefined = single.reason
+        return figure
+
+    def of(raters: float) -> Estimate:
+        return single.map(lambda value: agreement.spearman_brown(value, raters))
+
+    n = data.counts.sum(1)
+    typical = float(1 / np.mean(1 / n[n > 0]))
+    rows = [
+        (f"Reliability of the fused label ({typical:.3g} ratings a photo)", written(of(typical)))
+    ]
+    for target in (0.8, 0.9, 0.95):
+        needed = [
+            agreement.raters_needed(value, target) or "any number"
+            for value in (single.value, single.high, single.low)
+            if value is not None
+        ]
+        text = f"{needed[0]} ({needed[1]} to {needed[2]})" if len(needed) == 3 else str(needed[0])
+        unreachable = "undefined: the raters agree no more than chance"
+        rows.append((f"Raters needed for {target}", text if single.value > 0 else unreachable))
+    figure.rows = rows
+    sizes = [(f"{count} rater{'s' * (count > 1)}", of(count)) for count in (1, 2, 3, 5, 7)]
+    figure.chart = charts.intervals("Reliability by number of raters", sizes, (0, 1))
+    return figure
+
+
+def _pairs(data: Data) -> Figure:
+    given = (data.ratings > 0).astype(np.float32)
+    shared = np.triu(given.T @ given, 1)
+    pairs = sorted(np.argwhere(shared).tolist(), key=lambda pair: -shared[pair[0], pair[1]])
+    rows, drawn = [], []
+    for a, b in sorted(pairs[:MOST_PAIRS]):
+        first, second = data.ratings[:, a], data.ratings[:, b]
+        exact, near = (data.estimate(agreement.within(first, second, types)) for types in (0, 1))
+        kappa = data.estimate(agreement.cohen_kappa(first, second, data.scale.size))
+        label = f"{name_of(data.raters[a])} and {name_of(data.raters[b])}"
+        rows.append(
+            (
+                label,
+                f"{shared[a, b]:,.0f}",
+                written(exact, percent),
+                written(near, percent),
+                written(kappa),
+            )
+        )
+        drawn.append((label, exact))
+    return Figure(
+        "pairs",
+        "Each pair of raters",
+        "On the photos that both typed: how often they chose the same type, or a neighbouring one.",
+        ("Raters", "Photos", "Same", "Within one", "Cohen's kappa, quadratic"),
+        rows,
+        charts.intervals("Exact agreement of each pair", drawn, (0, 1), "{:.0%}".format),
+        [f"The {MOST_PAIRS} of {len(pairs):,} pairs that share most photos."]
+        * (len(pairs) > MOST_PAIRS),
+        "" if pairs else NEEDS_TWO,
+    )
+
+
+def _distributions(data: Data, others: Sequence[Data]) -> Figure:
+    rounds = sorted([data, *others], key=lambda one: one.round.pk)
+    columns: list[tuple[str, Array]] = []
+    for rater in data.raters:
+        for one in rounds:
+            if rater in one.raters and (own := one.ratings[:, one.raters.index(rater)]).any():
+                columns.append((name_of(rater) + (f", {one.round}" if others else ""), own))
+    columns += [
+        ("Consensus" + (f", {one.round}" if others else ""), one.consensus) for one in rounds
+    ]
+    counted = [
+        (label, agreement.count_types(own[None], data.scale.size)[0]) for label, own in columns
+    ]
+    return Figure(
+        "distributions",
+        "The types that each rater gave",
+        "A rater whose bar is shifted against the others' uses the scale differently.",
+        ("Rater", *data.scale.labels, "Cannot tell"),
+        [
+            (label, *(f"{count:,}" for count in counts), f"{(own < 0).sum():,}")
+            for (label, counts), (_, own) in zip(counted, columns, strict=True)
+        ],
+        charts.stacked("Each rater's types", data.scale, [row for row in counted if row[1].any()]),
+        undefined="" if data.ratings.any() else "nothing has been rated",
+    )
+
+
+def _raters(data: Data) -> Figure:
+    timed = Rating.objects.in_round(data.round).fused().filter(milliseconds__isnull=False)
+    fields = ("trial__seat__rater", "trial__item__photo", "milliseconds")
+    times = np.fromiter(timed.values_list(*fields).iterator(), "i4,i8,i4")
+    times = times[np.isin(times["f1"], data.photos)]
+    repeats = progress.repeat_gaps(data.round, set(data.photos.tolist()))
+    rows, drawn = [], []
+    for rater, own in zip(data.raters, data.ratings.T, strict=True):
+        bias = data.estimate(comparisons.rater_bias(own, data.counts))
+        gaps, taken = repeats.get(rater.pk, []), times["f2"][times["f0"] == rater.pk]
+        same, near = (share_of(sum(gap <= most for gap in gaps), len(gaps)) for most in (0, 1))
+        rows.append(
+            (
+                *(name_of(rater), f"{np.count_nonzero(own):,}", written(bias, signed)),
+                verdict(bias, "darker", "lighter"),
+                f"{same} same, {near} within one, of {len(gaps)}" if gaps else "no repeats",
+                f"{np.median(taken) / 1000:.1f} s" if len(taken) else "not timed",
+            )
+        )
+        drawn.append((name_of(rater), bias))
+    return Figure(
+        "raters",
+        "Each rater",
+        "Above zero, a rater gives darker types than the others do on the same photos.",
+        (
+            "Rater",
+            "Ratings",
+            "Types darker than the others",
+            "Leans",
+            "Hidden repeats",
+            "Median time",
+        ),
+        rows,
+        charts.intervals("Types darker than the other raters", drawn, None, signed),
+        undefined="" if rows else "the round has no raters",
+    )
+
+
+def _widest(data: Data) -> Figure:
+    used, types = data.counts > 0, np.array(data.scale.values)
+    span = np.where(used, types, 0).max(1, initial=0) - np.where(used, types, 99).min(1, initial=99)
+    n = np.maximum(data.counts.sum(1), 1)
+    variance = data.counts @ types**2 / n - (data.counts @ types / n) ** 2
+    worst = [
+        place for place in np.lexsort((-variance, -span))[:MOST_PHOTOS].tolist() if span[place] > 0
+    ]
+    names = dict(Photo.objects.filter(pk__in=data.photos[worst].tolist()).values_list("pk", "name"))
+
+    def label(value: int) -> str:
+        return data.scale.label(value) if value else "none"
+
+    rows = [
+        (
+            PhotoLink(photo := int(data.photos[place]), names[photo]),
+            ", ".join(map(label, np.repeat(types, data.counts[place]).tolist())),
+            *(label(data.consensus[place]), label(data.automated[place])),
+        )
+        for place in worst
+    ]
+    return Figure(
+        "widest",
+        "The widest disagreements",
+        "The photos whose ratings lie furthest apart; poor light or a slip of the finger is common.",
+        ("Photo", "Ratings", "Consensus", "Automated"),
+        rows,
+        undefined="" if rows else "no two ratings of a photo differ",
+    )
+
+
+def _second_consensus(data: Data) -> Figure:
+    fit = data.second_consensus
+    rated, both = data.counts.any(1), (fit.types > 0) & (data.consensus > 0)
+    table = comparisons.confusion(data.consensus, fit.types, data.scale.size)
+    return Figure(
+        "dawid-skene",
+        "A second consensus: Dawid-Skene",
+        "It trusts each rater as far as their errors allow; where it differs, the label is in doubt.",
+        ("Measure", "Value"),
+        [
+            (
+                "Same as the majority or median",
+                f"{share_of(table.trace(), both.sum())} of {both.sum():,}",
+            ),
+            ("Ties that it settles", f"{((data.consensus == 0) & (fit.types > 0)).sum():,}"),
+            (
+                "Median confidence",
+                number(float(np.median(fit.confidence[rated]))) if rated.any() else "",
+            ),
+            ("Photos under 0.8 confidence", f"{(fit.confidence[rated] < 0.8).sum():,}"),
+        ],
+        charts.grid("The two consensuses", data.scale, table, "Majority or median", "Dawid-Skene"),
+        ["Its confidence is the model's own, and runs high when each rater has few ratings."],
+        "" if (data.counts.sum(1) >= 2).any() else NEEDS_TWO,
+    )
+
+
+def sections(data: Data, others: Sequence[Data]) -> list[Section]:
+    statistics = agreement.coefficients(data.ratings, data.counts)
+    found = {key: data.estimate(statistic) for key, statistic in statistics.items()}
+    together = [_unanimity(data), _coefficients(found), _pairs(data)]
+    together += [_reliability(data, found["icc"]), _second_consensus(data), _widest(data)]
+    return [
+        Section("Agreement between raters", together),
+        Section("The raters", [_distributions(data, others), _raters(data)]),
+    ]

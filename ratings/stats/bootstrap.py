@@ -1,0 +1,93 @@
+"""Estimates with seeded bootstrap intervals.
+
+A statistic is written as a formula over column sums of per-photo features. A resample is then
+one row of weights, and a thousand resamples are one matrix product.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+RESAMPLES, SEED = 1000, 0
+MIN_CLUSTERS = 10  # with fewer, a percentile interval is far too narrow
+MAX_BLOCKS = 2500
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float | None
+    low: float | None = None  # of the 95% interval
+    high: float | None = None
+    reason: str = ""  # why the value, or else the interval, is missing
+
+    def map(self, rising: Callable[[float], float]) -> Estimate:
+        value, low, high = (
+            x if x is None else rising(x) for x in (self.value, self.low, self.high)
+        )
+        return Estimate(value, low, high, self.reason)
+
+
+@dataclass(frozen=True)
+class Statistic:
+    features: Array  # (photos, d); all zero for a photo that takes no part
+    formula: Callable[[Array], Array]  # from (resamples, d) sums to (resamples,) values
+    if_undefined: str = "the ratings do not vary"
+    if_empty: str = "no photo has two ratings"
+
+    def of(self, sums: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(self.formula(sums.astype(np.float64)))
+
+    def point(self) -> Estimate:
+        if not self.features.any():
+            return Estimate(None, reason=self.if_empty)
+        value = float(self.of(self.features.sum(0, np.float64)[None])[0])
+        return Estimate(value) if np.isfinite(value) else Estimate(None, reason=self.if_undefined)
+
+
+def ratio(top: Array, bottom: Array, if_empty: str = "no photo has two ratings") -> Statistic:
+    """The sum of one per-photo quantity over the sum of another."""
+    return Statistic(np.stack([top, bottom], 1), lambda s: s[:, 0] / s[:, 1], if_empty, if_empty)
+
+
+class Bootstrap:
+    """Resamples whole clusters: subjects where they are known, else single photos."""
+
+    def __init__(self, clusters: Array, resamples: int = RESAMPLES, seed: int = SEED) -> None:
+        rng = np.random.default_rng(seed)
+        names, self.block = np.unique(clusters, return_inverse=True)
+        self.size = min(len(names), MAX_BLOCKS)
+        if len(names) > MAX_BLOCKS:
+            # Random groups of independent clusters are independent too, and bound the memory.
+            self.block = (rng.permutation(len(names)) % MAX_BLOCKS)[self.block]
+        draws = rng.integers(0, max(1, self.size), (resamples, self.size), np.int32)
+        draws += np.arange(resamples, dtype=np.int32)[:, None] * self.size
+        times_drawn = np.bincount(draws.ravel(), minlength=draws.size)
+        self.weights = times_drawn.reshape(draws.shape).astype(np.float64)
+
+    def estimate(self, statistic: Statistic) -> Estimate:
+        point = statistic.point()
+        if point.value is None:
+            return point
+        sums = np.stack([np.bincount(self.block, f, self.size) for f in statistic.features.T], 1)
+        if np.count_nonzero(sums.any(1)) < MIN_CLUSTERS:
+            return Estimate(point.value, reason="too few for an interval")
+        return with_interval(point.value, statistic.of(self.weights @ sums))
+
+
+def with_interval(value: float, resampled: Array) -> Estimate:
+    defined = resampled[np.isfinite(resampled)]
+    if len(defined) < 0.95 * len(resampled):
+        return Estimate(value, reason="undefined in many resamples")
+    low, high = np.quantile(defined, (0.025, 0.975)).tolist()
+    # Resampling cannot show the uncertainty of a sample with no variation in it.
+    if high - low < 1e-12:
+        return Estimate(value, reason="no variation to resample")
+    return Estimate(value, low, high)

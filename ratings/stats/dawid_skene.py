@@ -1,0 +1,53 @@
+"""Dawid and Skene's (1979) consensus, which learns each rater's habits of error."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ratings.stats.bootstrap import Array
+
+MOST_STEPS, TOLERANCE = 200, 1e-4
+# Added to every cell of a rater's confusion table, so that no error is held impossible.
+SMOOTHING = 0.01
+
+
+class Fit(NamedTuple):
+    types: Array  # 0 for a photo with no rating, or with two types equally likely
+    confidence: Array  # the fitted chance of that type
+    priors: Array
+
+
+def dawid_skene(photo: Array, rater: Array, value: Array, photos: int, k: int) -> Fit:
+    """Takes one entry for each rating: its photo and rater from 0, and its type from 1."""
+    if not len(value):
+        return Fit(np.zeros(photos, int), np.zeros(photos), np.zeros(k))
+    raters = int(rater.max()) + 1
+    cell = rater.astype(np.intp) * k + value - 1
+    votes = np.stack([np.bincount(photo[value == v], minlength=photos) for v in range(1, k + 1)])
+    is_rated = votes.any(0)
+    belief = votes / np.maximum(votes.sum(0), 1)  # (k, photos)
+    for _ in range(MOST_STEPS):
+        priors, scores = belief.sum(1) / is_rated.sum(), np.empty_like(belief)
+        for truth in range(k):
+            said = (
+                np.bincount(cell, belief[truth][photo], raters * k).reshape(raters, k) + SMOOTHING
+            )
+            log_chance = np.log(said / said.sum(1, keepdims=True)).ravel()
+            scores[truth] = np.bincount(photo, log_chance[cell], photos)
+        scores -= scores.max(0)
+        np.exp(scores, out=scores)
+        scores *= priors[:, None]
+        scores *= is_rated / np.maximum(scores.sum(0), 1e-300)
+        change, belief = np.abs(scores - belief).max(), scores
+        if change < TOLERANCE:
+            break
+    best = belief.max(0)
+    is_clear = is_rated & ((belief > best - 1e-9).sum(0) == 1)
+    return Fit((belief.argmax(0) + 1) * is_clear, best, priors)
+
+
+def of_matrix(ratings: Array, k: int) -> Fit:
+    photo, rater = np.nonzero(ratings > 0)
+    return dawid_skene(photo, rater, ratings[photo, rater], len(ratings), k)
