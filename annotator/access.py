@@ -49,6 +49,11 @@ def admit_rater(request: HttpRequest, link: Invitation) -> None:
     request.session[_LINKS] = request.session.get(_LINKS, {}) | {str(link.study_id): link.pk}
 
 
+def held_link(request: HttpRequest, study: int) -> Invitation | None:
+    held = request.session.get(_LINKS, {}).get(str(study))
+    return Invitation.objects.filter(pk=held, revoked_at=None).first() if held else None
+
+
 @dataclass(frozen=True)
 class Sitter:
     seat: Seat
@@ -67,8 +72,7 @@ def load_seat(request: HttpRequest, key: str) -> Sitter:
         rater = seat.rater
         if rater.user_id and rater.user_id == request.user.pk and rater.study.role_of(request.user):
             return Sitter(seat, None)
-        held = request.session.get(_LINKS, {}).get(str(rater.study_id))
-        if held and (link := rater.invitations.filter(pk=held, revoked_at=None).first()):
+        if (link := held_link(request, rater.study_id)) and link.rater_id == rater.pk:
             return Sitter(seat, link)
     raise PermissionDenied("You are not signed in as this rater. Open your invitation link again.")
 

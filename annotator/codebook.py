@@ -16,7 +16,7 @@ COLUMNS = {
     "dawid_skene": "The consensus by Dawid and Skene's model. Empty if two types are as likely.",
     "dawid_skene_confidence": "That model's chance, from 0 to 1, that its type is right.",
     "shown_corrected": "Whether raters saw the photo colour-corrected.",
-    "withheld": "Why raters were not shown it: exemplar, no_face or several_faces.",
+    "withheld": "Why raters were not shown it: exemplar, no_face, several_faces or failed.",
     "scale": "fitzpatrick or monk.",
     "ita": "The individual typology angle in degrees. Higher is lighter.",
     "auto_type": "The ITA's type. Empty if the set's ranges are for another scale.",

@@ -15,9 +15,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-import waitress
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from waitress.server import create_server
 
 from automation import jobs, worker
 from automation.models import Analysis
@@ -125,7 +125,7 @@ def serve(listener: socket.socket, workers: int) -> None:
         "url_scheme": "https" if settings.SESSION_COOKIE_SECURE else "http",
         "ident": "greycard",
     }
-    server = waitress.create_server(get_wsgi_application(), **options)
+    server = create_server(get_wsgi_application(), **options)
     supervisor = Supervisor(workers)
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, signal.default_int_handler)

@@ -35,7 +35,7 @@ class Canvas:
         self.width, self.height, self.title = width, height, title
         self.parts: list[str] = []
 
-    def add(self, tag: str, content: str = "", **attributes: object) -> None:
+    def add(self, tag: str, content: str = "", /, **attributes: object) -> None:
         written = " ".join(
             f'{name.replace("_", "-")}="{escape(f"{v:.1f}" if isinstance(v, float) else str(v))}"'
             for name, v in attributes.items()

@@ -79,9 +79,15 @@ def supply_rounds(sources: Iterable[RoundSource], photo: int | None = None) -> N
     """
     for source in sources:
         done = Analysis.objects.filter(run=source.run_id, state=Analysis.State.DONE)
-        pending = Item.objects.filter(round=source.round_id).pending()
+        unpinned = Item.objects.filter(round=source.round_id, rendition=None)
+        pending = unpinned.filter(withheld__in=("", Item.Withheld.FAILED))
         if photo is not None:
             done, pending = done.filter(photo=photo), pending.filter(photo=photo)
+        else:
+            # Raters must not wait for these. A retry that succeeds still pins them.
+            failed = Analysis.objects.filter(run=source.run_id, state=Analysis.State.FAILED)
+            if (stuck := unpinned.filter(withheld="", photo__in=failed.values("photo"))).exists():
+                stuck.update(withheld=Item.Withheld.FAILED)
         ready = pending.filter(photo__in=done.values("photo")).values_list("photo", flat=True)
         for batch in batched(list(ready)):
             analyses = done.filter(photo__in=batch).select_related("photo", "run")
@@ -98,12 +104,14 @@ def _pin(round: Round, analyses: dict[Item, Analysis]) -> None:
     for item, analysis in analyses.items():
         result = analysis.result
         assert result is not None
+        was, item.withheld = item.withheld, ""
         if round.cover_eyes and result.landmarks is None:
             item.withheld = Item.Withheld.NO_FACE
         elif round.cover_eyes and "several_faces" in result.flags:
             item.withheld = Item.Withheld.SEVERAL_FACES
-        if item.withheld:
+        if item.withheld != was:
             item.save(update_fields=["withheld"])
+        if item.withheld:
             continue
         recipes[item] = recipe_for(
             analysis.photo,

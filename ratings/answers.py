@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Max
+from django.db.models import Exists, Max, OuterRef
 from django.utils import timezone
 
 from ratings.batching import batched
@@ -100,6 +100,15 @@ def has_room(trial: Trial) -> bool:
     return others.count() < trial.item.wanted
 
 
+def give_way(seat: Seat) -> None:
+    """When a rater is put back, the places that others have filled meanwhile stay theirs."""
+    for trial in seat.trials.filter(state=State.COUNTED, kind=Trial.Kind.MAIN).select_related(
+        "item"
+    ):
+        if not has_room(trial):
+            Trial.objects.filter(pk=trial.pk).update(state=State.SURPLUS)
+
+
 def reconsider(round: Round) -> None:
     """After an open round changes, count the stored answers that now have a place.
 
@@ -107,6 +116,11 @@ def reconsider(round: Round) -> None:
     """
     if round.state != Round.State.OPEN:
         return
+    later = Rating.objects.filter(trial=OuterRef("trial"), revision__gt=OuterRef("revision"))
+    changes = Rating.objects.in_round(round).filter(is_current=False, trial__seat__is_removed=False)
+    for change in changes.filter(~Exists(later)):
+        Rating.objects.filter(trial=change.trial_id).update(is_current=False)
+        Rating.objects.filter(pk=change.pk).update(is_current=True)
     uncounted = Trial.objects.filter(
         seat__round=round, seat__is_removed=False, state__in=(State.SURPLUS, State.LATE)
     )
@@ -128,3 +142,7 @@ def _ask_again_on_ties(round: Round, items: list[int]) -> None:
     tied = [pk for pk, v in votes.items() if len(v) >= wanted and fuse(v[:wanted]).rule == "tie"]
     if tied:
         Item.objects.filter(pk__in=tied).update(wanted=wanted + 1)
+    # A change of mind can undo a tie, but not the extra trial that someone already holds.
+    for untied in Item.objects.filter(pk__in=set(items) - set(tied), wanted__gt=wanted):
+        if untied.trials.holding_a_place().count() <= wanted:
+            Item.objects.filter(pk=untied.pk).update(wanted=wanted)

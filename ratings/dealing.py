@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import chain
 from typing import Literal
 
 from django.db.models import Count, Exists, F, OuterRef, Subquery
@@ -13,7 +14,7 @@ from django.utils import timezone
 
 from ratings import consent, seating
 from ratings.answers import has_room
-from ratings.models import Item, Rating, Round, Seat, Trial
+from ratings.models import Item, Rater, Rating, Round, Seat, Trial
 from ratings.models.rounds import ItemQuerySet
 
 AHEAD = 6  # leases per rater
@@ -23,7 +24,7 @@ REPEAT_GAP = 20  # trials at least between a photo and its hidden repeat
 
 Kind = Trial.Kind
 State = Literal[
-    "rating", "waiting", "done", "not_open", "closed", "stopped", "formalities", "later"
+    "rating", "waiting", "done", "full", "not_open", "closed", "stopped", "formalities", "later"
 ]
 
 _random = random.SystemRandom()
@@ -35,6 +36,7 @@ class Plan:
 
     upcoming: list[int] = field(default_factory=list)  # items, shuffled
     expected: int = 0  # about how many photos this rater will rate
+    reach: int = 0  # the most that they could
     dealt: int = 0
     mains: int = 0
     repeats: int = 0
@@ -71,12 +73,32 @@ def deal(seat: Seat) -> Hand:
         if seat.practice == Seat.Practice.FAILED:
             hand.state = "stopped"
         elif not dealer.trials:
-            hand.state = "waiting" if dealer.awaits_analysis() else "done"
-        finished = hand.state in ("done", "stopped")
+            hand.state = (
+                "waiting" if dealer.awaits_analysis() else "done" if dealer.plan.mains else "full"
+            )
+        finished = hand.state in ("done", "full", "stopped")
         seat.finished_at = (seat.finished_at or timezone.now()) if finished else None
         seat.plan = vars(dealer.plan)
         seat.save(update_fields=["plan", "practice", "finished_at"])
     return hand
+
+
+def is_due(seat: Seat) -> bool:
+    """Whether a round wants this rater: they have not finished, or work has come back since."""
+    round = seat.round
+    if round.state != Round.State.OPEN or not seat.is_active:
+        return False
+    has_quota_left = round.quota is None or seat.plan.get("mains", 0) < round.quota
+    return seat.finished_at is None or (has_quota_left and available(seat, round).exists())
+
+
+def next_seat(rater: Rater) -> Seat | None:
+    """Where a rater should be: the first round that wants them, else the last that they sat in."""
+    seats = list(rater.seats.select_related("round").order_by("round__series", "position", "round"))
+    is_open = [
+        seat for seat in seats if seat.round.state == Round.State.OPEN and not seat.is_removed
+    ]
+    return next(chain(filter(is_due, seats), reversed(is_open), seats), None)
 
 
 def available(seat: Seat, round: Round) -> ItemQuerySet:
@@ -111,13 +133,16 @@ class _Dealer:
         self.seat, self.round, self.plan = seat, round, Plan(**seat.plan)
         self.trials: list[Trial] = []
         self.forfeited = 0
+        self.checks: list[int] | None = None
         self.expiry = timezone.now() + LEASE
 
     def renew(self) -> None:
         now = timezone.now()
         for trial in self.seat.trials.filter(state=Trial.State.OPEN).order_by("number"):
             is_live = trial.expires_at is not None and trial.expires_at > now
-            if is_live or (len(self.trials) < AHEAD and has_room(trial)):
+            if is_live or (
+                len(self.trials) < AHEAD and has_room(trial) and self._fits_quota(trial)
+            ):
                 self.trials.append(trial)
             else:
                 # The row stays, so that an answer still on its way can be stored as surplus.
@@ -142,6 +167,18 @@ class _Dealer:
 
     def awaits_analysis(self) -> bool:
         return self._quota_left() > 0 and self.round.items.pending().exists()
+
+    def _fits_quota(self, lapsed: Trial) -> bool:
+        """A lapsed trial may have been replaced by another in the meantime."""
+        if self.round.quota is None or lapsed.kind != Kind.MAIN:
+            return True
+        used = self.seat.trials.filter(kind=Kind.MAIN).exclude(
+            state=Trial.State.OPEN, expires_at__lte=timezone.now()
+        )
+        revived = sum(
+            t.expires_at is not None and t.expires_at <= timezone.now() for t in self.trials
+        )
+        return used.count() + revived < self.round.quota
 
     def _quota_left(self) -> int:
         quota = self.round.quota
@@ -171,7 +208,8 @@ class _Dealer:
             self.round.passes(value, expected)
             for value, expected in given.values_list("value", "trial__item__expected")
         ]
-        passed = 100 * sum(marks) >= self.round.pass_mark * len(marks)
+        # If every practice photo was withheld, a pass mark lets nobody through unseen.
+        passed = 100 * sum(marks) >= self.round.pass_mark * max(1, len(marks))
         self.seat.practice = Seat.Practice.PASSED if passed else Seat.Practice.FAILED
 
     def _draw(self, count: int) -> list[int]:
@@ -186,7 +224,9 @@ class _Dealer:
         if len(chosen) < count:
             free = available(self.seat, self.round).exclude(pk__in=chosen)
             everything = list(free.values_list("pk", flat=True))
-            plan.expected = self._expected(plan.mains + len(chosen) + len(everything))
+            at_most = plan.mains + len(chosen) + len(everything)
+            plan.expected = self._expected(at_most)
+            plan.reach = max(plan.reach, min(at_most, self.round.quota or at_most))
             chosen = _random.sample(everything, min(DRAW, len(everything))) + chosen
         split = max(0, len(chosen) - max(0, count))
         plan.upcoming += chosen[:split]
@@ -207,13 +247,15 @@ class _Dealer:
 
     def _deal_check(self, *, at_end: bool) -> bool:
         plan = self.plan
-        checks = list(
-            self.round.items.filter(role=Item.Role.CHECK).ready().values_list("pk", flat=True)
-        )
-        is_due = plan.mains * len(checks) >= (plan.checks + 0.5) * plan.expected
+        # Asked for by role alone, so that the database uses that index and not the larger one.
+        if self.checks is None:
+            rows = self.round.items.filter(role=Item.Role.CHECK).values_list("pk", "rendition")
+            self.checks = [pk for pk, rendition in rows if rendition]
+        checks = self.checks
+        is_time = plan.mains * len(checks) >= (plan.checks + 0.5) * plan.expected
         if not plan.mains or plan.checks >= len(checks):
             return False
-        if not is_due and (not at_end or self.awaits_analysis()):
+        if not is_time and (not at_end or self.awaits_analysis()):
             return False
         dealt = Trial.objects.filter(seat=self.seat, item__in=checks).values_list("item", flat=True)
         unseen = set(checks) - set(dealt) - {trial.item_id for trial in self.trials}
@@ -225,7 +267,7 @@ class _Dealer:
         plan = self.plan
         if plan.repeats >= plan.mains * self.round.repeat_percent // 100:
             return False
-        gap = max(2, min(REPEAT_GAP, plan.expected // 2))
+        gap = max(2, min(REPEAT_GAP, plan.reach // 2))
         repeated = Trial.objects.filter(item=OuterRef("item"), seat=self.seat, kind=Kind.REPEAT)
         earlier = self.seat.trials.filter(
             ~Exists(repeated),

@@ -79,20 +79,24 @@ def plan_join(
 
 
 def _likeliest_key(table: Table, photos: dict[int, str]) -> int:
-    """The column that names the most photos; a usual header settles a draw."""
-    usual = table.find(IMAGE_HEADERS)
+    """A column with a usual header, if it names any photo; else the one that names them best."""
+    exact = set(map(as_path, photos.values()))
 
-    def merit(position: int) -> tuple[bool, int, bool]:
-        matches = match_names((cells[position] for _, cells in table.rows[:2000]), photos)
-        fits, is_usual = (
-            len(matches.photos) + len(matches.ambiguous),
-            table.columns[position] == usual,
+    def merit(position: int) -> tuple[int, int]:
+        names = [cells[position] for _, cells in table.rows]
+        matches = match_names(names, photos)
+        return sum(as_path(name) in exact for name in names), len(matches.photos) + len(
+            matches.ambiguous
         )
-        return is_usual and fits > 0, fits, is_usual
 
-    if usual and merit(table.index(usual))[0]:
+    if (usual := table.find(IMAGE_HEADERS)) and merit(table.index(usual))[1]:
         return table.index(usual)
-    return max(range(len(table.columns)), key=merit)
+    merits = list(map(merit, range(len(table.columns))))
+    best = [position for position, found in enumerate(merits) if found == max(merits)]
+    if max(merits)[1] and any(len({cells[p] for p in best}) > 1 for _, cells in table.rows):
+        columns = " and ".join(f"“{table.columns[position]}”" for position in best)
+        raise GreycardError(f"Both {columns} could name the photos. Choose the column that does.")
+    return best[0]
 
 
 def _rows_by_name(table: Table, key: int, boxes: list[str]) -> dict[str, dict[str, str]]:

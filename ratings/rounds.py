@@ -95,6 +95,10 @@ def update_round(round: Round, actor: User | None, **changes: Any) -> None:
         changes = {name: new for name, new in changes.items() if new != getattr(round, name)}
         if round.state != Round.State.DRAFT and changes.keys() & set(Round.PROTOCOL):
             raise GreycardError("The protocol froze when the round opened. Clone it to change it.")
+        if "scale" in changes and round.items.exclude(role=Item.Role.MAIN).exists():
+            raise GreycardError(
+                "The practice and check answers are on the old scale. Remove them first."
+            )
         for name, value in changes.items():
             setattr(round, name, value)
         _validate(round)

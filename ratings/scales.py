@@ -8,9 +8,9 @@ CANNOT_TELL = -1
 ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X")
 _RATING = re.compile(
     r"(?:(?P<fitzpatrick>fitzpatrick|fitz|fst|fsp?t?)|(?P<monk>monk|mst))?[ _-]*"
-    r"(?:skin ?)?(?:(?:photo)?type|tone)?[ _.:-]*(?P<value>[ivx]+|[0-9]{1,3})(?:[.,]0+)?"
+    r"(?:skin ?)?(?:(?:photo)?type|tone)?[ _.:-]*(?P<value>[ivx]+|[0-9]{1,3})(?:[.,]0+)?(?:e\+?0+)?"
 )
-_CANNOT_TELL = re.compile(r"[-\N{MINUS SIGN}\N{EN DASH}]1(?:[.,]0+)?|can(?:not|'t) tell")
+_CANNOT_TELL = re.compile(r"[-\N{MINUS SIGN}\N{EN DASH}]1(?:[.,]0+)?(?:e\+?0+)?|can(?:not|'t) tell")
 
 
 @dataclass(frozen=True)

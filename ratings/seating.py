@@ -71,15 +71,9 @@ def _set_exclusion(rater: Rater, reason: str) -> None:
     rater.save(update_fields=["exclusion"])
     for pk in rater.seats.values_list("round", flat=True):
         with Round.locked(pk) as round:
+            if not reason and round.ratings_per_photo and not round.is_imported:
+                answers.give_way(round.seats.get(rater=rater))
             answers.reconsider(round)
-
-
-def next_seat(rater: Rater) -> Seat | None:
-    """Where a rater should be: their first unfinished open round, else the last they sat in."""
-    seats = list(rater.seats.select_related("round").order_by("round__series", "position", "round"))
-    is_open = [s for s in seats if s.round.state == Round.State.OPEN and not s.is_removed]
-    unfinished = [seat for seat in is_open if seat.finished_at is None]
-    return next(iter([*unfinished, *reversed(is_open), *seats]), None)
 
 
 def waits_for_earlier_round(seat: Seat, round: Round) -> bool:

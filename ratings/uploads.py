@@ -41,9 +41,11 @@ class _Arrival:
         self.entry.outcome, self.entry.message, self.entry.status = outcome, message, status
 
 
-def start_upload(image_set: ImageSet, actor: User | None, folder_column: str = "") -> Upload:
+def start_upload(
+    image_set: ImageSet, actor: User | None, folder_column: str = "", folder: str = ""
+) -> Upload:
     with transaction.atomic():
-        upload = image_set.uploads.create(folder_column=folder_column.strip())
+        upload = image_set.uploads.create(folder_column=folder_column.strip(), folder=folder)
         if upload.folder_column:
             metadata.add_columns(image_set, [upload.folder_column])
         image_set.study.log(actor, "upload started", image_set=image_set.pk, upload=upload.pk)
@@ -125,7 +127,6 @@ def _decode_and_store(upload: Upload, arrival: _Arrival) -> None:
         hint = "This is a table. Add it under Metadata." if name.lower().endswith(_TABLES) else ""
         arrival.settle(Outcome.REFUSED, hint or str(error), error.status)
         return
-    folder = name.rpartition("/")[0]
     arrival.photo = Photo(
         image_set_id=upload.image_set_id,
         name=name,
@@ -135,8 +136,13 @@ def _decode_and_store(upload: Upload, arrival: _Arrival) -> None:
         width=picture.size[0],
         height=picture.size[1],
         flags=" ".join(picture.flags),
-        metadata={upload.folder_column: folder} if upload.folder_column and folder else {},
+        metadata=_folder_value(upload, name),
     )
+
+
+def _folder_value(upload: Upload, name: str) -> dict[str, str]:
+    folder = name.rpartition("/")[0] or upload.folder
+    return {upload.folder_column: folder} if upload.folder_column and folder else {}
 
 
 def _record(upload: Upload, arrivals: list[_Arrival]) -> None:
@@ -167,6 +173,13 @@ def _record(upload: Upload, arrivals: list[_Arrival]) -> None:
             status = "no_colour" if "greyscale" in flags else "ok"
             arrival.settle(Outcome.ADDED, " ".join(notes), status)
         Photo.objects.bulk_create(added.values())
+        if upload.folder_column:  # a column that was forgotten the first time is filled in now
+            known = [a.entry.photo_id or 0 for a in arrivals if a.entry.outcome == Outcome.SKIPPED]
+            for photo in image_set.photos.filter(pk__in=known).exclude(
+                metadata__has_key=upload.folder_column
+            ):
+                photo.metadata |= _folder_value(upload, photo.name)
+                photo.save(update_fields=["metadata"])
         UploadEntry.objects.bulk_create(arrival.entry for arrival in arrivals)
     _discard_unrecorded([a for a in arrivals if a.entry.outcome != Outcome.ADDED])
 

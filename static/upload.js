@@ -13,10 +13,9 @@ let busy = false;
 /** A lone folder's own name is left out of its files' names, as `import_images` leaves it out. */
 function named(files) {
   const roots = new Set(files.map(({ path }) => path.split("/")[0]));
-  const isLoneFolder = roots.size === 1 && files[0].path.includes("/");
-  return files
-    .map(({ file, path }) => ({ file, name: isLoneFolder ? path.slice(path.indexOf("/") + 1) : path }))
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const folder = roots.size === 1 && files[0].path.includes("/") ? [...roots][0] : "";
+  const renamed = files.map(({ file, path }) => ({ file, name: folder ? path.slice(folder.length + 1) : path }));
+  return { folder, files: renamed.sort((a, b) => (a.name < b.name ? -1 : 1)) };
 }
 
 async function filesUnder(entry, found) {
@@ -67,8 +66,8 @@ function send(url, part, onSent) {
   });
 }
 
-async function upload(files) {
-  let batch = await call(element("uploader").dataset.start, { folder_column: element("folder-column").value });
+async function upload({ folder, files }) {
+  let batch = await call(element("uploader").dataset.start, { folder, folder_column: element("folder-column").value });
   const total = files.reduce((sum, { file }) => sum + file.size, 0) || 1;
   let sent = 0;
   const show = (bytes) => {

@@ -101,7 +101,7 @@ def average(sitters: list[Sitter]) -> Array:
         places = cv2.resize(places, (WIDTH, HEIGHT))
         total += cv2.remap(
             sitter.layers, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
-        )  # type: ignore[call-overload]
+        )
     mean_layers = (total / len(sitters)).clip(0, 1)
     # Hair that only a few sitters have would hang round the head like a ghost.
     share = mean_layers[..., 3:]

@@ -14,8 +14,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator import access
-from ratings import answers, dealing, seating
-from ratings.models import Round, Trial
+from ratings import answers, dealing
+from ratings.models import Trial
 
 MOST_ANSWERS = 200
 DAY_MS = 86_400_000
@@ -78,15 +78,9 @@ class Trials(DeskView):
                 for trial in hand.trials
             ],
         }
-        if hand.state in ("done", "closed", "later", "not_open"):
-            following = seating.next_seat(seat.rater)
-            is_due = following and following.finished_at is None and not following.is_removed
-            if (
-                following
-                and following != seat
-                and is_due
-                and following.round.state == Round.State.OPEN
-            ):
+        if hand.state in ("done", "full", "closed", "later", "not_open"):
+            following = dealing.next_seat(seat.rater)
+            if following and following != seat and dealing.is_due(following):
                 body["next"] = reverse("desk", args=[following.key])
             elif hand.state == "done" and link and link.completion_url:
                 body["completion_url"] = link.completion_url

@@ -21,6 +21,7 @@ from ratings.reading import sources
 
 class NewUploadSerializer(serializers.Serializer[Any]):
     folder_column = serializers.CharField(max_length=100, allow_blank=True, default="")
+    folder = serializers.CharField(max_length=255, allow_blank=True, default="")
 
 
 def _describe(upload: Upload) -> dict[str, Any]:

@@ -103,9 +103,8 @@ def add_rating_table_options(parser: ArgumentParser) -> None:
 
 
 def read_rating_table(command: Command, options: dict[str, Any]) -> Ratings:
-    columns = Columns(
-        *(options[f"{n}_column"] for n in ("image", "rater", "rating")), options["raters"]
-    )
+    image, rater, rating = (options[f"{name}_column"] for name in ("image", "rater", "rating"))
+    columns = Columns(image, rater, rating, options["raters"])
     table = read_table_file(options["file"], options["sheet"])
     ratings = read_ratings(table, SCALES[options["scale"]], columns)
     for note in ratings.notes:

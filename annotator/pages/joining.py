@@ -14,7 +14,7 @@ from annotator.forms.studies import RaterQuestionsForm
 from annotator.pages.accounts import join_as_member
 from annotator.pages.base import posted
 from annotator.pages.errors import notice
-from ratings import consent, invitations, seating
+from ratings import consent, dealing, invitations
 from ratings.errors import GreycardError
 from ratings.models import Consent, Invitation, Role, Round
 
@@ -25,7 +25,8 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     if link is None:
         text = "It may have been cut short in copying. Ask the study's organiser for it again."
         return notice(request, "This link is not known", text, 404)
-    if not link.is_live:
+    # An expired personal link still signs in, to deliver the answers that wait in the browser.
+    if link.revoked_at or (link.has_expired and link.rater is None):
         title = "This link has expired" if link.has_expired else "This link no longer works"
         return notice(request, title, "Ask the study's organiser for a new one.", 410)
     if link.role != Role.RATER:
@@ -35,7 +36,12 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     # A member needs one too, as it would mark this rater as not blind.
     is_member = link.study.role_of(request.user) is not None
     if request.method != "POST" and (link.rater is None or is_member):
-        return render(request, "rating/join.html", {"link": link, "is_member": is_member})
+        context = {
+            "link": link,
+            "is_member": is_member,
+            "earlier": access.held_link(request, link.study_id),
+        }
+        return render(request, "rating/join.html", context)
     if link.rater is None:
         participant = request.GET.get("PROLIFIC_PID") or request.GET.get("participant", "")
         try:
@@ -46,7 +52,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
             link = invitations.join_by_open_link(link, participant)
         except GreycardError as error:
             return notice(request, "You cannot join", str(error), 410)
-    seat = seating.next_seat(link.rater) if link.rater else None
+    seat = dealing.next_seat(link.rater) if link.rater else None
     if seat is None:
         return notice(request, "Nothing to rate yet", "Open this link again when you are asked to.")
     access.admit_rater(request, link)

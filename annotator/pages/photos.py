@@ -68,5 +68,5 @@ def thumbnail(request: HttpRequest, photo: Photo) -> HttpResponse:
     if not photo.file:
         raise Http404
     round = request.GET.get("round", "")
-    shown = photo.renditions.filter(items__round=round).first() if round.isdecimal() else None
+    shown = photo.renditions.filter(items__round=int(round)).first() if round.isdecimal() else None
     return jpeg_response(renditions.draw(photo, shown.recipe if shown else {}, THUMBNAIL))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from django.contrib import messages
 from django.db import transaction
+from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -65,6 +66,7 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         link.rater_id: link for link in round.study.invitations.filter(rater__seats__round=round)
     }
     photos = items.filter(withheld="").count()
+    wanted = items.aggregate(most=Max("wanted", default=0))["most"]
     return show(
         request,
         "rounds/round.html",
@@ -79,7 +81,8 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         greyscale=items.filter(photo__flags__contains="greyscale").count(),
         known=round.items.exclude(role=Item.Role.MAIN).count(),
         work=[(one, links.get(one.seat.rater_id)) for one in work],
-        too_few=sum(one.seat.is_active for one in work) < (round.ratings_per_photo or 0),
+        too_few=sum(one.seat.is_active for one in work) < wanted,
+        wanted=wanted,
         series=round.series.rounds.all() if round.series else (),
         open_links=[link for link in round.open_links.all() if link.is_live],
         invite_form=InviteForm(auto_id="invite_%s"),

@@ -38,7 +38,7 @@ class Figure:
 
     @property
     def is_wide(self) -> bool:
-        return len(self.header) > 5 and max(len(str(c)) for row in self.rows for c in row[1:]) > 8
+        return any(sum(len(str(cell)) for cell in row) > 75 for row in self.rows)
 
 
 @dataclass

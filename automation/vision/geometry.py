@@ -63,7 +63,7 @@ def align(landmarks: Floats) -> Floats:
     )
 
 
-def apply(transform: Floats, points: Floats) -> Floats:
+def apply(transform: NDArray[np.floating], points: Floats) -> Floats:
     """Move (n, 2) points by a transform."""
     return points @ transform[:2, :2].T + transform[:2, 2]
 

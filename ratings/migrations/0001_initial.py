@@ -399,6 +399,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("exemplar", "it is one of the round's exemplars"),
                             ("no_face", "no face was found, so the eyes cannot be covered"),
+                            ("failed", "its analysis failed; try it again from the set's page"),
                             ("several_faces", "it has several faces, and only one can be covered"),
                         ],
                         max_length=16,
@@ -785,6 +786,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("folder_column", models.CharField(blank=True, max_length=100)),
+                ("folder", models.CharField(blank=True, max_length=255)),
                 ("received", models.PositiveIntegerField(default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (

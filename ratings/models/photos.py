@@ -78,6 +78,7 @@ class Upload(models.Model):
 
     image_set = models.ForeignKey(ImageSet, models.CASCADE, related_name="uploads")
     folder_column = models.CharField(max_length=100, blank=True)
+    folder = models.CharField(max_length=255, blank=True)  # the one chosen, which names leave out
     received = models.PositiveIntegerField(default=0)  # files, counting those inside ZIPs
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -88,9 +88,9 @@ class Round(models.Model):
         """Whether its renditions need gains or landmarks, which come from `automation`."""
         return self.colours == self.Colours.CORRECTED or self.crop_to_face or self.cover_eyes
 
-    def passes(self, value: int, expected: int) -> bool:
+    def passes(self, value: int, expected: int | None) -> bool:
         """Whether an answer to a practice or check photo is near enough to the admin's."""
-        return value > 0 and abs(value - expected) <= self.tolerance
+        return expected is not None and value > 0 and abs(value - expected) <= self.tolerance
 
     @classmethod
     @contextmanager
@@ -125,6 +125,7 @@ class Item(models.Model):
     class Withheld(models.TextChoices):
         EXEMPLAR = "exemplar", "it is one of the round's exemplars"
         NO_FACE = "no_face", "no face was found, so the eyes cannot be covered"
+        FAILED = "failed", "its analysis failed; try it again from the set's page"
         SEVERAL_FACES = "several_faces", "it has several faces, and only one can be covered"
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="items")

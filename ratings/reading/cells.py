@@ -39,6 +39,7 @@ def read_cells(data: bytes, sheet: str | None = None) -> tuple[list[Row], str]:
     if data.startswith(b"PK\x03\x04"):
         return _read_workbook(data, sheet)
     text, encoding = _decode(data)
+    text = re.sub(r"(?m)^```\w*[ \t]*(?=\r?$)", "", text)  # pasted with its Markdown fence
     declared = re.match(r'"?sep=(.)"?(?=[\r\n])', text)  # Excel's hint
     text = text[declared.end() :] if declared else text
     delimiter = declared[1] if declared and declared[1] in _DELIMITERS else _find_delimiter(text)

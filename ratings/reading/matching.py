@@ -31,6 +31,25 @@ class Matches:
     photos: dict[str, int]  # name in the table -> photo
     ambiguous: list[str]  # names that fit several photos, or share their fit with another name
     unknown: list[str]
+    by_name_alone: list[str]  # joined, though the table and the photo are in different folders
+
+
+def _folders(name: str) -> list[str]:
+    return as_path(name).casefold().split("/")[-2::-1]  # innermost first
+
+
+def _folders_differ(one: str, other: str) -> bool:
+    return any(a != b for a, b in zip(_folders(one), _folders(other), strict=False))
+
+
+def _folders_matter(table: list[str], photos: list[str]) -> bool:
+    """Whether folders tell photos apart, as s1/01.jpg and s2/01.jpg, or are only where they lay."""
+    in_table, in_set = (
+        {tuple(_folders(name)[:1]) for name in side} - {()} for side in (table, photos)
+    )
+    stem = _tail(1, stem=True)
+    repeats = any(len(set(map(stem, side))) < len(side) for side in (table, photos))
+    return repeats or bool(in_table & in_set)
 
 
 def match_names(names: Iterable[str], photos: Mapping[int, str]) -> Matches:
@@ -56,7 +75,12 @@ def match_names(names: Iterable[str], photos: Mapping[int, str]) -> Matches:
                 matched[rivals[0]] = fits[0]
             else:
                 ambiguous.update(unsettled)
+    crossed = [name for name, pk in matched.items() if _folders_differ(name, photos[pk])]
+    if crossed and _folders_matter(names, list(photos.values())):
+        matched = {
+            name: pk for name, pk in matched.items() if not _folders_differ(name, photos[pk])
+        }
+        crossed = []
     left = [name for name in names if name not in matched]
-    return Matches(
-        matched, [n for n in left if n in ambiguous], [n for n in left if n not in ambiguous]
-    )
+    unclear = [name for name in left if name in ambiguous]
+    return Matches(matched, unclear, [name for name in left if name not in ambiguous], crossed)

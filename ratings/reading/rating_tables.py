@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -21,10 +22,11 @@ RATING_HEADERS = (
 )
 # Beside raters in a wide table, these could pass for ratings: they too hold small numbers.
 _NOT_RATERS = {
-    *("id", "no", "nr", "row", "index", "subject", "subjectid", "round", "session", "batch"),
-    *("age", "sex", "gender", "race", "group", "cohort", "note", "notes", "comment", "comments"),
-    *("consensus", "majority", "median", "mean", "average", "total", "rule", "n", "date"),
+    *("id", "row", "index", "subject", "round", "session", "batch", "age", "sex", "gender", "race"),
+    *("group", "cohort", "note", "notes", "comment", "comments", "consensus", "majority", "median"),
+    *("mean", "average", "total", "rule", "date", "confidence", "final", "count", "sd", "ita"),
 }
+_MAYBE_INITIALS = {"n", "no", "nr", "id", "sd"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Ratings:
 
 def read_ratings(table: Table, scale: Scale = FITZPATRICK, given: Columns | None = None) -> Ratings:
     notes = list(table.notes)
-    columns = _choose_columns(table, given or Columns(), notes)
+    columns = _choose_columns(table, given or Columns(), scale, notes)
     by_image: dict[str, dict[str, int]] = {}
     spelling: dict[str, str] = {}
     raters: dict[str, str] = {}
@@ -59,7 +61,7 @@ def read_ratings(table: Table, scale: Scale = FITZPATRICK, given: Columns | None
             if is_missing(cell):
                 continue
             raise cell_error(number, str(columns.image), "the image's name is missing")
-        image = spelling.setdefault(name_key(image), image)
+        image = spelling.setdefault(" ".join(name_key(image).split()), image)
         votes = by_image.setdefault(image, {})
         if is_missing(cell):
             continue
@@ -69,7 +71,8 @@ def read_ratings(table: Table, scale: Scale = FITZPATRICK, given: Columns | None
         try:
             value = parsed.get(cell) or parsed.setdefault(cell, scale.parse(cell))
         except ValueError as error:
-            raise cell_error(number, column, f"“{cell}” is {error}") from None
+            hint = "" if columns.rater else ". If it is not a rater's column, list those that are"
+            raise cell_error(number, column, f"“{cell}” is {error}{hint}") from None
         repeated += rater in votes
         earlier = first_row.setdefault((image, rater), number)
         if votes.setdefault(rater, value) != value:
@@ -77,6 +80,11 @@ def read_ratings(table: Table, scale: Scale = FITZPATRICK, given: Columns | None
             raise cell_error(number, column, problem)
     if not raters:
         raise GreycardError("The table holds no ratings.")
+    cases = Counter(name.casefold() for name in spelling)
+    if alike := [name for name in spelling if cases[name.casefold()] > 1]:
+        notes.append(
+            f"Names that differ only in case are taken as different images: {', '.join(alike[:6])}."
+        )
     if repeated:
         notes.append(f"{repeated} repeated rating(s) with the same value are counted once.")
     return Ratings(by_image, list(raters.values()), columns, notes)
@@ -85,6 +93,8 @@ def read_ratings(table: Table, scale: Scale = FITZPATRICK, given: Columns | None
 def _entries(table: Table, columns: Columns) -> Iterator[tuple[int, str, str, str, str]]:
     """Row number, image, rater, column and cell of each place for a rating."""
     image = table.index(str(columns.image))
+    if "photo_id" in table.columns and columns.image != "photo_id":
+        table = _with_namesakes_apart(table, image)
     if columns.rater and columns.rating:
         rater, rating = table.index(columns.rater), table.index(columns.rating)
         # Greycard's own ratings.csv marks practice, repeats and surplus as not fused.
@@ -99,7 +109,20 @@ def _entries(table: Table, columns: Columns) -> Iterator[tuple[int, str, str, st
                 yield number, cells[image], name, name, cells[position]
 
 
-def _choose_columns(table: Table, given: Columns, notes: list[str]) -> Columns:
+def _with_namesakes_apart(table: Table, image: int) -> Table:
+    """Greycard's own exports can hold two photos with one name, which must not be fused."""
+    key = table.index("photo_id")
+    photos = Counter(name for name, _ in {(cells[image], cells[key]) for _, cells in table.rows})
+    rows = [
+        (number, [*cells[:image], f"{cells[image]} (photo {cells[key]})", *cells[image + 1 :]])
+        if photos[cells[image]] > 1
+        else (number, cells)
+        for number, cells in table.rows
+    ]
+    return Table(table.columns, rows)
+
+
+def _choose_columns(table: Table, given: Columns, scale: Scale, notes: list[str]) -> Columns:
     def named(column: str | None) -> str | None:
         return table.columns[table.index(column)] if column else None
 
@@ -114,6 +137,8 @@ def _choose_columns(table: Table, given: Columns, notes: list[str]) -> Columns:
     rater = named(given.rater) or (None if given.raters else table.find(RATER_HEADERS))
     rating = named(given.rating) or table.find(RATING_HEADERS)
     others = [name for name in table.columns if name not in (image, rater, rating)]
+    if image is None and not given.raters and all(_is_rating(c, scale) for c in table.columns[1:]):
+        raise GreycardError("The first row holds ratings. Give the table a header row.")
     if image is None:
         image = next(name for name in table.columns if name != rater)
         notes.append(f"No header names the images, so “{image}” is taken for them.")
@@ -128,7 +153,7 @@ def _choose_columns(table: Table, given: Columns, notes: list[str]) -> Columns:
         notes.append(f"One rating a row: image “{image}”, rater “{rater}”, rating “{rating}”.")
         return Columns(image, rater, rating)
 
-    raters = [str(named(name)) for name in given.raters] or _rater_columns(table, image)
+    raters = [str(named(name)) for name in given.raters] or _rater_columns(table, image, scale)
     if not given.raters and rating in raters and len(raters) > 1:
         raise GreycardError(
             f"“{rating}” looks like the column of ratings, but no header names the raters. Choose"
@@ -142,8 +167,32 @@ def _choose_columns(table: Table, given: Columns, notes: list[str]) -> Columns:
     return Columns(image, raters=raters)
 
 
-def _rater_columns(table: Table, image: str) -> list[str]:
+def _rater_columns(table: Table, image: str, scale: Scale) -> list[str]:
     ours = [name for name in table.columns if name.startswith("rater_")]
     if ours and "consensus" in table.columns:  # Greycard's own consensus.csv
         return ours
-    return [name for name in table.columns if name != image and column_key(name) not in _NOT_RATERS]
+    raters = []
+    for position, name in enumerate(table.columns):
+        cells = {row[position] for _, row in table.rows if not is_missing(row[position])}
+        readable = [_is_rating(cell, scale) for cell in cells]
+        if name != image and column_key(name) in _MAYBE_INITIALS and cells and all(readable):
+            raise GreycardError(f"“{name}” may or may not be a rater. List the raters' columns.")
+        words = set(re.findall(r"[^\W\d_]+", name.casefold()))
+        is_other = bool(words & _NOT_RATERS) and not words & set(RATER_HEADERS)
+        is_text = cells and not any(readable) and not any(cell[:1].isdigit() for cell in cells)
+        if (
+            name != image
+            and not is_other
+            and not is_text
+            and column_key(name) not in _MAYBE_INITIALS
+        ):
+            raters.append(name)
+    return raters
+
+
+def _is_rating(text: str, scale: Scale) -> bool:
+    try:
+        scale.parse(text)
+    except ValueError:
+        return False
+    return True

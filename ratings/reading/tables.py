@@ -93,7 +93,7 @@ def read_table(data: bytes, sheet: str | None = None) -> Table:
         if (
             not kept
             and (unnamed or name.lower() in ("index", "#"))
-            and _counts_rows(body, position)
+            and _is_index(header, body, position)
         ):
             notes.append(f"Column {position + 1} only numbers the rows, and is left out.")
             continue
@@ -110,15 +110,31 @@ def _header_position(rows: list[Row]) -> int:
     top = [cells for _, cells in rows[:_HEADER_SEARCH]]
     filled = [sum(map(bool, cells)) for cells in top]
     typical = sorted(filled)[len(filled) // 2]
-    for position, cells in enumerate(top):
-        names_images = any(column_key(cell) in IMAGE_HEADERS for cell in cells)
-        if names_images and filled[position] >= max(2, typical - 1):
-            return position
+    named = [
+        n
+        for n, cells in enumerate(top)
+        if _names_images(cells) and filled[n] >= max(2, typical - 1)
+    ]
+    if named:
+        return max(named, key=lambda position: (min(filled[position], typical), -position))
     return next(
         position
         for position, cells in enumerate(top)
         if filled[position] + (not cells[0]) >= typical and filled[position] >= min(2, max(filled))
     )
+
+
+def _names_images(header: list[str]) -> bool:
+    return any(column_key(cell) in IMAGE_HEADERS for cell in header)
+
+
+def _is_index(header: list[str], body: list[Row], position: int) -> bool:
+    """Whether a first column only numbers the rows. If no other names the images, it does that."""
+    following = [cells[position + 1] for _, cells in body] if len(header) > position + 1 else []
+    has_files = bool(following) and all(
+        re.search(r"\.[a-zA-Z]\w{1,3}$", cell) for cell in following
+    )
+    return _counts_rows(body, position) and (_names_images(header) or has_files)
 
 
 def _counts_rows(rows: list[Row], position: int) -> bool:

@@ -89,5 +89,5 @@ def with_interval(value: float, resampled: Array) -> Estimate:
     low, high = np.quantile(defined, (0.025, 0.975)).tolist()
     # Resampling cannot show the uncertainty of a sample with no variation in it.
     if high - low < 1e-12:
-        return Estimate(value, reason="no variation to resample")
+        return Estimate(value, reason="no variation")
     return Estimate(value, low, high)

@@ -69,5 +69,5 @@ def tone_shift(first: Array, second: Array) -> Statistic:
     """How many types darker the mean rating is in the first round's counts than in the second's."""
     types = np.arange(1, first.shape[1] + 1)
     one, other = (counts @ types / np.maximum(counts.sum(1), 1) for counts in (first, second))
-    both = first.any(1) & second.any(1)
+    both = (first.sum(1) > 0) & (second.sum(1) > 0)
     return ratio((one - other) * both, both, "no photo is rated in both rounds")

@@ -10,7 +10,7 @@ import * as store from "./store.js";
 
 const REFILL_AT = 4; // faces in hand
 const RENEW_EVERY = 60_000;
-const POLL_EVERY = { waiting: 1500, not_open: 5000, later: 5000 };
+const POLL_EVERY = { waiting: 1500, not_open: 5000, later: 5000, full: 15_000 };
 const RECOUNT_EVERY = 50; // ratings
 const DAY = 86_400_000;
 
@@ -180,7 +180,7 @@ async function deal() {
   dealtAt = Date.now();
   // The page was made without its exemplars, as the rater could not yet be shown any.
   if (hand.state === "rating" && !config.canRate) return location.reload();
-  if (["rating", "waiting", "done"].includes(hand.state)) deck.merge(hand.trials, shown);
+  if (["rating", "waiting", "done", "full"].includes(hand.state)) deck.merge(hand.trials, shown);
   else deck.clear();
   const isStale = !count || hand.state !== previous || count.done - count.at >= RECOUNT_EVERY;
   if (hand.state !== "expired" && isStale) {
@@ -202,6 +202,8 @@ store.watch(`answer.${config.seat}.`, (answer) => {
   render();
   if (deck.ahead.length <= REFILL_AT) schedule(500);
 });
+// Unsent answers survive a closed tab, but not a private window or a rater who never returns.
+addEventListener("beforeunload", (event) => outbox.size && fault !== "signed_out" && event.preventDefault());
 listen({ rate, undo, proceed, help: () => element("help").showModal(), shownFor: () => performance.now() - shownAt });
 element("problems").addEventListener("click", () => {
   const problems = outbox.problems;

@@ -3,6 +3,7 @@
 const MESSAGES = {
   waiting: ["The next photos are being prepared", "They will appear here by themselves."],
   done: ["Thank you", "You have rated everything in this round, and all of it is saved."],
+  full: ["There are no photos for you at the moment", "Other raters have taken them all. If some come free, they will appear here."],
   not_open: ["This round has not opened yet", "Faces will appear here when it does."],
   later: ["Another round comes first", "This one opens for you when that one is done."],
   closed: ["This round has closed", "Thank you for taking part."],

@@ -13,7 +13,6 @@ export class Outbox {
   /** `seats` are all of this rater's, so that one round's desk delivers what another left. */
   constructor(seats, urlOf) {
     Object.assign(this, { seats, urlOf });
-    addEventListener("beforeunload", (event) => store.isFragile("answer.") && event.preventDefault());
   }
 
   waiting(seat) {

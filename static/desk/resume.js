@@ -1,10 +1,13 @@
-// On an open link's page, offers this browser's earlier rater the way back to their own link.
+// On an open link's page, leads this browser's earlier rater back to their own link.
+// As a new rater they would leave any unsent answers behind, and be counted twice.
 
 import * as store from "./store.js";
 
-const button = document.getElementById("resume");
-const link = button && store.get(`link.${button.dataset.study}`);
+const resume = document.getElementById("resume");
+const link = resume && (resume.getAttribute("href") ?? store.get(`link.${resume.dataset.study}`));
 if (link) {
-  button.href = link;
-  button.hidden = false;
+  Object.assign(resume, { href: link, hidden: false });
+  const join = document.getElementById("join");
+  Object.assign(join, { className: "", textContent: "I am someone else" });
+  join.form.dataset.confirm = "Someone has rated in this browser before. Join as a new, different rater?";
 }

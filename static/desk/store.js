@@ -38,9 +38,6 @@ export function valuesUnder(start) {
   return keys.filter((key) => key.startsWith(start)).map(get).filter(Boolean);
 }
 
-/** Whether closing the page would lose anything stored under a key that starts so. */
-export const isFragile = (start) => [...memory.keys()].some((key) => key.startsWith(start));
-
 /** Calls back with each value that another tab stores under a key that starts so. */
 export function watch(start, callback) {
   addEventListener("storage", ({ key, newValue }) => {

@@ -1,10 +1,12 @@
+import harness
+
 import signal
 
 import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from ratings import rounds
+from ratings import invitations, rounds
 from ratings.models import Rating
 from tests.support import build, services
 from tests.support.desk import Desk
@@ -147,3 +149,19 @@ def test_a_picture_that_fails_to_load_is_never_rated(server, round, page):
     page.unroute("**/faces/*")
     page.wait_for_selector("#check[open]")
     assert stored() == []
+
+
+def test_an_open_link_leads_back_to_the_answers_left_in_the_browser(server, round, page):
+    link = f"{server.url}/join/{invitations.create_open_link(round, None).token}/"
+    page.goto(link)
+    page.get_by_role("button", name="Join").click()
+    harness.pass_display_check(page)
+    page.route(ANSWERS, lambda route: route.abort())
+    given = rate(desk := Desk(page, link), 1, 2)
+    page.context.clear_cookies()
+    with page.expect_event("dialog"):
+        page.goto(link)
+    page.unroute(ANSWERS)
+    page.get_by_role("link", name="Go on where I stopped").click()
+    desk.saved()
+    assert (stored(), round.seats.count()) == (given, 1)

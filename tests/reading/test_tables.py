@@ -130,9 +130,9 @@ def test_names_join_by_path_then_name_then_stem_and_never_by_guess():
         "4.jpg",
         "007.jpg",
     ]
-    names = ["a\\1.jpg", "1.jpg", "Album2/2.jpg", "3", "é.jpg", "x/4.jpg", "y/4.jpg", "7"]
+    names = ["a\\1.jpg", "1.jpg", "2.jpg", "3", "é.jpg", "x/4.jpg", "y/4.jpg", "7"]
     matches = match_names(names, dict(enumerate(photos)))
-    assert matches.photos == {"a\\1.jpg": 0, "Album2/2.jpg": 2, "3": 3, "é.jpg": 4}
+    assert matches.photos == {"a\\1.jpg": 0, "2.jpg": 2, "3": 3, "é.jpg": 4}
     assert (matches.ambiguous, matches.unknown) == (["1.jpg", "x/4.jpg", "y/4.jpg"], ["7"])
 
 
@@ -190,3 +190,36 @@ def test_any_bytes_give_ratings_or_a_reason(data):
             -1,
             *range(1, 7),
         }
+
+
+def test_other_folders_join_only_where_folders_tell_nothing():
+    photos = {1: "s2/01.jpg", 2: "s2/02.jpg"}
+    assert match_names(["s1/01.jpg", "s2/02.jpg"], photos).unknown == ["s1/01.jpg"]
+    moved = match_names(["Album2/01.jpg"], photos)
+    assert (moved.photos, moved.by_name_alone) == ({"Album2/01.jpg": 1}, ["Album2/01.jpg"])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (",r1,r2\n101,2,3\n102,4,5", {"101": {"r1": 2, "r2": 3}, "102": {"r1": 4, "r2": 5}}),
+        ("image,r1,Consensus type,Confidence,Remarks\nx,2,3,4,blurred", {"x": {"r1": 2}}),
+        (
+            "File,ratings.xlsx\nimage,r1,r2\nx,2.0e+00,3\ny,1,1",
+            {"x": {"r1": 2, "r2": 3}, "y": {"r1": 1, "r2": 1}},
+        ),
+        ("```csv\nimage,rater,rating\na b,r,1\na\xa0b,s,2\n```", {"a b": {"r": 1, "s": 2}}),
+        (
+            "image,rater,rating,photo_id\nx,r,1,7\nx,s,6,8",
+            {"x (photo 7)": {"r": 1}, "x (photo 8)": {"s": 6}},
+        ),
+    ],
+)
+def test_tables_that_invite_a_misreading(text, expected):
+    assert ratings(text) == expected
+
+
+@pytest.mark.parametrize("text", ["image,AB,NR\nx,1,2", "001,2,3\n002,4,5"])
+def test_a_guess_that_could_change_the_consensus_is_not_made(text):
+    with pytest.raises(GreycardError, match=r"List the raters|header row"):
+        ratings(text)

@@ -53,7 +53,7 @@ def test_abandoned_leases_return_and_a_late_answer_is_surplus(study):
     round = opened(study, 3, ratings_per_photo=1)
     ana, bo = seat(round), seat(round, "Bo")
     held = dealing.deal(ana).trials
-    assert dealing.deal(bo).state == "done"
+    assert dealing.deal(bo).state == "full"
     build.expire_leases(ana)
     answer(held[0], 1)  # nobody else has it yet, so it counts
     assert len(rate_all(bo, 5)) == 2
@@ -204,3 +204,49 @@ def test_answers_to_a_closed_round_are_kept_reported_and_not_fused(study):
     assert Rating.objects.count() == 3
     supply.open_round(round, None)
     assert Trial.objects.get(pk=second.pk).state == "counted"
+    assert [row["consensus"] for row in table(round)] == ["6", "6"]
+
+
+def test_a_rater_who_is_put_back_does_not_overfill_a_photo(study):
+    round = opened(study, 4, ratings_per_photo=1)
+    rate_all(ana := seat(round), 1)
+    seating.exclude_rater(ana.rater, "in doubt", None)
+    for trial in dealing.deal(bo := seat(round, "Bo")).trials[:3]:
+        answer(trial, 6)
+    build.expire_leases(bo)
+    seating.include_rater(ana.rater, None)
+    assert (
+        sorted((row["consensus"], row["n"]) for row in table(round))
+        == [("1", "1")] + [("6", "1")] * 3
+    )
+
+
+def test_work_that_comes_back_calls_a_rater_back_from_a_later_round(study):
+    first, second = opened(study, 2, ratings_per_photo=1), opened(study, 1)
+    rate_all(other := seat(first, "Bo"))
+    seats = [seat(first), seat(second)]
+    for one in seats:
+        rate_all(one)
+    assert dealing.next_seat(seats[0].rater) == seats[1]
+    seating.exclude_rater(other.rater, "in doubt", None)
+    assert dealing.next_seat(seats[0].rater) == seats[0]
+
+
+def test_a_tie_that_is_undone_wants_no_more(study):
+    round = opened(study, 1, ratings_per_photo=2, break_ties=True)
+    rate_all(seat(round, "A"), 2)
+    answer(rate_all(seat(round, "B"), 3)[0], 2)
+    assert table(round)[0]["complete"] == "true"
+
+
+def test_lapsed_trials_that_come_back_do_not_break_the_quota(study):
+    photos = build.bulk_set(study, 6)
+    keys = rounds.choose_photos(photos)
+    round = build.opened(photos, photos=keys[:3], ratings_per_photo=1, quota=3)
+    dealing.deal(ana := seat(round))
+    build.expire_leases(ana)
+    dealing.deal(bo := seat(round, "Bo"))
+    supply.add_photos(round, keys, None)
+    assert len(rate_all(ana)) == 3
+    build.expire_leases(bo)
+    assert not rate_all(ana)

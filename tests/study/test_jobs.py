@@ -10,7 +10,7 @@ from automation import jobs, overview, runs, worker
 from automation.models import Analysis
 from automation.vision.ranges import parse_ranges
 from automation.vision.settings import Settings
-from ratings import metadata
+from ratings import dealing, metadata
 from ratings.errors import GreycardError
 from ratings.panels import COMPOSITES
 from ratings.reading.tables import read_table
@@ -96,3 +96,16 @@ def test_the_demo_is_rated_by_simulated_raters(db):
     assert {(r["rater"].split()[0], r["rater_kind"]) for r in build.table(round, "ratings")} == {
         ("Simulated", "simulated")
     }
+
+
+def test_raters_do_not_wait_for_a_failed_analysis(study):
+    round = build.opened(photos := build.image_set(study, 2), colours="corrected")
+    jobs.run_next()
+    Analysis.objects.filter(state="queued").update(state="failed")
+    worker.sweep()
+    assert len(build.rate_all(ana := build.seat(round))) == 1
+    assert dealing.deal(ana).state == "done"
+    runs.retry_failed(photos)
+    build.analyse()
+    assert len(build.rate_all(ana)) == 1
+    assert [row["withheld"] for row in build.table(round)] == ["", ""]

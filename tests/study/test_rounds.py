@@ -7,7 +7,7 @@ from PIL import Image
 import greycard
 from automation import runs, supply
 from automation.vision.settings import Settings
-from ratings import dealing, files, ijbc, panels, renditions, rounds, seating
+from ratings import dealing, files, ijbc, panels, renditions, rounds
 from ratings.errors import GreycardError
 from tests.support import build
 from tests.support.build import WALL, face, pixels_of, rate_all, seat, table
@@ -111,7 +111,7 @@ def test_the_papers_three_rounds(study, counterbalanced):
         rater, order = seat(three[1], name).rater, []
         assert dealing.deal(rater.seats.get(position=2)).state == "later"
         for _ in three:
-            order.append(three.index((now := seating.next_seat(rater)).round))
+            order.append(three.index((now := dealing.next_seat(rater)).round))
             assert len(rate_all(now)) == 1
         orders.append(tuple(order))
     assert len(set(orders)) == (6 if counterbalanced else 1)

@@ -187,3 +187,16 @@ def test_a_second_table_adds_columns_and_a_conflict_adds_nothing(image_set):
         {"age": "30", "cohort": "tail"},
         {"age": "31"},
     ]
+
+
+def test_the_key_column_is_never_a_guess_between_equals(image_set):
+    build.upload(image_set, {"1.png": face(0), "2.png": face(1)})
+    assert join(image_set, "id,name\n1,2.png\n2,1.png").image_column == "name"
+    with pytest.raises(GreycardError, match="Both “id” and “age”"):
+        join(image_set, "id,age\n1,2\n2,1")
+
+
+def test_a_forgotten_folder_column_is_filled_by_uploading_again(image_set):
+    build.upload(image_set, photos := {"a.jpg": face(0), "sub/b.jpg": face(1)})
+    build.upload(image_set, photos, folder_column="group", folder="top")
+    assert [photo.metadata["group"] for photo in image_set.photos.order_by("pk")] == ["top", "sub"]

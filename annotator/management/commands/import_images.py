@@ -11,7 +11,7 @@ from automation import runs
 from automation.vision.settings import Settings
 from ratings import metadata, uploads
 from ratings.errors import GreycardError
-from ratings.models import ImageSet
+from ratings.models import ImageSet, Upload
 from ratings.reading import sources
 from ratings.reading.tables import Table, read_table_file
 
@@ -56,7 +56,11 @@ class Command(base.Command):
             database.prepare()
             image_set = self._image_set(options)
             if found:
-                self._upload(image_set, found, options["folder_column"])
+                folder = paths[0].resolve().name if len(paths) == 1 and paths[0].is_dir() else ""
+                column = options["folder_column"][:100]
+                self._upload(
+                    uploads.start_upload(image_set, None, column, sources.clean_name(folder)), found
+                )
         if table:
             self._join(image_set, table, options)
 
@@ -80,8 +84,7 @@ class Command(base.Command):
         self.say(f"{'New study' if is_new else 'Study'} {study.pk}, “{study}”; image set “{name}”.")
         return image_set
 
-    def _upload(self, image_set: ImageSet, found: list[sources.Source], folder_column: str) -> None:
-        upload = uploads.start_upload(image_set, None, folder_column[:100])
+    def _upload(self, upload: Upload, found: list[sources.Source]) -> None:
         runs.add_files(upload, found, base.Ticker(self, len(found), "files"))
         self.write_csv(exports.upload_report(upload))
         counts = upload.counts()
@@ -97,6 +100,10 @@ class Command(base.Command):
         runs.import_metadata(image_set, join, None)
         self.say(" ".join(table.notes))
         self.say(f"Metadata joined to {len(join.values):,} photos by “{join.image_column}”.")
+        if loose := join.matches.by_name_alone:
+            self.say(
+                f"{len(loose):,} rows, such as {loose[0]}, were joined though their folder differs."
+            )
         for problem, names in (
             ("Rows that match no photo", join.matches.unknown),
             ("Rows that could mean more than one photo", join.matches.ambiguous),

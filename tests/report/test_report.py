@@ -1,0 +1,328 @@
+import io
+import json
+import re
+import zipfile
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from annotator import archives, codebook, demo, exports
+from annotator.report import methods
+from annotator.report.report import Report
+from annotator.results import Results
+from automation import runs, supply
+from automation.models import Analysis, figures_of
+from automation.vision.result import Result
+from automation.vision.settings import Settings
+from ratings import importing, rounds, seating
+from ratings.models import Photo, Rater, Round
+from ratings.reading.rating_tables import Columns, Ratings
+from tests.support import build
+from tests.support.services import greycard
+
+# Unanimous, two agree, all differ; no face; and 0, 1, 2 and more types from the machine.
+PAPER = {
+    "centre": ((352, 586, 44), 6, (550, 395, 28, 3)),
+    "tail": ((302, 602, 63), 2, (530, 405, 29, 1)),
+}
+
+
+def figures(round, *split):
+    return {
+        f.slug: f for section in Report(Results(round), *split).sections() for f in section.figures
+    }
+
+
+def cells(figure):
+    return {str(row[0]): list(row[1:]) for row in figure.rows}
+
+
+def imported(study, votes, image_set=None, name="Imported", scale="fitzpatrick"):
+    raters = list(dict.fromkeys(rater for some in votes.values() for rater in some))
+    return importing.import_ratings(
+        study, Ratings(votes, raters, Columns(), []), scale, name, image_set, None
+    )
+
+
+def measured(study, photos):
+    """A set with given results: name -> (ITA or None, calibrated, metadata)."""
+    image_set = runs.create_image_set(study, "Measured", Settings("grey"), None)
+    image_set.columns = list(next(iter(photos.values()))[2])
+    image_set.save()
+    made = Photo.objects.bulk_create(
+        Photo(image_set=image_set, name=n, metadata=p[2]) for n, p in photos.items()
+    )
+    run = runs.current_run(image_set)
+    results = [
+        Result("no_face" if ita is None else "ok", ita=ita, calibrated=c)
+        for ita, c, _ in photos.values()
+    ]
+    Analysis.objects.bulk_create(
+        Analysis(
+            run=run,
+            photo=photo,
+            state="done",
+            status=r.status,
+            ita=r.ita,
+            calibrated=r.calibrated,
+            figures=figures_of(r),
+        )
+        for photo, r in zip(made, results, strict=True)
+    )
+    return image_set
+
+
+def test_ratings_built_to_the_papers_counts_give_its_percentages(study):
+    votes, photos = {}, {}
+    for cohort, (agreeing, no_face, apart) in PAPER.items():
+        triples = np.repeat([(5, 5, 5), (5, 5, 6), (4, 5, 6)], agreeing, 0).tolist()
+        angles = [None] * no_face + np.repeat([-37.0, -12.0, 12.0, 37.0], apart).tolist()
+        for number, (triple, ita) in enumerate(zip(triples, angles, strict=True)):
+            votes[f"{cohort}{number}"] = dict(zip("ABC", triple, strict=True))
+            photos[f"{cohort}{number}"] = (ita, True, {"cohort": cohort})
+    round = imported(study, votes, measured(study, photos))
+    side_by_side = cells(figures(round, "column:cohort")["groups"])
+    assert side_by_side["Photos"] == ["982", "967"]
+    assert side_by_side["All agree"] == ["352 (35.8%)", "302 (31.2%)"]
+    assert side_by_side["A majority agrees"] == ["586 (59.7%)", "602 (62.3%)"]
+    assert side_by_side["All differ"] == ["44 (4.5%)", "63 (6.5%)"]
+    assert side_by_side["No automated result"] == ["6", "2"]
+    assert side_by_side["Machine (calibrated): Same type"] == ["550 (56.4%)", "530 (54.9%)"]
+    tail = figures(round, "column:cohort", "tail")
+    assert [row[1] for row in tail["apart-calibrated"].rows] == ["530", "405", "29", "1"]
+    assert cells(tail["confusion-calibrated"])["V"] == ["0", "1", "29", "405", "530", "0"]
+    assert cells(tail["no-result"])["Type V"] == ["967", "2", "0.2%", "2 no face"]
+
+
+def test_fitzpatrick17k_from_a_shell(transactional_db, shared, admin):
+    path = shared / "fitzpatrick17k/two_teams.csv"
+    mapped = ["--image-column=md5hash", "--raters", "fitzpatrick_scale", "fitzpatrick_centaur"]
+    found = json.loads(greycard("agreement", path, "--json", *mapped).stdout)
+    (pair,) = found["pairs"]
+    assert (found["images"], pair["n"], f"{pair['exact']:.1%} {pair['within_one']:.1%}") == (
+        16577,
+        15230,
+        "47.9% 91.0%",
+    )
+    done = greycard(
+        "import_ratings", path, "--study=Groh", *mapped, DATABASE_URL=settings.TEST_DATABASE_URL
+    )
+    report = figures(Round.objects.get(pk=done.stdout))
+    assert [cell.split()[0] for cell in report["pairs"].rows[0][1:4]] == [
+        "15,230",
+        "47.9%",
+        "91.0%",
+    ]
+    assert cells(report["coefficients"])["Krippendorff's alpha, ordinal"][0].startswith(
+        f"{found['alpha_ordinal']:.2f} ("
+    )
+
+
+def test_agreement_on_too_little_is_null(tmp_path):
+    (tmp_path / "few.csv").write_text("image,a,b\nx,1,\ny,,2\n")
+    found = json.loads(greycard("agreement", tmp_path / "few.csv", "--json").stdout)
+    assert (found["ratings"], found["alpha_ordinal"], found["pairs"][0]["exact"]) == (2, None, None)
+    assert (
+        "undefined (no photo has two ratings)" in greycard("agreement", tmp_path / "few.csv").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    "votes", [[], [[3]], [[-1], [-1]], [[3], [3]], [[1], [4]], [[2, 2], [2, 5], [2, 6]]]
+)
+def test_a_thin_round_never_shows_nan_or_fails(study, as_admin, votes):
+    round = build.opened(build.image_set(study, {"a": build.face(), "wall": build.WALL}))
+    build.analyse()
+    for number, own in enumerate(votes):
+        build.rate_all(
+            build.seat(round, f"R{number}"), lambda t, own=own: own[t.number - 1], most=len(own)
+        )
+    page = as_admin.get(reverse("round-report", args=[round.pk])).text
+    assert "Undefined: " in page
+    assert not re.search(r"\b(nan|inf|None)\b", page)
+    assert (
+        zipfile.ZipFile(io.BytesIO(b"".join(archives.everything(Report(Results(round)))))).testzip()
+        is None
+    )
+
+
+@pytest.mark.parametrize("counterbalanced", [False, True])
+def test_a_better_protocol_is_found_and_one_order_is_called_confounded(study, counterbalanced):
+    photos, rng = build.bulk_set(study, 25), np.random.default_rng(0)
+    noisy, clean = build.opened(photos), build.opened(photos)
+    for name in "AB":
+        for round in (clean, noisy) if counterbalanced and name == "B" else (noisy, clean):
+            build.rate_all(
+                build.seat(round, name),
+                lambda t, r=round: 3 if r == clean else int(rng.integers(1, 7)),
+            )
+    figure = figures(clean)[f"against-{noisy.pk}"]
+    assert (figure.rows[0][1], figure.rows[0][-1]) == ("100.0%", "this round")
+    assert ("Confounded with practice" in figure.notes[0]) != counterbalanced
+
+
+def test_raters_lean_and_can_be_split_by_their_answers_or_left_out(study):
+    votes = {
+        str(n): {"A": n % 4 + 1, "B": n % 4 + 1, "C": n % 4 + 2 + n % 2, "D": n % 4 + 2}
+        for n in range(40)
+    }
+    round = imported(study, votes)
+    for rater in Rater.objects.all():
+        Rater.objects.filter(pk=rater.pk).update(
+            answers={"Region": "N" if rater.name in "AB" else "S"}
+        )
+    assert [row[3] for row in figures(round)["raters"].rows] == [
+        "lighter",
+        "lighter",
+        "darker",
+        "darker",
+    ]
+    assert cells(figures(round, "question:Region")["groups"])["All agree"] == [
+        "40 (100.0%)",
+        "20 (50.0%)",
+    ]
+    seating.exclude_rater(Rater.objects.get(name="C"), "screen too dark", None)
+    assert list(cells(figures(round)["raters"])) == ["A", "B", "D"]
+    assert "Left out: C (screen too dark)." in Report(Results(round)).caveats()
+    assert len(build.table(round, "ratings")) == 160
+
+
+def test_monk_cuts_are_fitted_saved_and_reused_and_uncalibrated_photos_stand_apart(study, as_admin):
+    photos = {str(n): (80.0 - n, n % 4 > 0, {"age": str(n)}) for n in range(160)}
+    image_set = measured(study, photos)
+    round = imported(
+        study,
+        {n: {"A": int(n) // 16 + 1, "B": int(n) // 16 + 1} for n in photos},
+        image_set,
+        scale="monk",
+    )
+    before = figures(round)
+    assert "no ITA cuts for the Monk scale" in before["apart-calibrated"].undefined
+    saving = {"name": "ours", "cuts": before["fitted-cuts-calibrated"].cuts, "use": "1"}
+    as_admin.post(reverse("round-save-cuts", args=[round.pk]), saving)
+    after = figures(round, "column:age")
+    assert cells(after["apart-calibrated"])["Same type"] == ["120", "100.0%"]
+    assert sum(int(row[1]) for row in after["apart-uncalibrated"].rows) == 40
+    assert after["groups"].header[1:] == ("0 to 39", "40 to 79", "80 to 119", "120 to 159")
+    assert runs.find_ranges(study, "ours") == runs.current_run(image_set).ranges
+    assert "cuts fitted on these same photos" in methods.paragraph(Report(Results(round)))
+
+
+@pytest.fixture
+def rated(admin):
+    study = demo.load()
+    study.members.create(user=admin, role="admin")
+    build.analyse()
+    round = study.rounds.get()
+    build.rate_all(seat := build.seat(round, "Ana Secret"), 2, most=3)
+    Rater.objects.filter(pk=seat.rater_id).update(participant_id="PID999")
+    return round
+
+
+def members(response):
+    archive = zipfile.ZipFile(io.BytesIO(build.body(response)))
+    return {name: archive.read(name).decode() for name in archive.namelist()}
+
+
+def test_the_archive_is_whole_stable_and_explained(rated, as_admin):
+    url = reverse("round-archive", args=[rated.pk]) + "?by=column:light"
+    found = members(as_admin.get(url))
+    assert build.body(as_admin.get(url)) == build.body(as_admin.get(url))
+    tables = ["consensus.csv", "ratings.csv", "subjects.csv", "automated.csv", "codebook.csv"]
+    assert list(found) == [*tables, "protocol.json", "methods.txt", "report.html"]
+    assert not re.search(r"<img|<link|<script|href=|data:image", found["report.html"])
+    assert "Split by light" in found["report.html"]
+    assert json.loads(found["protocol.json"])["analysis"]["correction"] == "grey"
+    for said in (
+        "48 photos of 24 subjects",
+        "3 were simulated",
+        "3 to 4 ratings",
+        "one small BiSeNet",
+        "chosen by ITA",
+    ):
+        assert said in found["methods.txt"]
+
+    rows, first = (
+        build.read_csv(found["consensus.csv"])[:2],
+        build.read_csv(found["subjects.csv"])[0],
+    )
+    assert (first["subject"], first["photos"]) == ("s01", "2")
+    assert float(first["machine_median"]) == np.median([int(row["auto_type"]) for row in rows])
+    assert 0.5 < float(rows[0]["dawid_skene_confidence"]) <= 1
+    headers = [next(table(Results(rated))) for table in exports.ROUND_TABLES.values()]
+    columns = {
+        *(c for header in headers for c in header),
+        *(row["column"] for row in build.read_csv(found["codebook.csv"])),
+    }
+    assert {c for c in columns if codebook.meaning(c) == codebook.THEIRS} == {
+        "light",
+        "exposure",
+        "made_ita",
+    }
+
+
+def test_the_archive_for_publishing_holds_only_what_was_ticked(rated, as_admin):
+    url = reverse("round-publish", args=[rated.pk])
+    found = members(as_admin.post(url, {"columns": ["light"]}))
+    assert not re.search(
+        r"Ana|PID999|face-\d|made_ita|\bs01\b|20\d\d-\d\d|Simulated A", "".join(found.values())
+    )
+    votes, code = build.read_csv(found["votes.csv"]), Rater.objects.get(name="Ana Secret").code
+    assert [row["checksum"] for row in votes] == sorted(
+        rated.image_set.photos.values_list("checksum", flat=True)
+    )
+    assert [row[f"rater_{code}"] for row in votes].count("2") == 3
+    assert {row["light"] for row in votes} == {"neutral", "warm", "cool", "green"}
+
+    assert "seem to identify" not in as_admin.get(url).text
+    rated.image_set.photos.filter(name="face-01-1.jpg").update(name="040198_0F49.JPG")
+    assert "seem to identify" in as_admin.get(url).text
+    assert "WARNING.txt" in members(as_admin.post(url, {"names": "on"}))
+
+
+def test_every_chart_downloads_as_svg_and_disagreements_lead_to_evidence(rated, as_admin):
+    page = as_admin.get(reverse("round-report", args=[rated.pk])).text
+    charts = re.findall(r'href="([^"]+\.svg)\??"', page.split("<main")[1])
+    assert len(charts) >= 12
+    for url in charts[::4]:
+        assert ElementTree.fromstring(as_admin.get(url).content).tag.endswith("svg")
+    assert reverse("photo", args=[figures(rated)["widest"].rows[0][0].photo]) in page
+    assert (
+        "nothing named"
+        in as_admin.get(reverse("round-report", args=[rated.pk]), {"by": "column:nothing"}).text
+    )
+
+
+def test_importing_on_the_page_joins_photos_and_is_all_or_nothing(study, as_admin):
+    photos = build.image_set(study, 2)
+
+    def send(text, **more):
+        data = {
+            "file": SimpleUploadedFile("r.csv", text.encode()),
+            "name": "R",
+            "scale": "fitzpatrick",
+            "image_set": photos.pk,
+        }
+        return as_admin.post(
+            reverse("import-ratings", args=[study.pk]), data | more, follow=True
+        ).text
+
+    assert "Row 3, column “b”" in send("image,a,b\np0,1,2\np1,2,9")
+    assert "Import 5 ratings by 2 raters" in send(
+        good := "image,a,b\np0,1,2\np1,2,-1\nother,3,", preview="1"
+    )
+    assert not Round.objects.exists()
+    assert "Do all raters agree?" in send(good)
+    assert "already has a round" in send(good)
+    rows = build.table(round := Round.objects.get())
+    assert [(r["image"], r["rule"], r["auto_status"]) for r in rows] == [
+        ("p0.jpg", "tie", "pending"),
+        ("p1.jpg", "single", "pending"),
+        ("other", "single", "no_file"),
+    ]
+    supply.open_round(clone := rounds.clone_round(round, None), None)
+    assert len(build.rate_all(build.seat(clone))) == 2
