@@ -13,7 +13,7 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from annotator import codebook, exports
-from annotator.report import methods
+from annotator.report import matching, methods
 from annotator.report.report import Report
 from annotator.results import Results
 from ratings import metadata
@@ -99,6 +99,8 @@ def _everything(report: Report) -> Members:
     }
     if results.run:
         tables["automated.csv"] = exports.automated(results.run, results.round)
+    if sample := matching.sample_for(report.whole):
+        tables["pairs.csv"] = exports.pairs(sample)
     yield from _with_codebook(tables)
     yield from _descriptions(report)
     yield "report.html", [standalone_report(report)]

@@ -17,6 +17,7 @@ usage: greycard COMMAND [options]
   import_images   add photos, and their metadata, to a study
   import_ratings  bring in ratings made elsewhere
   import_ijbc     offer exemplar faces from your copy of IJB-C
+  sample_pairs    draw impostor pairs from a matcher's scores
   export          write a round's results as CSV, or as a ZIP with the report
   ita             rate photos by ITA, with no database
   consensus       fuse a table of ratings, with no database

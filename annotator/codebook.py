@@ -96,6 +96,17 @@ COLUMNS = {
     "ita_median": "The median of their ITAs.",
     "ita_spread": "The highest less the lowest, in degrees.",
     "uncalibrated_photos": "How many of those ITAs have no calibrated exposure.",
+    "region": "Where the pair was drawn from: centre or tail.",
+    "score": "The matcher's score, as it gave it.",
+    **{
+        f"{name}_{side}": f"{meaning} of {which} photo of the pair."
+        for name, meaning in (
+            ("image", "The name"),
+            ("subject", "The subject"),
+            ("photo_id", "The number"),
+        )
+        for side, which in (("a", "one"), ("b", "the other"))
+    },
 }
 THEIRS = "The study's own: a column of its metadata, or a question to its raters."
 

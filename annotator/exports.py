@@ -9,9 +9,9 @@ from datetime import datetime
 from annotator.report.data import Data
 from annotator.report.subjects import by_subject
 from annotator.results import Machine, Results, machines
-from automation.models import Run
+from automation.models import Pair, Run, Sample
 from automation.vision import result as vision
-from ratings import progress
+from ratings import metadata, progress
 from ratings.batching import batched
 from ratings.models import Consent, Rater, Rating, RatingSession, Round, Upload
 from ratings.stats import dawid_skene
@@ -180,11 +180,33 @@ def automated(run: Run, round: Round | None = None) -> Rows:
     for batch in batched(list(photos.values_list("pk", flat=True))):
         found = machines(run, batch)
         some = photos.filter(pk__in=batch)
-        for pk, name, checksum, metadata in some.values_list("pk", "name", "checksum", "metadata"):
+        for pk, name, checksum, values in some.values_list("pk", "name", "checksum", "metadata"):
             machine = found.get(pk) or Machine("pending")
             row = machine.result.row() if machine.result else {"message": machine.error}
             row |= {"status": machine.state, "run": run.pk, "photo_id": pk, "checksum": checksum}
-            yield [name, *map(row.get, ours), *map(metadata.get, columns)]
+            yield [name, *map(row.get, ours), *map(values.get, columns)]
+
+
+def pairs(sample: Sample) -> Rows:
+    """The drawn pairs."""
+    image_set, sign = sample.matcher.image_set, -1 if sample.matcher.is_distance else 1
+    yield (
+        "region",
+        "image_a",
+        "image_b",
+        "score",
+        "subject_a",
+        "subject_b",
+        "photo_id_a",
+        "photo_id_b",
+    )
+    drawn = sample.pairs.filter(kind__in=(Pair.Kind.CENTRE, Pair.Kind.TAIL)).select_related(
+        "first", "second"
+    )
+    for pair in drawn.order_by("pk").iterator():
+        a, b = pair.first, pair.second
+        subjects = (metadata.subject_of(image_set, photo.metadata, photo.name) for photo in (a, b))
+        yield (pair.kind, a.name, b.name, float(f"{sign * pair.score:.7g}"), *subjects, a.pk, b.pk)
 
 
 def upload_report(upload: Upload) -> Rows:

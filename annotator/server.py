@@ -20,7 +20,6 @@ from django.core.wsgi import get_wsgi_application
 from waitress.server import create_server
 
 from automation import jobs, worker
-from automation.models import Analysis
 from ratings import limits
 from ratings.errors import GreycardError
 
@@ -93,8 +92,7 @@ class Supervisor(threading.Thread):
     def _release(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin
         process.stdin.close()
-        held = Analysis.objects.filter(worker=jobs.worker_name(process.pid))
-        worker.surviving(lambda: jobs.release(held, worker.CRASHED))
+        worker.surviving(lambda: jobs.release_worker(process.pid))
 
     def stop(self) -> None:
         self.stopping.set()

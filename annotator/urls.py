@@ -7,6 +7,7 @@ from annotator.pages import (
     errors,
     importing,
     joining,
+    pairs,
     panels,
     people,
     photos,
@@ -68,6 +69,15 @@ urlpatterns = [
     path("photos/<int:pk>/", photos.photo_page, name="photo"),
     path("photos/<int:pk>/thumbnail.jpg", photos.thumbnail, name="thumbnail"),
     path("analyses/<int:pk>/<slug:name>.jpg", photos.stage, name="stage"),
+    # Impostor pairs.
+    path("sets/<int:pk>/pairs/", pairs.pairs_page, name="pairs"),
+    path("sets/<int:pk>/pairs/arcface/", pairs.run_arcface, name="run-arcface"),
+    path("samples/<int:pk>/", pairs.sample_page, name="sample"),
+    path("samples/<int:pk>/pairs.csv", pairs.pairs_csv, name="pairs-csv"),
+    path("samples/<int:pk>/again/", pairs.draw_again, name="draw-again"),
+    path("samples/<int:pk>/rounds/", pairs.make_rounds, name="sample-rounds"),
+    path("pairs/<int:pk>/exclude/", pairs.exclude, name="exclude-pair"),
+    path("exclusions/<int:pk>/put-back/", pairs.put_back, name="put-pair-back"),
     # Panels.
     path("studies/<int:pk>/panels/", panels.panel_list, name="panels"),
     path("panels/<int:pk>/", panels.panel_page, name="panel"),

@@ -1,4 +1,4 @@
-"""Runs one analysis. The row is the truth, so any worker can die at any moment."""
+"""Runs one job. The row is the truth, so any worker can die at any moment."""
 
 from __future__ import annotations
 
@@ -7,125 +7,140 @@ import logging
 import os
 import socket
 import sys
-from datetime import timedelta
-from io import BytesIO
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError
-from django.db.models import F, QuerySet
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
-from PIL import Image
 
-from automation import supply
-from automation.models import Analysis, RoundSource, figures_of
-from automation.vision.geometry import Box
-from ratings import files, metadata
+from automation import analysing
+from automation.models import Analysis, Embedding, Heartbeat, Job, Sample
+from automation.pairs import matchers, samples
 from ratings.errors import GreycardError
-from ratings.models import Round
 from ratings.models.studies import new_token
 
 MAX_ATTEMPTS = 3
+BEAT_EVERY = 10  # seconds
+CRASHED = "The worker crashed or hung on this each time."
+KINDS: Sequence[type[Analysis | Embedding | Sample]] = (Sample, Analysis, Embedding)
 
-State = Analysis.State
+State = Job.State
 logger = logging.getLogger(__name__)
+_last_beat = -float(BEAT_EVERY)
 
 
 def worker_name(pid: int | None = None) -> str:
     return f"{socket.gethostname()[:150]}:{pid or os.getpid()}"
 
 
-def claim() -> Analysis | None:
-    """Take the oldest queued analysis. The attempt counts now, in case it kills this process."""
-    queued = Analysis.objects.filter(state=State.QUEUED)
-    while candidates := list(queued.order_by("pk").values_list("pk", flat=True)[:8]):
-        for pk in candidates:
-            token = new_token()
-            if queued.filter(pk=pk).update(
-                state=State.RUNNING,
-                token=token,
-                worker=worker_name(),
-                attempts=F("attempts") + 1,
-                lease_until=timezone.now() + timedelta(seconds=settings.JOB_LEASE),
-            ):
-                held = Analysis.objects.filter(pk=pk, token=token)
-                if analysis := held.select_related("run", "photo").first():
-                    return analysis
+def _lease() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.JOB_LEASE)
+
+
+def claim(kinds: Sequence[Any] = KINDS) -> Any:
+    """Take the oldest job that can run. The attempt counts now, in case it kills this process."""
+    for kind in kinds:
+        queued = kind.objects.filter(state=State.QUEUED)
+        if kind is Sample:
+            unfinished = Embedding.objects.filter(state__in=(State.QUEUED, State.RUNNING))
+            queued = queued.filter(~Exists(unfinished.filter(matcher=OuterRef("matcher"))))
+        while candidates := list(queued.order_by("pk").values_list("pk", flat=True)[:8]):
+            for pk in candidates:
+                token = new_token()
+                taken = {"token": token, "worker": worker_name(), "attempts": F("attempts") + 1}
+                if queued.filter(pk=pk).update(state=State.RUNNING, lease_until=_lease(), **taken):
+                    return kind.objects.select_related().filter(pk=pk, token=token).first()
     return None
 
 
-def run_next(*, watchdog: bool = False) -> bool:
+def run_next(*, watchdog: bool = False, kinds: Sequence[Any] = KINDS) -> bool:
     """Do one job, if there is one. With `watchdog`, a job that hangs ends this process."""
-    analysis = claim()
-    if analysis is None:
+    if watchdog:
+        _beat()
+    job = claim(kinds)
+    if job is None:
         return False
-    held = Analysis.objects.filter(pk=analysis.pk, token=analysis.token, state=State.RUNNING)
-    if watchdog:  # it runs in C, so it fires even while native code holds the interpreter
-        faulthandler.dump_traceback_later(
-            settings.JOB_TIME_LIMIT, exit=True, file=sys.__stderr__ or 2
-        )
+    held = type(job).objects.filter(pk=job.pk, token=job.token, state=State.RUNNING)
+    renewed = time.monotonic()
+
+    def tell(progress: float) -> None:
+        """A long job that reports progress is not hanging."""
+        nonlocal renewed
+        if time.monotonic() - renewed > 1:
+            renewed = time.monotonic()
+            held.update(progress=progress, lease_until=_lease())
+            if watchdog:
+                _arm_watchdog()
+                _beat()
+
+    if watchdog:
+        _arm_watchdog()
     try:
-        outcome = _analyse(analysis)
+        fields, store = _perform(job, tell)
+        with transaction.atomic():
+            if held.update(state=State.DONE, error="", finished_at=timezone.now(), **fields):
+                store()
     except GreycardError as error:
         held.update(state=State.FAILED, error=str(error), finished_at=timezone.now())
-        return True
-    except DatabaseError:
+    except (OperationalError, InterfaceError):
         raise
     except Exception as error:
-        logger.exception("Analysis %s failed", analysis.pk)
+        if held.exists():  # else its photo was erased under it
+            logger.exception("%s %s failed", type(job).__name__, job.pk)
         release(held, f"{type(error).__name__}: {error}")
-        return True
-    except BaseException:  # told to stop, which is no fault of the photo's
+    except BaseException:  # told to stop, which is no fault of the job's
         held.update(state=State.QUEUED, attempts=F("attempts") - 1)
         raise
     finally:
         if watchdog:
             faulthandler.cancel_dump_traceback_later()
-    if held.update(state=State.DONE, error="", finished_at=timezone.now(), **outcome):
-        showing = RoundSource.objects.filter(run=analysis.run_id, round__state=Round.State.OPEN)
-        supply.supply_rounds(showing, analysis.photo_id)
+    if isinstance(job, Analysis):
+        analysing.supply_rounds_with(job)
     return True
 
 
-def release(running: QuerySet[Analysis], reason: str) -> None:
+def _perform(job: Job, tell: Callable[[float], None]) -> tuple[dict[str, Any], Callable[[], None]]:
+    """The row's new fields, and whatever must be stored with them."""
+    if isinstance(job, Sample):
+        return samples.draw(job, tell)
+    if isinstance(job, Embedding):
+        return {"vector": matchers.embed(job)}, lambda: None
+    assert isinstance(job, Analysis)
+    return analysing.analyse(job), lambda: None
+
+
+def _arm_watchdog() -> None:
+    # It runs in C, so it fires even while native code holds the interpreter.
+    faulthandler.dump_traceback_later(settings.JOB_TIME_LIMIT, exit=True, file=sys.__stderr__ or 2)
+
+
+def _beat() -> None:
+    global _last_beat
+    if time.monotonic() - _last_beat > BEAT_EVERY:
+        _last_beat = time.monotonic()
+        Heartbeat.objects.update_or_create(worker=worker_name(), defaults={"at": timezone.now()})
+
+
+def release(running: QuerySet[Any], reason: str) -> None:
     """Put jobs back in the queue, or mark them failed if they have had their attempts."""
     running = running.filter(state=State.RUNNING)
-    running.filter(attempts__gte=MAX_ATTEMPTS).update(
-        state=State.FAILED, error=reason, finished_at=timezone.now()
-    )
-    running.update(state=State.QUEUED)
+    if running.exists():
+        spent = running.filter(attempts__gte=MAX_ATTEMPTS)
+        spent.update(state=State.FAILED, error=reason, finished_at=timezone.now())
+        running.update(state=State.QUEUED)
 
 
-def _analyse(analysis: Analysis) -> dict[str, Any]:
-    # Imported here, because the web process must load neither torch nor dlib.
-    from automation.vision.engine import load_engine
-    from automation.vision.pipeline import examine
-
-    options = analysis.run.settings
-    box = metadata.box_of(analysis.photo) if options.faces == "boxes" else None
-    engine = load_engine(options.engine, settings.DEVICE)
-    found = examine(
-        files.load(analysis.photo.file), engine, options, box=Box(*box) if box else None
-    )
-    if found.result.status in ("unreadable", "too_large"):
-        # It was read at upload, so this worker differs, or the stored file has been damaged.
-        raise GreycardError(found.result.message)
-    figures = figures_of(found.result)
-    return {
-        "figures": figures,
-        "status": found.result.status,
-        "ita": found.result.ita,
-        "calibrated": found.result.calibrated,
-        "weights": found.result.weights,
-        "flags": f" {' '.join(figures['flags'])} ",
-        "backdrop_mask": _png(found.backdrop),
-        "skin_mask": _png(found.skin_mask()),
-    }
+def release_lapsed() -> None:
+    for kind in KINDS:
+        release(kind.objects.filter(lease_until__lt=timezone.now()), CRASHED)
 
 
-def _png(mask: Image.Image | None) -> bytes | None:
-    if mask is None:
-        return None
-    output = BytesIO()
-    mask.convert("1", dither=Image.Dither.NONE).save(output, "PNG", compress_level=3)
-    return output.getvalue()
+def release_worker(pid: int) -> None:
+    """A worker on this machine has ended, so its job need not wait for its lease."""
+    for kind in KINDS:
+        release(kind.objects.filter(worker=worker_name(pid)), CRASHED)
+    Heartbeat.objects.filter(worker=worker_name(pid)).delete()

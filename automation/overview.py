@@ -6,14 +6,15 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Q
 from django.utils import timezone
 
-from automation.models import Analysis, Run
+from automation import jobs
+from automation.models import Analysis, Heartbeat, Job, Run
 from automation.vision.advice import Advice, advise
 from automation.vision.ranges import NEAR_CUT, Ranges
 
-STALLED_AFTER = timedelta(seconds=45)
+SILENCE = timedelta(seconds=35)
 _SAMPLE = 1000
 
 
@@ -22,25 +23,30 @@ class Progress:
     total: int
     done: int
     failed: int
-    is_stalled: bool  # jobs wait, and no worker has finished any for a while
+    is_stalled: bool  # jobs wait, and no worker is alive
 
     @property
     def waiting(self) -> int:
         return self.total - self.done - self.failed
 
 
+def live_workers() -> list[str]:
+    """Those that have looked for a job lately, or hold one that is still within its time."""
+    now = timezone.now()
+    names = set(Heartbeat.objects.filter(at__gt=now - SILENCE).values_list("worker", flat=True))
+    for kind in jobs.KINDS:
+        names |= set(
+            kind.objects.filter(state=Job.State.RUNNING, lease_until__gt=now).values_list(
+                "worker", flat=True
+            )
+        )
+    return sorted(names)
+
+
 def progress(run: Run) -> Progress:
     counts = Counter(dict(run.analyses.values_list("state").annotate(n=Count("pk"))))
-    is_stalled = False
-    if counts[Analysis.State.QUEUED]:
-        times = [run.created_at, run.image_set.uploads.aggregate(at=Max("created_at"))["at"]]
-        latest = (
-            Analysis.objects.filter(state=Analysis.State.DONE).order_by("pk").only("finished_at")
-        )
-        times += [getattr(latest.last(), "finished_at", None)]
-        is_stalled = timezone.now() - max(filter(None, times)) > STALLED_AFTER
-    done, failed = counts[Analysis.State.DONE], counts[Analysis.State.FAILED]
-    return Progress(counts.total(), done, failed, is_stalled)
+    is_stalled = bool(counts[Job.State.QUEUED]) and not live_workers()
+    return Progress(counts.total(), counts[Job.State.DONE], counts[Job.State.FAILED], is_stalled)
 
 
 def advice(run: Run) -> Advice | None:

@@ -3,28 +3,33 @@
 import logging
 import time
 from collections.abc import Callable
+from datetime import timedelta
 
 from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 
 from automation import jobs, runs, supply, tasks
-from automation.models import Analysis, RoundSource, Run
+from automation.models import Heartbeat, Job, RoundSource, Run
 from ratings.models import Round
 
 IDLE = 0.3  # seconds between looks at an empty queue
 SWEEP_EVERY = 10
-CRASHED = "The worker crashed or hung on this photo each time."
 
 logger = logging.getLogger(__name__)
 
 
 def sweep() -> None:
     """Mend whatever a crash left half done."""
-    jobs.release(Analysis.objects.filter(lease_until__lt=timezone.now()), CRASHED)
+    jobs.release_lapsed()
     for run in Run.objects.active():
         runs.enqueue(run)
     supply.supply_rounds(RoundSource.objects.filter(round__state=Round.State.OPEN))
-    tasks.wake(Analysis.objects.filter(state=Analysis.State.QUEUED)[: tasks.MOST_MESSAGES].count())
+    Heartbeat.objects.filter(at__lt=timezone.now() - timedelta(days=1)).delete()
+    queued = (
+        kind.objects.filter(state=Job.State.QUEUED)[: tasks.MOST_MESSAGES] for kind in jobs.KINDS
+    )
+    # At least one message, so that an idle Celery worker shows that it is alive.
+    tasks.wake(max(1, sum(some.count() for some in queued)))
 
 
 def surviving(step: Callable[[], object]) -> bool:

@@ -63,6 +63,16 @@ def peak_mb(pid: int | str = "self") -> int:
     return round(int(found[1]) * 1.024 / 1000) if found else 0
 
 
+def peak_until_done(process: subprocess.Popen[bytes]) -> int:
+    peak = 0
+    while process.poll() is None:
+        peak = max(peak, peak_mb(process.pid))
+        time.sleep(0.05)
+    if process.returncode:
+        sys.exit(f"{process.args!r} failed.")
+    return peak
+
+
 def write_photos(folder: Path, count: int) -> list[Path]:
     """Distinct 480 x 600 JPEGs: of the London training photos if there, else of the demo's."""
     from PIL import Image

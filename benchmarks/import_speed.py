@@ -19,12 +19,10 @@ def measure(count: int) -> tuple[float, int]:
         manage = [sys.executable, str(harness.ROOT / "manage.py")]
         subprocess.run([*manage, "migrate", "-v0"], env=env, check=True)
         with Path(folder, "report.csv").open("w+") as report:
-            start, peak = time.perf_counter(), 0
+            start = time.perf_counter()
             command = [*manage, "import_images", f"{folder}/photos", "--study=speed"]
             process = subprocess.Popen(command, env=env, stdout=report)
-            while process.poll() is None:
-                peak = max(peak, harness.peak_mb(process.pid))
-                time.sleep(0.05)
+            peak = harness.peak_until_done(process)
             seconds = time.perf_counter() - start
             report.seek(0)
             assert sum(",added,ok,," in line for line in report) == count

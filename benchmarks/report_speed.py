@@ -79,10 +79,7 @@ def timed_export(round: int, folder: Path) -> dict[str, float]:
         process = subprocess.Popen(
             [*command, f"--table={table}", f"--out={folder}"], stdout=subprocess.DEVNULL
         )
-        while process.poll() is None:
-            peak = max(peak, harness.peak_mb(process.pid))
-            time.sleep(0.05)
-        assert process.returncode == 0
+        peak = max(peak, harness.peak_until_done(process))
     return {"seconds": float(f"{time.perf_counter() - start:.1f}"), "peak_mb": peak}
 
 

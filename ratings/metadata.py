@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ratings.reading.matching import Matches, as_path, match_names
 from ratings.reading.tables import IMAGE_HEADERS, Table, cell_error, column_key, is_missing
 
 SUBJECT_HEADERS = ("subject", "subjectid", "idnum", "person", "personid", "identity", "identityid")
+_MORPH_NAME = re.compile(r"(?:^|/)(\d+)_\d+[MF]\d+\.\w+$", re.I)
 BOTH_REGIONS = "centre and tail"  # in the column that a pair sample writes
 BOX_HEADERS = (
     ("facex", "boxx", "bboxx"),
@@ -131,19 +133,23 @@ def apply_join(image_set: ImageSet, join: Join, actor: User | None) -> None:
             f"No row could be joined: “{join.image_column}” has names such as “{example}”, and the"
             f" photos have names such as “{join.photos_left_out[0]}”."
         )
-    add_columns(image_set, join.columns)
+    store(image_set, join.columns, join.values)
     image_set.subject_column = join.subject_column or image_set.subject_column
     image_set.box_columns = join.box_columns or image_set.box_columns
     image_set.save()
-    for batch in batched(join.values):
+    image_set.study.log(actor, "metadata imported", image_set=image_set.pk, photos=len(join.values))
+
+
+def store(image_set: ImageSet, columns: Sequence[str], values: dict[int, dict[str, str]]) -> None:
+    add_columns(image_set, columns)
+    for batch in batched(values):
         photos = list(Photo.objects.filter(pk__in=batch))
         for photo in photos:
-            photo.metadata |= join.values[photo.pk]
+            photo.metadata |= values[photo.pk]
         # An upsert, as bulk_update is many times slower.
         Photo.objects.bulk_create(
             photos, update_conflicts=True, unique_fields=["id"], update_fields=["metadata"]
         )
-    image_set.study.log(actor, "metadata imported", image_set=image_set.pk, photos=len(join.values))
 
 
 def add_columns(image_set: ImageSet, columns: Sequence[str]) -> None:
@@ -155,7 +161,11 @@ def add_columns(image_set: ImageSet, columns: Sequence[str]) -> None:
     image_set.save()
 
 
-def subject_of(image_set: ImageSet, metadata: dict[str, str]) -> str | None:
+def subject_of(image_set: ImageSet, metadata: dict[str, str], name: str = "") -> str | None:
+    """From the set's subject column; or, if it has none, from a MORPH-style name."""
+    if not image_set.subject_column:
+        found = _MORPH_NAME.search(name)
+        return found[1] if found else None
     subject = metadata.get(image_set.subject_column, "")
     return None if is_missing(subject) else subject
 

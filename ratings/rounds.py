@@ -57,7 +57,11 @@ def create_round(
 
 @transaction.atomic
 def create_paper_rounds(
-    image_set: ImageSet, actor: User | None, *, counterbalanced: bool, panel: Panel | None = None
+    image_set: ImageSet,
+    actor: User | None,
+    *,
+    counterbalanced: bool,
+    photos: list[int] | None = None,
 ) -> list[Round]:
     series = Series.objects.create(study=image_set.study, is_counterbalanced=counterbalanced)
     return [
@@ -65,10 +69,10 @@ def create_paper_rounds(
             image_set,
             f"{image_set.name[:150]}: {name}",
             actor,
+            photos,
             series=series,
             reference=reference,
             colours=colours,
-            panel=panel,
         )
         for name, reference, colours in _PAPER
     ]

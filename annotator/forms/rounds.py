@@ -52,6 +52,20 @@ class RoundForm(forms.ModelForm):  # type: ignore[type-arg]
                 del self.fields[name]
 
 
+def group_choices(image_set: ImageSet) -> list[Any]:
+    """Each metadata column's values, as choices that hold [column, value] in JSON."""
+    return [
+        (
+            column,
+            [
+                (json.dumps([column, v]), f"{column}: {v or '(empty)'} ({n:,})")
+                for v, n in sorted(counts.items())
+            ],
+        )
+        for column, counts in metadata.groups(image_set).items()
+    ]
+
+
 class PhotosForm(forms.Form):
     where = forms.ChoiceField(label="Photos", required=False)
     sample = forms.IntegerField(
@@ -65,14 +79,8 @@ class PhotosForm(forms.Form):
         super().__init__(data)
         self.image_set = image_set
         choices: list[Any] = [("", f"All {image_set.photos.with_file().count():,} in {image_set}")]
-        for column, counts in metadata.groups(image_set).items():
-            options = [
-                (json.dumps([column, value]), f"{column}: {value or '(empty)'} ({count:,})")
-                for value, count in sorted(counts.items())
-            ]
-            choices.append((column, options))
         where: Any = self.fields["where"]
-        where.choices = choices
+        where.choices = choices + group_choices(image_set)
 
     def photos(self) -> list[int]:
         where = json.loads(self.cleaned_data["where"] or "null")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -15,7 +16,7 @@ from annotator.access import user_of
 from annotator.forms.sets import AnalysisForm, NewSetForm
 from annotator.pages.base import action, csv_response, errors_on, page, posted, show
 from automation import overview, runs
-from automation.models import Analysis, Run
+from automation.models import Analysis, Run, Sample
 from automation.vision.settings import GREY_CARD
 from ratings.models import ImageSet, Role, Study
 
@@ -88,7 +89,12 @@ def retry(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
 @page(ImageSet)
 def set_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     run = chosen_run(request, image_set)
-    context = {"image_set": image_set, "run": run, "photo_count": image_set.photos.count()}
+    context: dict[str, Any] = {
+        "image_set": image_set,
+        "run": run,
+        "photo_count": image_set.photos.count(),
+    }
+    context["samples"] = Sample.objects.filter(matcher__image_set=image_set).only("pk")[:5]
     if run is None:
         return show(request, "sets/set.html", image_set.study, **context)
     analyses = run.analyses.defer("skin_mask", "backdrop_mask")

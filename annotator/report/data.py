@@ -48,10 +48,8 @@ class Data:
             ita[places], calibrated[places] = found["f1"], found["f2"]
         image_set, codes = round.image_set, dict[str, int]()
         subjects = np.full(len(photos), -1)
-        for place, values in enumerate(
-            _metadata(round, photos) if image_set.subject_column else ()
-        ):
-            if subject := metadata.subject_of(image_set, values):
+        for place, (name, values) in enumerate(_metadata(round, photos)):
+            if subject := metadata.subject_of(image_set, values, name):
                 subjects[place] = codes.setdefault(subject, len(codes))
         return cls(
             round, run, results.raters, photos, ratings, ita, calibrated, subjects, list(codes)
@@ -118,7 +116,7 @@ class Data:
     def column(self, name: str) -> Array:
         """One metadata column."""
         return np.array(
-            [values.get(name) or NO_VALUE for values in _metadata(self.round, self.photos)]
+            [values.get(name) or NO_VALUE for _, values in _metadata(self.round, self.photos)]
         )
 
     def splits(self) -> dict[str, str]:
@@ -132,23 +130,27 @@ class Data:
             raise GreycardError(f"There is nothing named “{key.partition(':')[2]}” to split by.")
         kind, _, name = key.partition(":")
         if kind == "column":
-            groups = _groups(self.column(name), name)
+            groups = groups_of(self.column(name), name)
             return {label: self.of_photos(chosen) for label, chosen in groups.items()}
         answers = np.array([rater.answers.get(name) or NO_VALUE for rater in self.raters])
         ids = np.array([rater.pk for rater in self.raters])
         return {
             label: self.of_raters(set(ids[c].tolist()))
-            for label, c in _groups(answers, name).items()
+            for label, c in groups_of(answers, name).items()
         }
 
 
-def _metadata(round: Round, photos: Array) -> Iterator[dict[str, str]]:
+def _metadata(round: Round, photos: Array) -> Iterator[tuple[str, dict[str, str]]]:
     wanted = set(photos.tolist())
-    rows = Photo.objects.filter(items__round=round).order_by("pk").values_list("pk", "metadata")
-    return (values for pk, values in rows.iterator() if pk in wanted)
+    rows = (
+        Photo.objects.filter(items__round=round)
+        .order_by("pk")
+        .values_list("pk", "name", "metadata")
+    )
+    return ((name, values) for pk, name, values in rows.iterator() if pk in wanted)
 
 
-def _groups(values: Array, name: str) -> dict[str, Array]:
+def groups_of(values: Array, name: str) -> dict[str, Array]:
     """A mask for each value; or for each quarter, where there are many and they are numbers."""
     labels = sorted(set(values.tolist()))
     if len(labels) <= MOST_GROUPS:

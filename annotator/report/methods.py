@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from annotator.report import machine
+from annotator.report import machine, matching
 from annotator.report.report import Report, is_anchored
 from automation import overview
 from automation.models import RoundSource, Run, SavedCuts
+from automation.pairs import samples
 from automation.vision.ranges import PAPER
 from automation.vision.settings import GREY_CARD
 from greycard import __version__
@@ -80,6 +81,27 @@ class _Writer:
         self.departs("the Monk scale", scale.key == "monk")
         self.departs("other than three ratings a photo", (low, high) != (3, 3))
         self.departs("a pool of raters who each saw some of the photos", high < len(active))
+
+    def sampling(self) -> None:
+        sample = matching.sample_for(self.data)
+        if sample is None or not samples.regions_of(sample).keys() >= set(
+            self.data.photos.tolist()
+        ):
+            self.departs("photos that were not drawn by a matcher's scores in Greycard", True)
+            return
+        plan, summary = sample.plan, sample.summary or {}
+        centre, tail = (sample.pairs.filter(kind=kind).count() for kind in samples.REGIONS)
+        self.say(
+            f"The photos are those of {_count(centre, 'pair')} drawn from percentiles {plan['centre_low']:g}"
+            f" to {plan['centre_high']:g} of {summary['impostor_pairs']:,} impostor scores"
+            f" ({sample.matcher.get_kind_display()}), and of {tail:,} drawn from above the threshold for a"
+            f" false-match rate of {plan['false_match_rate']:g}, with seed {plan['seed']}."
+        )
+        self.departs("bounds of our own for the two regions, which the paper does not give", True)
+        self.departs("other than 500 pairs a region", (centre, tail) != (500, 500))
+        self.departs(
+            f"{_count(len(sample.excluded), 'pair')} left out before drawing", sample.excluded
+        )
 
     def showing(self) -> None:
         round = self.round
@@ -216,7 +238,7 @@ def _correction(run: Run) -> str:
 
 def paragraph(report: Report) -> str:
     writer = _Writer(report)
-    for part in (writer.raters, writer.showing, writer.fusion, writer.automation):
+    for part in (writer.raters, writer.sampling, writer.showing, writer.fusion, writer.automation):
         part()
     writer.say(report.about_intervals())
     writer.say(f"Departures from the paper: {'; '.join(writer.departures)}.", writer.departures)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from annotator.report import groups, machine, people, protocols, subjects
+from annotator.report import groups, machine, matching, people, protocols, subjects
 from annotator.report.data import Data
 from annotator.report.figures import Section, name_of
 from annotator.results import Results
@@ -51,6 +51,9 @@ class Report:
         others = [other for other in others if other.ratings.any()]
         found = [*people.sections(data, others), *protocols.sections(data, others)]
         found += [*machine.sections(data), *subjects.sections(data)]
+        if not self.group:
+            kind, _, column = self.split.partition(":")
+            found += matching.sections(data, column if kind == "column" else None)
         if self.split and not self.group:
             found.insert(0, groups.section(data.splits()[self.split], self.groups, data))
         return found

@@ -20,11 +20,11 @@ Floats = NDArray[np.float64]
 # Left and right are the viewer's.
 LANDMARKS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 
-# ArcFace's 112 px template, with margins added so that hairline and chin fit.
-TEMPLATE: Floats = (
-    np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)])
-    + np.array([10.0, 8.0])
-) / 132
+# ArcFace's 112 px template; and ours, with margins added so that hairline and chin fit.
+ARCFACE: Floats = np.array(
+    [(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)]
+)
+TEMPLATE: Floats = (ARCFACE + np.array([10.0, 8.0])) / 132
 
 PADDING = (119, 119, 119)
 
@@ -52,9 +52,9 @@ def square(centre: tuple[float, float], side: float, roll: float = 0.0) -> Float
     )
 
 
-def align(landmarks: Floats) -> Floats:
+def align(landmarks: Floats, template: Floats = TEMPLATE) -> Floats:
     """The least-squares similarity transform that takes (5, 2) landmarks to the template."""
-    source, target = landmarks @ (1, 1j), TEMPLATE @ (1, 1j)
+    source, target = landmarks @ (1, 1j), template @ (1, 1j)
     spread = source - source.mean()
     factor = np.vdot(spread, target - target.mean()) / max(np.vdot(spread, spread).real, 1e-9)
     shift = target.mean() - factor * source.mean()

@@ -1,11 +1,11 @@
-"""The weights of the published engine: where they are, whether they are right, how to get them."""
+"""The weights that are not in the package: where they are, whether they are right, how to get them."""
 
 from __future__ import annotations
 
 import hashlib
 import importlib.util
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ratings.errors import GreycardError
@@ -109,11 +109,32 @@ DEEPLAB = Model(
     ("model.safetensors", "pytorch_model.bin"),
     others=("config.json",),
 )
-MODELS = {model.name: model for model in (BISENET, DEEPLAB)}
+ARCFACE = Model(
+    "arcface",
+    "InsightFace's w600k_r50, for sampling impostor pairs",
+    "non-commercial research only",
+    "immich-app/buffalo_l",
+    ("recognition/model.onnx", "w600k_r50.onnx"),
+    sha256="4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43",
+)
+MODELS = {model.name: model for model in (BISENET, DEEPLAB, ARCFACE)}
 
 
 def models_folder() -> Path:
     return Path(os.environ.get("GREYCARD_MODELS") or data_folder() / "models").expanduser()
+
+
+def arcface_weights() -> tuple[Path, str]:
+    """The ONNX file, and its name with its hash. GREYCARD_ARCFACE names a model of the user's own."""
+    if importlib.util.find_spec("onnxruntime") is None:
+        raise GreycardError(
+            'ArcFace needs ONNX Runtime: run pip install ".[arcface]" in the Greycard folder.'
+        )
+    if own := os.environ.get("GREYCARD_ARCFACE"):
+        if not Path(own).is_file():
+            raise GreycardError(f"GREYCARD_ARCFACE names {own}, which is not a file.")
+        return Path(own), replace(ARCFACE, name="own-model", sha256=None).verify(Path(own))
+    return ARCFACE.locate(), ARCFACE.verify(ARCFACE.locate())
 
 
 def require(engine: str, folder: Path | None = None) -> None:

@@ -54,13 +54,16 @@ def cell_error(row: int, column: str, problem: str) -> GreycardError:
     return GreycardError(f"Row {row}, column “{column}”: {problem}.")
 
 
-def read_table_file(path: Path, sheet: str | None = None) -> Table:
+def read_bytes(path: Path) -> bytes:
     try:
         limits.TABLE_BYTES.check(path.stat().st_size, "The table")
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise GreycardError(f"{path} cannot be opened: {error.strerror}.") from error
-    return read_table(data, sheet)
+
+
+def read_table_file(path: Path, sheet: str | None = None) -> Table:
+    return read_table(read_bytes(path), sheet)
 
 
 def read_table(data: bytes, sheet: str | None = None) -> Table:

@@ -60,13 +60,19 @@ def ratio(top: Array, bottom: Array, if_empty: str = "no photo has two ratings")
 class Bootstrap:
     """Resamples whole clusters: subjects where they are known, else single photos."""
 
-    def __init__(self, clusters: Array, resamples: int = RESAMPLES, seed: int = SEED) -> None:
+    def __init__(
+        self,
+        clusters: Array,
+        resamples: int = RESAMPLES,
+        seed: int = SEED,
+        most_blocks: int = MAX_BLOCKS,
+    ) -> None:
         rng = np.random.default_rng(seed)
         names, self.block = np.unique(clusters, return_inverse=True)
-        self.size = min(len(names), MAX_BLOCKS)
-        if len(names) > MAX_BLOCKS:
+        self.size = min(len(names), most_blocks)
+        if len(names) > most_blocks:
             # Random groups of independent clusters are independent too, and bound the memory.
-            self.block = (rng.permutation(len(names)) % MAX_BLOCKS)[self.block]
+            self.block = (rng.permutation(len(names)) % most_blocks)[self.block]
         draws = rng.integers(0, max(1, self.size), (resamples, self.size), np.int32)
         draws += np.arange(resamples, dtype=np.int32)[:, None] * self.size
         times_drawn = np.bincount(draws.ravel(), minlength=draws.size)

@@ -19,8 +19,14 @@ class Fit(NamedTuple):
     priors: Array
 
 
-def dawid_skene(photo: Array, rater: Array, value: Array, photos: int, k: int) -> Fit:
-    """Takes one entry for each rating: its photo and rater from 0, and its type from 1."""
+def dawid_skene(
+    photo: Array, rater: Array, value: Array, photos: int, k: int, copies: Array | None = None
+) -> Fit:
+    """Takes one entry for each rating: its photo and rater from 0, and its type from 1.
+
+    `copies` says how many photos each one stands for.
+    """
+    copies = np.ones(photos) if copies is None else copies
     if not len(value):
         return Fit(np.zeros(photos, int), np.zeros(photos), np.zeros(k))
     raters = int(rater.max()) + 1
@@ -29,10 +35,11 @@ def dawid_skene(photo: Array, rater: Array, value: Array, photos: int, k: int) -
     is_rated = votes.any(0)
     belief = votes / np.maximum(votes.sum(0), 1)  # (k, photos)
     for _ in range(MOST_STEPS):
-        priors, scores = belief.sum(1) / is_rated.sum(), np.empty_like(belief)
+        priors, scores = belief @ copies / copies[is_rated].sum(), np.empty_like(belief)
         for truth in range(k):
             said = (
-                np.bincount(cell, belief[truth][photo], raters * k).reshape(raters, k) + SMOOTHING
+                np.bincount(cell, (belief[truth] * copies)[photo], raters * k).reshape(raters, k)
+                + SMOOTHING
             )
             log_chance = np.log(said / said.sum(1, keepdims=True)).ravel()
             scores[truth] = np.bincount(photo, log_chance[cell], photos)
@@ -49,5 +56,13 @@ def dawid_skene(photo: Array, rater: Array, value: Array, photos: int, k: int) -
 
 
 def of_matrix(ratings: Array, k: int) -> Fit:
-    photo, rater = np.nonzero(ratings > 0)
-    return dawid_skene(photo, rater, ratings[photo, rater], len(ratings), k)
+    if not ratings.size:
+        return Fit(np.zeros(len(ratings), int), np.zeros(len(ratings)), np.zeros(k))
+    # Photos with the same ratings get the same answer, and a few raters give few patterns.
+    rows = np.ascontiguousarray(ratings, np.int8)
+    _, first, pattern_of, copies = np.unique(
+        rows.view(f"V{rows.shape[1]}").ravel(), True, True, True
+    )
+    pattern, rater = np.nonzero(rows[first] > 0)
+    fit = dawid_skene(pattern, rater, rows[first][pattern, rater], len(first), k, copies)
+    return Fit(fit.types[pattern_of], fit.confidence[pattern_of], fit.priors)

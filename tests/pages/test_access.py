@@ -20,7 +20,7 @@ ANY_ACCOUNT = {"studies", "new-study", "password"}
 RESEARCHER = {
     *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
     *("round", "round-results", "round-csv", "round-report", "round-chart"),
-    *("round-archive", "round-publish", "round-save-cuts"),
+    *("round-archive", "round-publish", "round-save-cuts", "sample", "pairs-csv"),
 }
 SECRETS = ("Secret set", "Secret round", "hidden-name", "hidden-cohort", "Other Rater")
 
@@ -55,7 +55,13 @@ class World:
         self.trial = dealing.deal(self.other).trials[1]
         build.rate_all(self.other, 5, most=1)
         self.link = invitations.invite_rater(round, "Ana", None)
+        matcher = image_set.matchers.create(kind="scores", name="m")
+        ends = dict(zip(("first", "second"), image_set.photos.all(), strict=True))
+        sample = matcher.samples.create(plan={}, state="failed")
         self.objects = {
+            "samples": sample,
+            "pairs": sample.pairs.create(kind="tail", score=1, **ends),
+            "exclusions": image_set.exclusions.create(reason="r", **ends),
             "studies": study,
             "members": study.members.get(),
             "links": self.link,

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 import greycard
 from annotator import demo
-from automation import jobs, overview, runs, worker
+from automation import analysing, jobs, overview, runs, worker
 from automation.models import Analysis
 from automation.vision.ranges import parse_ranges
 from automation.vision.settings import Settings
@@ -48,7 +48,7 @@ def test_a_worker_that_lost_its_lease_stores_nothing(study, monkeypatch):
         jobs.claim()
         return {"status": "stale"}
 
-    monkeypatch.setattr(jobs, "_analyse", too_slow)
+    monkeypatch.setattr(analysing, "analyse", too_slow)
     jobs.run_next()
     assert Analysis.objects.values_list("state", "status").get() == ("running", "")
 

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from automation.models.jobs import Job
 from automation.vision.ranges import Ranges, parse_ranges
 from automation.vision.result import Result
 from automation.vision.settings import Settings
@@ -58,25 +59,11 @@ class Run(models.Model):
         return parse_ranges(self.ranges_text)
 
 
-class Analysis(models.Model):
-    """The machine's result for one photo in one run. Until it has one, the row is the job."""
-
-    class State(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
+class Analysis(Job):
+    """The machine's result for one photo in one run."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="analyses", db_index=False)
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="analyses")
-
-    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    token = models.CharField(max_length=32, blank=True)
-    worker = models.CharField(max_length=200, blank=True)
-    lease_until = models.DateTimeField(null=True)
-    error = models.TextField(blank=True)
-    finished_at = models.DateTimeField(null=True)
 
     figures = models.JSONField(null=True)  # the fields of Result
     # Copied out of `figures`, to sort and filter by.

@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from django import forms
+
+from annotator.forms.rounds import group_choices
+from automation.pairs.sampling import Plan
+from ratings.errors import GreycardError
+from ratings.models import ImageSet
+
+
+class ScoresForm(forms.Form):
+    kind = forms.ChoiceField(
+        label="The file holds",
+        choices=[
+            ("embeddings", "Embeddings: .npz, or a table of names and numbered columns"),
+            ("scores", "Pair scores: higher is more alike"),
+            ("distances", "Pair distances: lower is more alike"),
+        ],
+    )
+    file = forms.FileField()
+    columns = forms.CharField(
+        required=False,
+        help_text="For a table of pairs with more than three columns: the two photos' and the score's, with commas.",
+    )
+
+
+class SampleForm(forms.Form):
+    matcher: Any = forms.ModelChoiceField(None, label="Scores", empty_label=None)
+    cohort: Any = forms.MultipleChoiceField(
+        required=False, help_text="Choose none for all; at most one value of each column."
+    )
+    pairs = forms.IntegerField(
+        label="Pairs from each region", initial=Plan.pairs, min_value=1, max_value=100_000
+    )
+    centre_low = forms.FloatField(label="Centre, from percentile", initial=Plan.centre_low)
+    centre_high = forms.FloatField(label="To percentile", initial=Plan.centre_high)
+    false_match_rate = forms.FloatField(
+        label="Tail's false-match rate", initial=Plan.false_match_rate
+    )
+    seed = forms.IntegerField(initial=Plan.seed, min_value=0)
+
+    def __init__(self, image_set: ImageSet, data: Any) -> None:
+        super().__init__(data)
+        fields: Any = self.fields
+        fields["matcher"].queryset = image_set.matchers.all()
+        fields["cohort"].choices = group_choices(image_set)
+
+    def plan(self) -> Plan:
+        return Plan(**{name: self.cleaned_data[name] for name in Plan.__dataclass_fields__})
+
+    def chosen_cohort(self) -> dict[str, str]:
+        cohort = dict(map(json.loads, self.cleaned_data["cohort"]))
+        if len(cohort) < len(self.cleaned_data["cohort"]):
+            raise GreycardError("Choose at most one value of each column.")
+        return cohort

@@ -1,0 +1,113 @@
+import time
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotator import exports
+from annotator.management import base, database
+from automation import jobs, worker
+from automation.models import Embedding, Job, Matcher, Sample
+from automation.pairs import matchers, samples
+from automation.pairs.sampling import Plan
+from ratings.errors import GreycardError
+from ratings.models import ImageSet, Study
+from ratings.reading.tables import read_bytes, read_table
+
+
+class Command(base.Command):
+    help = (
+        "Draw impostor pairs from the centre and the tail of a set's scores, and print them as CSV."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--study", help="its name or id")
+        parser.add_argument("--set", help="its name or id, if there are several")
+        source = parser.add_mutually_exclusive_group()
+        source.add_argument("--arcface", action="store_true", help="embed the photos here")
+        source.add_argument("--embeddings", type=Path, metavar="FILE", help=".npz or a table")
+        source.add_argument("--scores", type=Path, metavar="FILE", help="a table of pairs")
+        parser.add_argument(
+            "--columns", nargs=3, default=[], metavar="NAME", help="photo, photo and score"
+        )
+        parser.add_argument("--distance", action="store_true", help="lower scores are more alike")
+        parser.add_argument("--where", action="append", default=[], metavar="COLUMN=VALUE")
+        parser.add_argument(
+            "--pairs", type=base.positive, default=Plan.pairs, help="from each region"
+        )
+        centre = [Plan.centre_low, Plan.centre_high]
+        parser.add_argument("--centre", type=float, nargs=2, default=centre, metavar="PERCENTILE")
+        parser.add_argument(
+            "--fmr", type=float, default=Plan.false_match_rate, help="the tail's bound"
+        )
+        parser.add_argument("--seed", type=int, default=Plan.seed)
+        parser.add_argument(
+            "--round", action="store_true", help="make a draft round of the drawn photos"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        low, high = options["centre"]
+        plan = Plan(options["pairs"], low, high, options["fmr"], options["seed"])
+        if not all("=" in condition for condition in options["where"]):
+            raise GreycardError("Give each --where as COLUMN=VALUE.")
+        cohort = dict(condition.split("=", 1) for condition in options["where"])
+        database.prepare()
+        sets = ImageSet.objects.all()
+        if options["study"]:
+            sets = sets.filter(study=database.find(Study.objects.all(), options["study"], "study"))
+        image_set = database.find(sets, options["set"], "image set")
+        samples.cohort_of(image_set, cohort)
+        sample = self._finish(
+            samples.request_sample(self._matcher(image_set, options), plan, cohort, None)
+        )
+        summary = sample.summary or {}
+        self.say(
+            f"{sample}: {summary['photos']:,} photos of {summary['subjects']:,} subjects give"
+            f" {summary['impostor_pairs']:,} impostor pairs; {summary['in_centre']:,} lie in the centre"
+            f" and {summary['in_tail']:,} in the tail."
+        )
+        for warning in summary["warnings"]:
+            self.say(f"Warning: {warning}")
+        if options["round"]:
+            self.say(
+                f"Draft round {samples.create_rounds(sample, None)[0].pk} has the drawn photos."
+            )
+        self.write_csv(exports.pairs(sample))
+
+    def _matcher(self, image_set: ImageSet, options: dict[str, Any]) -> Matcher:
+        path = options["embeddings"] or options["scores"]
+        if options["arcface"]:
+            return matchers.use_arcface(image_set, None)
+        if path is None:
+            if latest := image_set.matchers.first():
+                return latest
+            raise GreycardError(
+                "The set has no scores yet. Give --arcface, --embeddings or --scores."
+            )
+        if options["embeddings"]:
+            matcher, unmatched = matchers.import_embeddings(
+                image_set, read_bytes(path), path.name, None
+            )
+        else:
+            table, columns = read_table(read_bytes(path)), options["columns"]
+            matcher, unmatched = matchers.import_scores(
+                image_set, table, path.name, None, columns, is_distance=options["distance"]
+            )
+        if unmatched:
+            self.say(f"Names that match no one photo ({len(unmatched):,}): {', '.join(unmatched)}")
+        return matcher
+
+    def _finish(self, sample: Sample) -> Sample:
+        """Work on it here, beside any workers that are running."""
+        embeddings = sample.matcher.embeddings
+        tick, done = base.Ticker(self, embeddings.count(), "embeddings"), 0
+        while sample.state in (Job.State.QUEUED, Job.State.RUNNING):
+            if jobs.run_next(kinds=(Embedding, Sample)):
+                tick(done := done + 1)
+            else:
+                jobs.release_lapsed()
+                time.sleep(worker.IDLE)
+            sample.refresh_from_db()
+        if sample.state == Job.State.FAILED:
+            raise GreycardError(sample.error)
+        return sample

@@ -1,0 +1,168 @@
+"""Scores for a set, and samples of its impostor pairs."""
+
+from __future__ import annotations
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+
+from annotator import exports, score_chart
+from annotator.access import user_of
+from annotator.forms.pairs import SampleForm, ScoresForm
+from annotator.pages.base import action, csv_response, errors_on, go_back, page, show
+from automation.models import Exclusion, Job, Pair, Sample
+from automation.pairs import matchers, samples
+from automation.pairs.sampling import Plan
+from ratings import limits, metadata
+from ratings.models import ImageSet, Role
+from ratings.reading.tables import read_table
+
+TOP_PAIRS = 24
+
+
+@page(ImageSet, Role.ADMIN)
+def pairs_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
+    doing, user = request.POST.get("do"), user_of(request)
+    importing = ScoresForm(*((request.POST, request.FILES) if doing == "import" else ()))
+    drawing = SampleForm(image_set, request.POST if doing == "draw" else None)
+    if importing.is_valid():
+        with errors_on(importing):
+            kind, file = importing.cleaned_data["kind"], importing.cleaned_data["file"]
+            limits.TABLE_BYTES.check(file.size, "The file")
+            if kind == "embeddings":
+                _, unmatched = matchers.import_embeddings(image_set, file.read(), file.name, user)
+            else:
+                columns = list(
+                    filter(None, map(str.strip, importing.cleaned_data["columns"].split(",")))
+                )
+                _, unmatched = matchers.import_scores(
+                    image_set,
+                    read_table(file.read()),
+                    file.name,
+                    user,
+                    columns,
+                    is_distance=kind == "distances",
+                )
+            if unmatched:
+                messages.warning(
+                    request,
+                    f"{len(unmatched):,} names match no one photo, and are left out: {', '.join(unmatched[:20])}",
+                )
+            return redirect("pairs", image_set.pk)
+    if drawing.is_valid():
+        with errors_on(drawing):
+            sample = samples.request_sample(
+                drawing.cleaned_data["matcher"], drawing.plan(), drawing.chosen_cohort(), user
+            )
+            return redirect("sample", sample.pk)
+    sources = image_set.matchers.annotate(
+        photos=Count("embeddings", filter=Q(embeddings__vector__isnull=False)),
+        waiting=Count(
+            "embeddings", filter=Q(embeddings__state__in=(Job.State.QUEUED, Job.State.RUNNING))
+        ),
+        failed=Count("embeddings", filter=Q(embeddings__state=Job.State.FAILED)),
+    ).order_by("-pk")
+    drawn = Sample.objects.filter(matcher__image_set=image_set).defer("members")
+    return show(
+        request,
+        "pairs/pairs.html",
+        image_set.study,
+        image_set=image_set,
+        importing=importing,
+        drawing=drawing,
+        sources=sources,
+        samples=drawn,
+    )
+
+
+@action(ImageSet)
+def run_arcface(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
+    matchers.use_arcface(image_set, user_of(request))
+    return redirect("pairs", image_set.pk)
+
+
+@page(Sample)
+def sample_page(request: HttpRequest, sample: Sample) -> HttpResponse:
+    matcher, summary = sample.matcher, sample.summary
+    image_set, sign = matcher.image_set, -1 if matcher.is_distance else 1
+    exclusions = list(image_set.exclusions.select_related("first", "second"))
+    left_out = {(one.first_id, one.second_id) for one in exclusions}
+    errors = sample.pairs.filter(kind__in=(Pair.Kind.TAIL, Pair.Kind.FALSE_MATCH)).select_related(
+        "first", "second"
+    )
+    top = [
+        (
+            pair,
+            sign * pair.score,
+            [
+                (p, metadata.subject_of(image_set, p.metadata, p.name))
+                for p in (pair.first, pair.second)
+            ],
+        )
+        for pair in errors.order_by("-score", "pk")[: TOP_PAIRS + len(left_out)]
+        if (pair.first_id, pair.second_id) not in left_out
+    ]
+    context = {}
+    if summary:
+        context = {
+            "chart": score_chart.distributions(summary, is_distance=matcher.is_distance),
+            "bounds": [sign * score for score in (*summary["centre"], summary["threshold"])],
+            "drawn": {
+                kind.value: sample.pairs.filter(kind=kind).count() for kind in samples.REGIONS
+            },
+            "photos": len(samples.regions_of(sample)),
+            "is_stale": left_out != set(map(tuple, sample.excluded)),
+        }
+    waiting = matcher.embeddings.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING)).count()
+    return show(
+        request,
+        "pairs/sample.html",
+        sample.study,
+        sample=sample,
+        image_set=image_set,
+        top=top[:TOP_PAIRS],
+        exclusions=exclusions,
+        waiting=waiting,
+        **context,
+    )
+
+
+@page(Sample)
+def pairs_csv(request: HttpRequest, sample: Sample) -> HttpResponseBase:
+    sample.study.log(user_of(request), "exported", sample=sample.pk, tables=["pairs"])
+    return csv_response(exports.pairs(sample), "pairs.csv")
+
+
+@action(Sample)
+def draw_again(request: HttpRequest, sample: Sample) -> HttpResponse:
+    again = samples.request_sample(
+        sample.matcher, Plan(**sample.plan), sample.cohort, user_of(request)
+    )
+    return redirect("sample", again.pk)
+
+
+@action(Sample)
+def make_rounds(request: HttpRequest, sample: Sample) -> HttpResponse:
+    return redirect(
+        "round",
+        samples.create_rounds(sample, user_of(request), paper="paper" in request.POST)[0].pk,
+    )
+
+
+@action(Pair)
+def exclude(request: HttpRequest, pair: Pair) -> HttpResponse:
+    reason = request.POST.get("reason", "")
+    samples.exclude(
+        pair.first, pair.second, reason, user_of(request), same_person="same_person" in request.POST
+    )
+    return redirect("sample", pair.sample_id)
+
+
+@action(Exclusion)
+def put_back(request: HttpRequest, exclusion: Exclusion) -> HttpResponse:
+    exclusion.study.log(
+        user_of(request), "pair put back", first=exclusion.first_id, second=exclusion.second_id
+    )
+    exclusion.delete()
+    return go_back(request, exclusion.study)

@@ -1,0 +1,242 @@
+"""Whether a matcher's false matches go with skin tone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from annotator.report import charts
+from annotator.report.data import NO_VALUE, Data, groups_of
+from annotator.report.figures import Figure, Section, percent, points, signed, verdict, written
+from automation.models import Job, Matcher, Pair, Sample
+from automation.pairs import samples
+from ratings.scales import Scale
+from ratings.stats import pairs as stats
+from ratings.stats.bootstrap import Array
+
+MIN_COVERAGE = 0.95
+
+
+def sample_for(data: Data) -> Sample | None:
+    """The sample that this round was made from; else the set's latest."""
+    done = Sample.objects.filter(matcher__image_set=data.round.image_set, state=Job.State.DONE)
+    rated = set(data.photos.tolist())
+    own = (
+        pk
+        for pk in done.values_list("pk", flat=True)
+        if samples.regions_of(Sample(pk=pk)).keys() >= rated
+    )
+    return done.filter(pk=next(own, 0)).first() or done.first()
+
+
+@dataclass
+class _Cohort:
+    sample: Sample
+    photos: Array  # ids, rising
+    subjects: Array
+
+    @classmethod
+    def of(cls, sample: Sample) -> _Cohort:
+        members = np.array(sorted(sample.members), np.int64).reshape(-1, 2)
+        return cls(sample, members[:, 0], members[:, 1])
+
+    def places(self, ids: Array) -> Array:
+        ids = ids.reshape(-1, 2)
+        return np.searchsorted(self.photos, ids[np.isin(ids, self.photos).all(1)])
+
+    def pairs(self, *kinds: str) -> Array:
+        return self.places(
+            np.array(
+                self.sample.pairs.filter(kind__in=kinds).values_list("first", "second"), np.int64
+            )
+        )
+
+    def spread(self, photos: Array, types: Array) -> Array:
+        tones, known = np.zeros(len(self.photos), int), np.isin(photos, self.photos)
+        tones[np.searchsorted(self.photos, photos[known])] = types[known]
+        return tones
+
+    def rates(self) -> stats.Rates:
+        excluded, listed = np.array(self.sample.excluded, np.int64).reshape(-1, 2), None
+        if self.sample.matcher.kind == Matcher.Kind.SCORES:
+            table, base = samples.listed_scores(self.sample.matcher), 1 << 31
+            kept = ~np.isin(table["f0"] * base + table["f1"], excluded @ (base, 1))
+            listed = self.places(np.stack([table["f0"], table["f1"]], 1)[kept])
+        return stats.Rates(self.subjects, listed, self.places(excluded))
+
+
+def _regions(cohort: _Cohort, tones: Array, scale: Scale, by: str) -> list[Figure]:
+    drawn = {kind.value: cohort.pairs(kind) for kind in samples.REGIONS}
+    involved = np.unique(np.concatenate(list(drawn.values())))
+    drawn = {name: np.searchsorted(involved, pairs) for name, pairs in drawn.items()}
+    tones = tones[involved]
+    regions = stats.Regions(tones, cohort.subjects[involved], scale.size)
+    counts = {
+        name: np.bincount(tones[np.unique(pairs)], minlength=scale.size + 1)
+        for name, pairs in drawn.items()
+    }
+    shift = regions.darker_by(drawn["tail"], drawn["centre"])
+    same = {name: regions.same_tone(pairs) for name, pairs in drawn.items()}
+    matrices = {name: stats.tone_matrix(pairs, tones, scale.size) for name, pairs in drawn.items()}
+    figures = [
+        Figure(
+            "region-tones",
+            "Tones in the centre and in the tail",
+            "If darker faces are falsely matched more often, the tail's bar is darker than the centre's.",
+            ("Region", *scale.labels, "No type"),
+            [(name, *map("{:,}".format, [*some[1:], some[0]])) for name, some in counts.items()],
+            charts.stacked(
+                "Photos' types in each region", scale, [(n, c[1:]) for n, c in counts.items()]
+            ),
+            [
+                f"Types darker in the tail's pairs: {written(shift, signed)}; {verdict(shift, 'darker', 'lighter')}."
+            ],
+        ),
+        Figure(
+            "same-tone",
+            "Do false matches share a tone?",
+            "Chance is what pairing that region's own photos at random would give.",
+            ("Region", "Pairs", "Same tone", "By chance", "Excess (points)", "Against chance"),
+            [
+                (
+                    name,
+                    f"{matrices[name].sum():,}",
+                    written(seen, percent),
+                    written(chance, percent),
+                    written(excess, points),
+                    verdict(excess, "more", "fewer"),
+                )
+                for name, (seen, chance, excess) in same.items()
+            ],
+            charts.intervals(
+                "Same-tone pairs over chance, in points",
+                [(n, e[2]) for n, e in same.items()],
+                None,
+                points,
+            ),
+        ),
+    ]
+    figures += [
+        Figure(
+            f"tone-pairs-{name}",
+            f"Tone pairs in the {name}",
+            "Each pair is counted once, under its lighter and its darker photo.",
+            ("Lighter photo", *scale.labels),
+            [
+                (label, *map("{:,}".format, row))
+                for label, row in zip(scale.labels, matrix, strict=True)
+            ],
+            charts.grid(
+                f"Tone pairs in the {name}", scale, matrix, "Lighter photo", "Darker photo"
+            ),
+        )
+        for name, matrix in matrices.items()
+    ]
+    for figure in figures:
+        figure.undefined = "" if tones.any() else f"no drawn photo has a {by} type"
+    return figures
+
+
+def _rate(share: float) -> str:
+    return f"{100 * share:.3g}%" if share > 1e-6 or not share else f"{share:.1e}"
+
+
+def _rates(cohort: _Cohort, tones: Array, scale: Scale, groups: dict[str, Array]) -> list[Figure]:
+    rates, figures = cohort.rates(), []
+    cells = {
+        f"{prefix}{label}": within & chosen
+        for prefix, within in groups.items()
+        for label, chosen in [
+            ("all pairs", np.ones(len(tones), bool)),
+            *((f"type {scale.label(value)}", tones == value) for value in scale.values),
+        ]
+    }
+    for genuine, name, kinds in (
+        (False, "False-match", (Pair.Kind.TAIL, Pair.Kind.FALSE_MATCH)),
+        (True, "False-non-match", (Pair.Kind.FALSE_NON_MATCH,)),
+    ):
+        errors = cohort.pairs(*kinds)
+        found = [
+            (label, rates.rate(errors, chosen, genuine=genuine))
+            for label, chosen in cells.items()
+            if chosen.any()
+        ]
+        found = [(label, rate) for label, rate in found if rate.pairs]
+        rows = [
+            (
+                label,
+                f"{r.errors:,}",
+                f"{r.pairs:,}",
+                f"{r.subjects:,}",
+                written(r.estimate, _rate)
+                if r.errors
+                else f"0 (under {_rate(r.estimate.high or 1)})",
+            )
+            for label, r in found
+        ]
+        figures.append(
+            Figure(
+                name.lower(),
+                f"{name} rate by tone",
+                "Over the whole cohort at one threshold; a type's row has the pairs whose photos both have it.",
+                ("Pairs of", "Errors", "Pairs", "Subjects", "Rate"),
+                rows,
+                charts.intervals(
+                    f"{name} rate",
+                    [(label, r.estimate) for label, r in found if r.errors],
+                    (0, 1e-9),
+                    _rate,
+                ),
+                [
+                    "With no errors the bound is one-sided, and counts only pairs that share no person."
+                ],
+                "" if rows else "there are no such pairs",
+            )
+        )
+    return figures
+
+
+def sections(data: Data, column: str | None) -> list[Section]:
+    """`column` is the metadata column to give the rates within."""
+    sample = sample_for(data)
+    if sample is None or not sample.members:
+        return []
+    cohort, run = _Cohort.of(sample), data.run
+    groups = {"": np.ones(len(cohort.photos), bool)}
+    if column and not column.startswith("sample_"):
+        values = dict(data.round.image_set.photos.values_list("pk", "metadata"))
+        known = np.array(
+            [values.get(pk, {}).get(column) or NO_VALUE for pk in cohort.photos.tolist()]
+        )
+        groups = {f"{label}, ": chosen for label, chosen in groups_of(known, column).items()}
+    sources = {"consensus": (cohort.spread(data.photos, data.consensus), data.scale)}
+    if run:
+        measured = np.fromiter(
+            run.analyses.filter(ita__isnull=False).values_list("photo", "ita").iterator(), "i8,f8"
+        )
+        types = np.array(list(map(run.ranges.type_of, measured["f1"].tolist())), int)
+        sources["automated"] = (cohort.spread(measured["f0"], types), run.ranges.scale)
+
+    found = []
+    was_drawn = samples.regions_of(sample).keys() >= set(data.photos.tolist())
+    for by, (tones, scale) in sources.items():
+        by_tone = _rates(cohort, tones, scale, groups)
+        for figure in by_tone:
+            figure.notes.append(
+                f"{sample}, {sample.matcher}. {np.count_nonzero(tones):,} of {len(tones):,} photos have a type."
+            )
+            if (
+                by == "consensus"
+                and was_drawn
+                and np.isin(cohort.photos, data.photos).mean() < MIN_COVERAGE
+            ):
+                figure.undefined = (
+                    "these photos were chosen by their scores, which would inflate the rates. Use the"
+                    " automated types below, or rate the whole cohort or a random part of it"
+                )
+        figures = [*_regions(cohort, tones, scale, by), *by_tone]
+        for figure in figures:
+            figure.slug += f"-{by}"
+        found.append(Section(f"False matches, by {by} type", figures))
+    return found

@@ -1,0 +1,56 @@
+"""A worker's part in an analysis."""
+
+from __future__ import annotations
+
+from io import BytesIO
+from typing import Any
+
+from django.conf import settings
+from PIL import Image
+
+from automation import supply
+from automation.models import Analysis, RoundSource, figures_of
+from automation.vision.geometry import Box
+from ratings import files, metadata
+from ratings.errors import GreycardError
+from ratings.models import Round
+
+
+def supply_rounds_with(analysis: Analysis) -> None:
+    showing = RoundSource.objects.filter(run=analysis.run_id, round__state=Round.State.OPEN)
+    supply.supply_rounds(showing, analysis.photo_id)
+
+
+def analyse(analysis: Analysis) -> dict[str, Any]:
+    # Imported here, because the web process must load neither torch nor dlib.
+    from automation.vision.engine import load_engine
+    from automation.vision.pipeline import examine
+
+    options = analysis.run.settings
+    box = metadata.box_of(analysis.photo) if options.faces == "boxes" else None
+    engine = load_engine(options.engine, settings.DEVICE)
+    found = examine(
+        files.load(analysis.photo.file), engine, options, box=Box(*box) if box else None
+    )
+    if found.result.status in ("unreadable", "too_large"):
+        # It was read at upload, so this worker differs, or the stored file has been damaged.
+        raise GreycardError(found.result.message)
+    figures = figures_of(found.result)
+    return {
+        "figures": figures,
+        "status": found.result.status,
+        "ita": found.result.ita,
+        "calibrated": found.result.calibrated,
+        "weights": found.result.weights,
+        "flags": f" {' '.join(figures['flags'])} ",
+        "backdrop_mask": _png(found.backdrop),
+        "skin_mask": _png(found.skin_mask()),
+    }
+
+
+def _png(mask: Image.Image | None) -> bytes | None:
+    if mask is None:
+        return None
+    output = BytesIO()
+    mask.convert("1", dither=Image.Dither.NONE).save(output, "PNG", compress_level=3)
+    return output.getvalue()

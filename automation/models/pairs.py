@@ -1,0 +1,114 @@
+from __future__ import annotations
+
+from django.db import models
+from django.utils import timezone
+
+from automation.models.jobs import Job
+from ratings.models import ImageSet, Photo, Study
+
+
+class Matcher(models.Model):
+    """One source of similarity scores for a set's photos."""
+
+    class Kind(models.TextChoices):
+        ARCFACE = "arcface", "ArcFace, run here"
+        EMBEDDINGS = "embeddings", "imported embeddings"
+        SCORES = "scores", "imported pair scores"
+
+    image_set = models.ForeignKey(ImageSet, models.CASCADE, related_name="matchers")
+    kind = models.CharField(max_length=16, choices=Kind)
+    name = models.CharField(max_length=200)  # the weights, or the imported file
+    is_distance = models.BooleanField(default=False)  # its scores are stored negated
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.get_kind_display()})"
+
+    @property
+    def study(self) -> Study:
+        return self.image_set.study
+
+
+class Embedding(Job):
+    """Never exported or shown, and deleted with its photo."""
+
+    matcher = models.ForeignKey(Matcher, models.CASCADE, related_name="embeddings", db_index=False)
+    photo = models.ForeignKey(Photo, models.CASCADE, related_name="embeddings")
+    vector = models.BinaryField(null=True)  # little-endian float32; None if there is no face
+
+    class Meta:
+        indexes = (models.Index(fields=("state", "id")),)
+        constraints = (models.UniqueConstraint(fields=("matcher", "photo"), name="one_embedding"),)
+
+
+class _TwoPhotos(models.Model):
+    first = models.ForeignKey(Photo, models.CASCADE, related_name="+")  # the lower id
+    second = models.ForeignKey(Photo, models.CASCADE, related_name="+")
+
+    class Meta:
+        abstract = True
+
+
+class PairScore(_TwoPhotos):
+    matcher = models.ForeignKey(Matcher, models.CASCADE, related_name="scores")
+    score = models.FloatField()  # higher is more alike
+
+
+class Exclusion(_TwoPhotos):
+    """A pair that later samples leave out, such as one person under two names."""
+
+    image_set = models.ForeignKey(ImageSet, models.CASCADE, related_name="exclusions")
+    reason = models.TextField()
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=("first", "second"), name="one_exclusion"),)
+
+    @property
+    def study(self) -> Study:
+        return self.image_set.study
+
+
+class Sample(Job):
+    matcher = models.ForeignKey(Matcher, models.CASCADE, related_name="samples")
+    plan = models.JSONField()  # the fields of sampling.Plan
+    cohort = models.JSONField(default=dict)  # metadata column -> value
+    progress = models.FloatField(default=0)
+    summary = models.JSONField(null=True)  # counts, bounds and histograms
+    # What the rates are taken over: [photo, subject number] for each photo; and excluded pairs.
+    members = models.JSONField(default=list)
+    excluded = models.JSONField(default=list)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("-id",)
+
+    def __str__(self) -> str:
+        return f"Sample {self.pk}"
+
+    @property
+    def study(self) -> Study:
+        return self.matcher.study
+
+    @property
+    def column(self) -> str:
+        """The metadata column that holds each drawn photo's region."""
+        return f"sample_{self.pk}"
+
+
+class Pair(_TwoPhotos):
+    class Kind(models.TextChoices):
+        CENTRE = "centre"  # drawn from the centre
+        TAIL = "tail"  # drawn from the tail; also a false match
+        FALSE_MATCH = "false_match"  # in the tail, and not drawn
+        FALSE_NON_MATCH = "false_non_match"
+
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="pairs")
+    kind = models.CharField(max_length=16, choices=Kind)
+    score = models.FloatField()
+
+    @property
+    def study(self) -> Study:
+        return self.sample.study

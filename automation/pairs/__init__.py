@@ -1,0 +1,1 @@
+"""Impostor pairs: scores from a matcher, and samples of their distribution."""

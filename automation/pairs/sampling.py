@@ -1,0 +1,191 @@
+"""Draws impostor pairs from the centre and the tail of their distribution. No Django.
+
+One pass counts scores into fine bins. A second keeps the few bins that hold the bounds, which
+makes the bounds exact, and draws. Each pair has a seeded random rank and the lowest ranks are
+drawn: that is uniform, and leaving one pair out changes no other.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from automation.pairs.scores import Scores
+from ratings.errors import GreycardError
+from ratings.stats.bootstrap import Array
+
+BINS = 1 << 16
+PLOT_BINS = 60
+MOST_ERRORS = 1_000_000  # each is stored, for the rates by tone
+
+
+@dataclass(frozen=True)
+class Plan:
+    pairs: int = 500  # from each region
+    centre_low: float = 45  # percentiles
+    centre_high: float = 55
+    false_match_rate: float = 1e-4
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.pairs < 1 or not 0 <= self.seed < 2**32:
+            raise GreycardError("Draw at least one pair, with a seed from 0 to 4294967295.")
+        if not 0 < self.false_match_rate < 1:
+            raise GreycardError("The false-match rate is a share between 0 and 1, such as 0.0001.")
+        if not 0 <= self.centre_low < self.centre_high <= 100 * (1 - self.false_match_rate):
+            raise GreycardError("The centre's percentiles must rise, and end below the tail.")
+
+
+class Pairs(NamedTuple):
+    keys: Array
+    scores: Array
+
+    @classmethod
+    def joined(cls, parts: list[Pairs]) -> Pairs:
+        parts = parts or [cls(np.zeros(0, np.int64), np.zeros(0))]
+        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def where(self, chosen: Array) -> Pairs:
+        return Pairs(self.keys[chosen], self.scores[chosen])
+
+    def drawn(self, count: int, seed: int) -> Pairs:
+        ranks = rank_of(self.keys, seed)
+        return self.where(np.argpartition(ranks, count)[:count]) if count < len(ranks) else self
+
+
+@dataclass
+class Drawn:
+    centre: Pairs
+    tail: Pairs
+    false_matches: Pairs
+    false_non_matches: Pairs
+    summary: dict[str, Any]
+
+
+def rank_of(keys: Array, seed: int) -> Array:
+    """SplitMix64's mix: no two keys share a rank, and neighbours' ranks are unrelated."""
+    mixed = keys.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    return np.asarray(mixed ^ (mixed >> np.uint64(31)))
+
+
+def _bins(scores: Array, span: tuple[float, float]) -> Array:
+    """From 1 to BINS - 1, rising with the score; 0 for no pair."""
+    scaled = scores - span[0]
+    scaled *= (BINS - 4) / (span[1] - span[0])
+    scaled += 2
+    return np.asarray(scaled.clip(0, BINS - 1, out=scaled), np.uint16)
+
+
+def sample(scores: Scores, plan: Plan, tell: Callable[[float], None] = lambda share: None) -> Drawn:
+    impostors = np.zeros(BINS, np.int64)
+    for block in scores.impostors():
+        impostors += np.bincount(_bins(block.scores, scores.span), minlength=BINS)
+        tell(block.progress / 2)
+    impostors[0] = 0
+    total, below = int(impostors.sum()), impostors.cumsum() - impostors
+    if not total:
+        raise GreycardError(
+            "There are no impostor pairs: the cohort needs scores between two subjects."
+        )
+    errors = math.floor(Fraction(str(plan.false_match_rate)) * total)
+    if errors > MOST_ERRORS:
+        raise GreycardError(
+            f"That tail holds {errors:,} pairs. Use a false-match rate of {MOST_ERRORS / total * 0.9:.1g} or less."
+        )
+    # The bounds, as places in the sorted scores.
+    lowest, highest = (Fraction(str(p)) * total / 100 for p in (plan.centre_low, plan.centre_high))
+    places = (math.floor(lowest), math.ceil(highest) - 1, total - errors - 1)
+    low_bin, high_bin, tail_bin = (int(np.searchsorted(below, p, "right")) - 1 for p in places)
+
+    edges, inner = list[Pairs](), Pairs.joined([])
+    for block in scores.impostors():
+        bins = _bins(block.scores, scores.span)
+        at_edge = np.flatnonzero((bins == low_bin) | (bins == high_bin) | (bins >= tail_bin))
+        inside = np.flatnonzero((bins > low_bin) & (bins < min(high_bin, tail_bin)))
+        edges.append(Pairs(block.keys(at_edge), block.scores[at_edge]))
+        inner = Pairs.joined([inner, Pairs(block.keys(inside), block.scores[inside])]).drawn(
+            plan.pairs, plan.seed
+        )
+        tell(0.5 + block.progress / 2)
+    edge = Pairs.joined(edges)
+    edge_bins = _bins(edge.scores, scores.span)
+    low, high, threshold = (
+        float(np.sort(edge.scores[edge_bins == bin])[place - below[bin]])
+        for bin, place in zip((low_bin, high_bin, tail_bin), places, strict=True)
+    )
+    central = edge.where((edge.scores >= low) & (edge.scores <= min(high, threshold)))
+    false_matches = edge.where(edge.scores > threshold)
+    in_centre = len(central.keys) + int(impostors[low_bin + 1 : min(high_bin, tail_bin)].sum())
+
+    genuine, misses = np.zeros(BINS, np.int64), list[Pairs]()
+    for block in scores.genuine():
+        genuine += np.bincount(_bins(block.scores, scores.span), minlength=BINS)
+        missed = np.flatnonzero((block.scores <= threshold) & np.isfinite(block.scores))
+        misses.append(Pairs(block.keys(missed), block.scores[missed]))
+        if sum(len(some.keys) for some in misses) > MOST_ERRORS:
+            raise GreycardError(
+                "Over a million genuine pairs fail to match. Check the subject column."
+            )
+        tell(1)
+    genuine[0], missed_pairs = 0, Pairs.joined(misses)
+    summary = {
+        "impostor_pairs": total,
+        "genuine_pairs": int(genuine.sum()),
+        "centre": [low, high],
+        "threshold": threshold,
+        "in_centre": in_centre,
+        "in_tail": len(false_matches.keys),
+        "false_non_matches": len(missed_pairs.keys),
+        "warnings": _warnings(plan, total, in_centre, len(false_matches.keys), impostors, genuine),
+        "plot": _plot(impostors, genuine, scores.span),
+    }
+    centre, tail = (
+        p.drawn(plan.pairs, plan.seed) for p in (Pairs.joined([inner, central]), false_matches)
+    )
+    return Drawn(centre, tail, false_matches, missed_pairs, summary)
+
+
+def _warnings(
+    plan: Plan, total: int, in_centre: int, in_tail: int, impostors: Array, genuine: Array
+) -> list[str]:
+    needed, found = plan.pairs / total, []
+    unit = 10 ** math.floor(math.log10(needed) - 1)
+    rate, reach = math.ceil(needed / unit) * unit, math.ceil(needed * 500) / 10
+    fewer = f"There are only {total:,} impostor pairs in all, so ask for fewer."
+    if in_centre < plan.pairs:
+        advice = f"Try percentiles {50 - reach:g} to {50 + reach:g}." if needed < 0.5 else fewer
+        found.append(f"The centre holds {in_centre:,} pairs, not {plan.pairs:,}. {advice}")
+    if in_tail < plan.pairs:
+        advice = f"Try a false-match rate of {rate:.2g}." if needed < 0.25 else fewer
+        advice = (
+            advice
+            if rate > plan.false_match_rate
+            else "Many scores tie there, so try a higher rate."
+        )
+        found.append(f"The tail holds {in_tail:,} pairs, not {plan.pairs:,}. {advice}")
+    bins = np.arange(BINS)
+    if genuine.any() and bins @ genuine / genuine.sum() < bins @ impostors / total:
+        found.append(
+            "Genuine pairs score lower than impostors. If these are distances, import them as such."
+        )
+    return found
+
+
+def _plot(impostors: Array, genuine: Array, span: tuple[float, float]) -> dict[str, list[float]]:
+    used = np.flatnonzero(impostors + genuine)
+    edges = np.arange(
+        used[0], used[-1] + (step := math.ceil((np.ptp(used) + 1) / PLOT_BINS)) + 1, step
+    )
+    return {
+        "edges": (span[0] + (edges - 2) * (span[1] - span[0]) / (BINS - 4)).tolist(),
+        "impostor": np.add.reduceat(impostors, edges[:-1]).tolist(),
+        "genuine": np.add.reduceat(genuine, edges[:-1]).tolist(),
+    }
