@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
+from ratings import dealing
 from ratings.models import Invitation, Role, Seat, Study
 
 M = TypeVar("M", bound=Model)
@@ -22,6 +24,10 @@ def user_of(request: HttpRequest) -> User:
     if not isinstance(request.user, User):
         raise PermissionDenied
     return request.user
+
+
+def public_url(request: HttpRequest, path: str) -> str:
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
 def study_of(thing: Any) -> Study:
@@ -64,10 +70,16 @@ class Sitter:
         """An expired link shows nothing more, but still delivers the answers already given."""
         return self.link is None or not self.link.has_expired
 
+    @property
+    def may_look_now(self) -> bool:
+        return self.may_see_faces and dealing.barrier(self.seat, self.seat.round) is None
+
 
 def load_seat(request: HttpRequest, key: str) -> Sitter:
     """The seat at a desk's URL, if this browser is its rater's."""
-    seat = Seat.objects.select_related("round", "rater__study").filter(key=key).first()
+    seat = (
+        Seat.objects.select_related("round", "rater__study").defer("plan").filter(key=key).first()
+    )
     if seat is not None:
         rater = seat.rater
         if rater.user_id and rater.user_id == request.user.pk and rater.study.role_of(request.user):

@@ -65,7 +65,10 @@ def _with_codebook(tables: Mapping[str, exports.Rows]) -> Members:
 
 def _descriptions(report: Report) -> Members:
     described = methods.protocol(report.results.round, report.results.run)
-    yield "protocol.json", [json.dumps(described, indent=2, ensure_ascii=False), "\n"]
+    yield (
+        "protocol.json",
+        [json.dumps(described, indent=2, ensure_ascii=False, sort_keys=True), "\n"],
+    )
     yield "methods.txt", [methods.paragraph(report), "\n"]
 
 

@@ -14,6 +14,8 @@ usage: greycard COMMAND [options]
 
   serve           start the web app and its workers
   worker          run one more worker
+  sweep           put lost jobs back in the queue
+  health          check that a worker or the sweeper is alive
   import_images   add photos, and their metadata, to a study
   import_ratings  bring in ratings made elsewhere
   import_ijbc     offer exemplar faces from your copy of IJB-C
@@ -23,6 +25,9 @@ usage: greycard COMMAND [options]
   consensus       fuse a table of ratings, with no database
   agreement       agreement statistics of such a table
   models          list or fetch the published networks' weights
+  backup          write one archive of everything
+  restore         load such an archive into an empty install
+  audit_log       print who did what
   changepassword  set an account's password
 
 greycard COMMAND --help describes each. greycard help lists Django's own commands too."""

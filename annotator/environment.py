@@ -1,5 +1,6 @@
 """What the settings need from the machine: a data folder, a secret, a database."""
 
+import importlib.util
 import os
 import secrets
 import tempfile
@@ -48,11 +49,30 @@ def database(folder: Path) -> dict[str, Any]:
         config["OPTIONS"] = {
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         }
     elif not config["ENGINE"].endswith("postgresql"):
         raise GreycardError("DATABASE_URL must look like postgres://user:password@host:5432/name.")
+    elif password_file := os.environ.get("DATABASE_PASSWORD_FILE"):
+        if not os.access(password_file, os.R_OK):
+            raise GreycardError(
+                f"DATABASE_PASSWORD_FILE names {password_file}, which cannot be read."
+            )
+        config["PASSWORD"] = Path(password_file).read_text().strip()
     return config
+
+
+def storage() -> dict[str, Any]:
+    """The data folder; or an S3 bucket, for workers on other machines."""
+    bucket = os.environ.get("GREYCARD_S3_BUCKET")
+    if not bucket:
+        return {"BACKEND": "ratings.storage.DurableStorage"}
+    if not all(map(importlib.util.find_spec, ("storages", "boto3"))):
+        raise GreycardError('S3 needs its extra: run pip install ".[s3]" in the Greycard folder.')
+    # Without this, a client that has no keys would go asking a cloud's metadata service for some.
+    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+    options = {"bucket_name": bucket, "endpoint_url": os.environ.get("GREYCARD_S3_URL")}
+    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
 
 
 def whole_number(variable: str, default: int) -> int:

@@ -126,7 +126,7 @@ def raters(results: Results) -> Rows:
     everyone = progress.work_by_rater(round)
     asked = [question["text"] for question in round.study.questions]
     asked = list(
-        dict.fromkeys([*asked, *(text for w in everyone for text in w.seat.rater.answers)])
+        dict.fromkeys([*asked, *(text for w in everyone for text in sorted(w.seat.rater.answers))])
     )
     consents = {
         c.rater_id: c for c in Consent.objects.filter(rater__seats__round=round).defer("text")

@@ -1,6 +1,8 @@
+import logging
 from collections.abc import Callable
 
 from django.core.exceptions import ObjectDoesNotExist
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from annotator.pages.errors import not_found
@@ -9,6 +11,8 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:;"
     " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+
+logger = logging.getLogger(__name__)
 
 
 class Protect:
@@ -24,5 +28,10 @@ class Protect:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        """A thing that was deleted while its request was under way is simply not found."""
+        """Neither a database that is away nor a thing erased in mid-request is a bug."""
+        if isinstance(error, OperationalError | InterfaceError):
+            logger.warning("The database is not answering: %s", error)
+            return HttpResponse(
+                "The database is not answering. Try again shortly.\n", "text/plain", 503
+            )
         return not_found(request, error) if isinstance(error, ObjectDoesNotExist) else None

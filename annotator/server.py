@@ -23,7 +23,7 @@ from automation import jobs, worker
 from ratings import limits
 from ratings.errors import GreycardError
 
-THREADS = 8
+THREADS = 6
 RESTART_PAUSE = 2  # seconds; a worker that cannot start must not spin
 
 logger = logging.getLogger(__name__)
@@ -51,42 +51,47 @@ def address_of(listener: socket.socket) -> str:
 
 
 class Supervisor(threading.Thread):
-    """Starts the workers, replaces any that dies, and sweeps."""
+    """Starts the workers and any further web processes, replaces those that die, and sweeps."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, listener: socket.socket, web_processes: int, workers: int) -> None:
         super().__init__(daemon=True)
-        # Celery is one process that runs its own children.
-        self.count = min(workers, 1) if settings.REDIS_URL else workers
-        self.command = [sys.executable, "-m", "annotator", "worker", "--supervised"]
-        self.command += ["--processes", str(workers)] if settings.REDIS_URL else []
-        self.processes: list[subprocess.Popen[bytes]] = []
+        self.listener = listener
+        self.wanted = [["serve", f"--inherit={listener.fileno()}"]] * (web_processes - 1)
+        if settings.REDIS_URL and workers:  # Celery is one process that runs its own children
+            self.wanted.append(["worker", "--supervised", f"--processes={workers}"])
+        else:
+            self.wanted += [["worker", "--supervised"]] * workers
+        self.processes: dict[int, subprocess.Popen[bytes]] = {}
         self.stopping = threading.Event()
 
     def run(self) -> None:
         next_sweep = next_start = 0.0
         while not self.stopping.is_set():
-            for process in [p for p in self.processes if p.poll() is not None]:
-                logger.warning(
-                    "A worker ended with status %s; starting another.", process.returncode
-                )
-                self.processes.remove(process)
-                self._release(process)
-            if len(self.processes) < self.count and time.monotonic() > next_start:
-                self.processes += [self._start() for _ in range(self.count - len(self.processes))]
+            for place, process in list(self.processes.items()):
+                if process.poll() is not None:
+                    logger.warning(
+                        "A process ended with status %s; starting another.", process.returncode
+                    )
+                    self._release(self.processes.pop(place))
+            if len(self.processes) < len(self.wanted) and time.monotonic() > next_start:
+                for place in set(range(len(self.wanted))) - self.processes.keys():
+                    self.processes[place] = self._start(self.wanted[place])
                 next_start = time.monotonic() + RESTART_PAUSE
             if time.monotonic() > next_sweep:
                 worker.surviving(worker.sweep)
                 next_sweep = time.monotonic() + worker.SWEEP_EVERY
             self.stopping.wait(0.25)
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        # The worker watches this pipe, and ends when it closes: even if this process is killed.
+    def _start(self, arguments: list[str]) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            self.command,
-            stdin=subprocess.PIPE,
+            [sys.executable, "-m", "annotator", *arguments],
+            stdin=subprocess.PIPE,  # see `end_with_supervisor`
             cwd=Path(__file__).resolve().parents[1],
             env=os.environ | {"GREYCARD_DATA": str(settings.DATA)},
-            start_new_session=True,  # Ctrl-C is for this process to act on
+            pass_fds=[self.listener.fileno()] if arguments[0] == "serve" else [],
+            # Ctrl-C is for this process to act on. A new session would do that too, but Linux
+            # then gives it a CPU share of its own, whatever its niceness.
+            process_group=0 if os.name == "posix" else None,
         )
 
     def _release(self, process: subprocess.Popen[bytes]) -> None:
@@ -97,9 +102,9 @@ class Supervisor(threading.Thread):
     def stop(self) -> None:
         self.stopping.set()
         self.join()
-        for process in self.processes:
+        for process in self.processes.values():
             process.terminate()
-        for process in self.processes:
+        for process in self.processes.values():
             try:
                 process.wait(15)
             except subprocess.TimeoutExpired:
@@ -108,7 +113,17 @@ class Supervisor(threading.Thread):
             self._release(process)
 
 
-def serve(listener: socket.socket, workers: int) -> None:
+def end_with_supervisor() -> None:
+    """In a child: stop when the supervisor's pipe closes, as it does even if that is killed."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def serve(listener: socket.socket, supervisor: Supervisor | None) -> None:
     """Serve until Ctrl-C or SIGTERM."""
     host = listener.getsockname()[0]
     if not settings.PUBLIC_URL:
@@ -124,13 +139,14 @@ def serve(listener: socket.socket, workers: int) -> None:
         "ident": "greycard",
     }
     server = create_server(get_wsgi_application(), **options)
-    supervisor = Supervisor(workers)
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, signal.default_int_handler)
-    supervisor.start()
+    if supervisor:
+        supervisor.start()
     try:
         server.run()
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not strand workers
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        supervisor.stop()
+        if supervisor:
+            supervisor.stop()

@@ -4,6 +4,7 @@ from django.urls import include, path
 from annotator.pages import (
     accounts,
     desk,
+    erasing,
     errors,
     importing,
     joining,
@@ -11,6 +12,7 @@ from annotator.pages import (
     panels,
     people,
     photos,
+    queue,
     report,
     results,
     rounds,
@@ -26,12 +28,16 @@ urlpatterns = [
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("password/", accounts.ChangePassword.as_view(), name="password"),
     path("setup/<slug:token>/", accounts.setup, name="setup"),
+    path("account/", accounts.account, name="account"),
+    path(
+        "reset/<slug:uidb64>/<slug:token>/", accounts.ResetPassword.as_view(), name="reset-password"
+    ),
+    path("health/", queue.health, name="health"),
     # For raters.
     path("join/<slug:token>/", joining.join, name="join"),
     path("rate/<slug:key>/", desk.desk, name="desk"),
     path("rate/<slug:key>/consent/", joining.ask_consent, name="desk-consent"),
     path("rate/<slug:key>/questions/", joining.ask_questions, name="desk-questions"),
-    path("rate/<slug:key>/faces/<slug:token>.jpg", desk.face, name="desk-face"),
     path("rate/<slug:key>/exemplars/<int:value>.jpg", desk.exemplar, name="desk-exemplar"),
     # Studies and their people.
     path("", studies.study_list, name="studies"),
@@ -42,6 +48,12 @@ urlpatterns = [
     path("studies/<int:pk>/people/", people.people, name="people"),
     path("studies/<int:pk>/people/invite/", people.invite_member, name="invite-member"),
     path("members/<int:pk>/remove/", people.remove_member, name="remove-member"),
+    path("members/<int:pk>/role/", people.switch_role, name="switch-role"),
+    path("members/<int:pk>/password/", people.reset_password, name="member-password"),
+    path("studies/<int:pk>/queue/", queue.queue, name="queue"),
+    path("studies/<int:pk>/erase/", erasing.erase_study, name="erase-study"),
+    path("raters/<int:pk>/erase/", erasing.erase_rater, name="erase-rater"),
+    path("photos/<int:pk>/erase/", erasing.erase_photo, name="erase-photo"),
     path("links/<int:pk>/revoke/", people.revoke_link, name="revoke-link"),
     path("raters/<int:pk>/new-link/", people.replace_link, name="replace-link"),
     path("raters/<int:pk>/exclude/", people.exclude_rater, name="exclude-rater"),

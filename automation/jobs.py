@@ -60,7 +60,7 @@ def claim(kinds: Sequence[Any] = KINDS) -> Any:
 def run_next(*, watchdog: bool = False, kinds: Sequence[Any] = KINDS) -> bool:
     """Do one job, if there is one. With `watchdog`, a job that hangs ends this process."""
     if watchdog:
-        _beat()
+        beat()
     job = claim(kinds)
     if job is None:
         return False
@@ -75,7 +75,7 @@ def run_next(*, watchdog: bool = False, kinds: Sequence[Any] = KINDS) -> bool:
             held.update(progress=progress, lease_until=_lease())
             if watchdog:
                 _arm_watchdog()
-                _beat()
+                beat()
 
     if watchdog:
         _arm_watchdog()
@@ -86,7 +86,7 @@ def run_next(*, watchdog: bool = False, kinds: Sequence[Any] = KINDS) -> bool:
                 store()
     except GreycardError as error:
         held.update(state=State.FAILED, error=str(error), finished_at=timezone.now())
-    except (OperationalError, InterfaceError):
+    except (OperationalError, InterfaceError):  # the lease runs out, and the job is tried again
         raise
     except Exception as error:
         if held.exists():  # else its photo was erased under it
@@ -118,11 +118,13 @@ def _arm_watchdog() -> None:
     faulthandler.dump_traceback_later(settings.JOB_TIME_LIMIT, exit=True, file=sys.__stderr__ or 2)
 
 
-def _beat() -> None:
+def beat(role: str = "") -> None:
     global _last_beat
     if time.monotonic() - _last_beat > BEAT_EVERY:
         _last_beat = time.monotonic()
-        Heartbeat.objects.update_or_create(worker=worker_name(), defaults={"at": timezone.now()})
+        Heartbeat.objects.update_or_create(
+            worker=role + worker_name(), defaults={"at": timezone.now()}
+        )
 
 
 def release(running: QuerySet[Any], reason: str) -> None:

@@ -30,7 +30,7 @@ class Progress:
         return self.total - self.done - self.failed
 
 
-def live_workers() -> list[str]:
+def live_workers(role: str = "") -> list[str]:
     """Those that have looked for a job lately, or hold one that is still within its time."""
     now = timezone.now()
     names = set(Heartbeat.objects.filter(at__gt=now - SILENCE).values_list("worker", flat=True))
@@ -40,7 +40,7 @@ def live_workers() -> list[str]:
                 "worker", flat=True
             )
         )
-    return sorted(names)
+    return sorted(name for name in names if ("/" in name) == bool(role))
 
 
 def progress(run: Run) -> Progress:

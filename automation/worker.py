@@ -5,15 +5,16 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from django.db import DatabaseError, InterfaceError, connection
+from django.db import connection
 from django.utils import timezone
 
-from automation import jobs, runs, supply, tasks
+from automation import erasing, jobs, runs, supply, tasks
 from automation.models import Heartbeat, Job, RoundSource, Run
 from ratings.models import Round
 
 IDLE = 0.3  # seconds between looks at an empty queue
 SWEEP_EVERY = 10
+SWEEPER = "sweeper/"  # before its name, in its heartbeat
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +25,7 @@ def sweep() -> None:
     for run in Run.objects.active():
         runs.enqueue(run)
     supply.supply_rounds(RoundSource.objects.filter(round__state=Round.State.OPEN))
+    erasing.remove_doomed_files()
     Heartbeat.objects.filter(at__lt=timezone.now() - timedelta(days=1)).delete()
     queued = (
         kind.objects.filter(state=Job.State.QUEUED)[: tasks.MOST_MESSAGES] for kind in jobs.KINDS
@@ -33,11 +35,11 @@ def sweep() -> None:
 
 
 def surviving(step: Callable[[], object]) -> bool:
-    """Run a step. If the database is away, say so and go on: a later step will reconnect."""
+    """Run a step. If it fails, say so and go on: a later step will reconnect."""
     try:
         return bool(step())
-    except (DatabaseError, InterfaceError) as error:
-        logger.warning("The database is not answering: %s", error)
+    except Exception as error:  # the database or the file store: either may be back soon
+        logger.warning("A background step failed, and will be tried again: %r", error)
         connection.close()
         time.sleep(1)
         return False

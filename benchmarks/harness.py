@@ -92,7 +92,7 @@ def write_photos(folder: Path, count: int) -> list[Path]:
 
 
 @contextmanager
-def scratch_install() -> Iterator[Path]:
+def scratch_install(database: str | None = None) -> Iterator[Path]:
     """Set Django up in this process, on an empty data folder that is deleted afterwards."""
     import django
 
@@ -100,6 +100,7 @@ def scratch_install() -> Iterator[Path]:
         for name in ("DATABASE_URL", "REDIS_URL", "GREYCARD_URL"):
             os.environ.pop(name, None)
         os.environ |= {"GREYCARD_DATA": folder, "DJANGO_SETTINGS_MODULE": "annotator.settings"}
+        os.environ |= {"DATABASE_URL": database} if database else {}
         django.setup()
         from annotator.management import database
 
@@ -127,7 +128,7 @@ class Server:
         if self.process.poll() is not None:
             raise RuntimeError(f"The server ended:\n{self.log.read_text()}")
         try:
-            urllib.request.urlopen(f"{self.url}/sign-in/", timeout=30).close()
+            urllib.request.urlopen(f"{self.url}/health/", timeout=30).close()
         except OSError:
             return False
         return True
@@ -136,15 +137,57 @@ class Server:
         self.process.send_signal(how)
         return self.process.wait(60)
 
-    def children(self) -> list[int]:
+    def children(self, command: str = "worker") -> list[int]:
         lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-        return [int(pid) for listing in lists for pid in listing.read_text().split()]
+        pids = [int(pid) for listing in lists for pid in listing.read_text().split()]
+        return [pid for pid in pids if f"\0{command}\0" in Path(f"/proc/{pid}/cmdline").read_text()]
 
     def __enter__(self) -> Server:
         return self.start()
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+class Postgres:
+    """A PostgreSQL cluster of its own, on a loopback port."""
+
+    def __init__(self, port: int | None = None) -> None:
+        self.port = port or free_port()
+        self.url = f"postgres://greycard@127.0.0.1:{self.port}/postgres"
+
+    @staticmethod
+    def programs() -> Path | None:
+        found = [
+            *map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")),
+            shutil.which("initdb"),
+        ]
+        return next((Path(initdb).resolve().parent for initdb in found if initdb), None)
+
+    def _run(self, program: str, *arguments: str) -> None:
+        user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        command = [f"{self.programs()}/{program}", "-D", "data", *arguments]
+        subprocess.run(command, user=user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self) -> None:
+        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        self._run("pg_ctl", "-w", "-l", "log", "-o", options, "start")
+
+    def stop(self) -> None:
+        """Without a clean shutdown, as in a crash."""
+        self._run("pg_ctl", "-w", "-m", "immediate", "stop")
+
+    def __enter__(self) -> Postgres:
+        self.folder = tempfile.mkdtemp(prefix="greycard-postgres-")
+        if os.geteuid() == 0:
+            shutil.chown(self.folder, "nobody")
+        self._run("initdb", "-U", "greycard", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
 
 
 def find_chromium() -> str | None:

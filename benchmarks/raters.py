@@ -9,6 +9,8 @@ from typing import Any
 
 
 class HttpRater:
+    REFILL_AT = 4
+
     def __init__(self, port: int, token: str) -> None:
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
         self.cookies: dict[str, str] = {}

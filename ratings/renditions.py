@@ -50,7 +50,10 @@ def jpeg_of(rendition: Rendition) -> bytes:
     """The rendition's file, made on first use. Every rater gets the same pixels."""
     if not rendition.file:
         data = draw(rendition.photo, rendition.recipe)
-        name = files.store("renditions", data)
+        try:
+            name = files.store("renditions", data)
+        except OSError:  # a full disk must not stop the raters
+            return data
         if Rendition.objects.filter(pk=rendition.pk, file="").update(file=name):
             return data
         files.discard(name)

@@ -32,9 +32,16 @@ def adopt_studies(user: User) -> None:
 
 
 @transaction.atomic
-def remove_member(member: Member, actor: User) -> None:
+def change_member(member: Member, role: str | None, actor: User) -> None:
+    """Give a member another role; or, with None, remove them."""
     study = Study.objects.select_for_update(no_key=True).get(pk=member.study_id)
-    if not study.members.filter(role=Role.ADMIN).exclude(pk=member.pk).exists():
-        raise GreycardError("A study needs an admin. Invite another before removing this one.")
-    study.log(actor, "member removed", user=member.user_id)
-    member.delete()
+    if (
+        role != Role.ADMIN
+        and not study.members.filter(role=Role.ADMIN).exclude(pk=member.pk).exists()
+    ):
+        raise GreycardError("A study needs an admin. Invite another first.")
+    study.log(actor, "role changed" if role else "member removed", user=member.user_id)
+    if role:
+        study.members.filter(pk=member.pk).update(role=role)
+    else:
+        member.delete()

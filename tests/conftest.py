@@ -34,7 +34,7 @@ def django_db_modify_db_settings():
     if not settings.ON_POSTGRES:
         yield None
         return
-    with services.Postgres(settings.DATABASES["default"]["PORT"]) as postgres:
+    with services.postgres(settings.DATABASES["default"]["PORT"]) as postgres:
         yield postgres
 
 
@@ -74,7 +74,7 @@ def as_admin(admin):
 @pytest.fixture(scope="module")
 def _server(django_db_setup, tmp_path_factory):
     log = tmp_path_factory.mktemp("server") / "log"
-    with services.app_server(log, "--workers=0") as server:
+    with services.app_server(log, "--workers=0", "--web-processes=2") as server:
         yield server
     assert "Traceback" not in log.read_text()
 

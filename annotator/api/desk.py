@@ -6,7 +6,11 @@ from dataclasses import asdict
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
 from django.urls import reverse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.request import Request
@@ -14,8 +18,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator import access
-from ratings import answers, dealing
-from ratings.models import Trial
+from ratings import answers, dealing, renditions
+from ratings.models import Rendition, Trial
 
 MOST_ANSWERS = 200
 DAY_MS = 86_400_000
@@ -30,7 +34,11 @@ class DeskView(APIView):
     def check_permissions(self, request: Request) -> None:
         self.sitter = access.load_seat(request, self.kwargs["key"])
         # The framework checks this only for accounts, and raters have none.
-        SessionAuthentication().enforce_csrf(request)
+        if not request.auth:
+            SessionAuthentication().enforce_csrf(request)
+
+    def get_authenticate_header(self, request: Request) -> None:
+        """Always 403, which the desk takes for a sign-in that has ended."""
 
 
 class DisplaySerializer(serializers.Serializer[Any]):
@@ -47,7 +55,15 @@ class DisplaySerializer(serializers.Serializer[Any]):
     touch = serializers.BooleanField(required=False)
 
 
+def _shape(name: str, **fields: Any) -> Any:
+    return inline_serializer(name, fields)
+
+
 class Sessions(DeskView):
+    @extend_schema(
+        request=DisplaySerializer,
+        responses={201: _shape("Session", session=serializers.CharField())},
+    )
     def post(self, request: Request, key: str) -> Response:
         """Start a sitting, with the display check's answers."""
         display = DisplaySerializer(data=request.data)
@@ -60,6 +76,18 @@ class Sessions(DeskView):
 
 
 class Trials(DeskView):
+    @extend_schema(
+        request=None,
+        responses=_shape(
+            "Hand",
+            state=serializers.CharField(),
+            trials=serializers.ListField(
+                child=serializers.DictField(), help_text="token, image, practice"
+            ),
+            next=serializers.CharField(required=False),
+            completion_url=serializers.CharField(required=False),
+        ),
+    )
     def post(self, request: Request, key: str) -> Response:
         """Renew the rater's leases and deal more."""
         seat, link = self.sitter.seat, self.sitter.link
@@ -87,6 +115,21 @@ class Trials(DeskView):
         return Response(body)
 
 
+class Face(DeskView):
+    @extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
+    def get(self, request: Request, key: str, token: str) -> HttpResponse:
+        """The picture of a trial that has yet to be answered."""
+        dealt = Rendition.objects.filter(
+            items__trials__token=token,
+            items__trials__seat=self.sitter.seat,
+            items__trials__state=Trial.State.OPEN,
+        )
+        if not self.sitter.may_look_now:
+            raise Http404
+        jpeg = renditions.disguise_length(renditions.jpeg_of(get_object_or_404(dealt)))
+        return HttpResponse(jpeg, "image/jpeg")
+
+
 class AnswerSerializer(serializers.Serializer[Any]):
     id = serializers.CharField(max_length=64)
     trial = serializers.CharField(max_length=64)
@@ -95,7 +138,15 @@ class AnswerSerializer(serializers.Serializer[Any]):
     session = serializers.CharField(max_length=64, required=False, allow_blank=True)
 
 
+class ReceiptSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    outcome = serializers.ChoiceField(["saved", "late", "refused"])
+    message = serializers.CharField()
+    expected = serializers.IntegerField(allow_null=True)
+
+
 class Answers(DeskView):
+    @extend_schema(request=AnswerSerializer(many=True), responses=ReceiptSerializer(many=True))
     def post(self, request: Request, key: str) -> Response:
         """Store a list of answers, in order, and give a receipt for each."""
         given = serializers.ListSerializer[Any](
@@ -109,6 +160,11 @@ class Answers(DeskView):
 
 
 class Progress(DeskView):
+    @extend_schema(
+        responses=_shape(
+            "Progress", done=serializers.IntegerField(), total=serializers.IntegerField()
+        )
+    )
     def get(self, request: Request, key: str) -> Response:
         if not self.sitter.may_see_faces:
             raise PermissionDenied("Your link has expired.")

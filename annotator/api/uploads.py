@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from django.urls import reverse
+from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
@@ -24,6 +25,18 @@ class NewUploadSerializer(serializers.Serializer[Any]):
     folder = serializers.CharField(max_length=255, allow_blank=True, default="")
 
 
+class FilesSerializer(serializers.Serializer[Any]):
+    files = serializers.ListField(child=serializers.FileField())
+    names = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+COUNTS = inline_serializer(
+    "Upload",
+    {name: serializers.IntegerField() for name in ("id", "received", "added", "skipped", "refused")}
+    | {name: serializers.CharField() for name in ("url", "files_url", "report_url")},
+)
+
+
 def _describe(upload: Upload) -> dict[str, Any]:
     upload.refresh_from_db()
     return {
@@ -37,6 +50,7 @@ def _describe(upload: Upload) -> dict[str, Any]:
 
 
 class Uploads(APIView):
+    @extend_schema(request=NewUploadSerializer, responses={201: COUNTS})
     def post(self, request: Request, pk: int) -> Response:
         image_set = access.load(request, ImageSet, pk, Role.ADMIN)
         options = NewUploadSerializer(data=request.data)
@@ -46,6 +60,7 @@ class Uploads(APIView):
 
 
 class UploadDetail(APIView):
+    @extend_schema(responses=COUNTS)
     def get(self, request: Request, pk: int) -> Response:
         return Response(_describe(access.load(request, Upload, pk, Role.ADMIN)))
 
@@ -53,6 +68,7 @@ class UploadDetail(APIView):
 class UploadFiles(APIView):
     parser_classes = (MultiPartParser,)
 
+    @extend_schema(request=FilesSerializer, responses=COUNTS)
     def post(self, request: Request, pk: int) -> Response:
         """Add `files`, photos or ZIPs. `names` gives their paths, which a file part cannot hold."""
         upload = access.load(request, Upload, pk, Role.ADMIN)

@@ -1,13 +1,33 @@
 from django.urls import path
+from drf_spectacular.views import SpectacularJSONAPIView
 
-from annotator.api import desk, uploads
+from annotator.api import desk, docs, rounds, studies, uploads
 
 urlpatterns = [
-    path("desk/<slug:key>/sessions/", desk.Sessions.as_view(), name="api-sessions"),
-    path("desk/<slug:key>/trials/", desk.Trials.as_view(), name="api-trials"),
-    path("desk/<slug:key>/answers/", desk.Answers.as_view(), name="api-answers"),
-    path("desk/<slug:key>/progress/", desk.Progress.as_view(), name="api-progress"),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
+    path("docs/", docs.Docs.as_view(), name="api-docs"),
+    path("studies/", studies.Studies.as_view(), name="api-studies"),
+    path("studies/<int:pk>/sets/", studies.Sets.as_view(), name="api-sets"),
+    path("sets/<int:pk>/", studies.SetDetail.as_view(), name="api-set"),
+    path("sets/<int:pk>/photos/", studies.Photos.as_view(), name="api-photos"),
+    path("sets/<int:pk>/metadata/", studies.Metadata.as_view(), name="api-metadata"),
     path("sets/<int:pk>/uploads/", uploads.Uploads.as_view(), name="api-uploads"),
     path("uploads/<int:pk>/", uploads.UploadDetail.as_view(), name="api-upload"),
     path("uploads/<int:pk>/files/", uploads.UploadFiles.as_view(), name="api-upload-files"),
+    path("sets/<int:pk>/rounds/", rounds.Rounds.as_view(), name="api-rounds"),
+    path("rounds/<int:pk>/", rounds.RoundDetail.as_view(), name="api-round"),
+    path("rounds/<int:pk>/open/", rounds.RoundState.as_view(), {"opening": True}, name="api-open"),
+    path(
+        "rounds/<int:pk>/close/", rounds.RoundState.as_view(), {"opening": False}, name="api-close"
+    ),
+    path("rounds/<int:pk>/invitations/", rounds.Invitations.as_view(), name="api-invitations"),
+    path("rounds/<int:pk>/seat/", rounds.OwnSeat.as_view(), name="api-seat"),
+    path("rounds/<int:pk>/ratings/", rounds.Ratings.as_view(), name="api-ratings"),
+    path("rounds/<int:pk>/results/", rounds.RoundResults.as_view(), name="api-results"),
+    path("rounds/<int:pk>/exports/<str:file>", rounds.Export.as_view(), name="api-export"),
+    path("desk/<slug:key>/sessions/", desk.Sessions.as_view(), name="api-sessions"),
+    path("desk/<slug:key>/trials/", desk.Trials.as_view(), name="api-trials"),
+    path("desk/<slug:key>/faces/<slug:token>.jpg", desk.Face.as_view(), name="desk-face"),
+    path("desk/<slug:key>/answers/", desk.Answers.as_view(), name="api-answers"),
+    path("desk/<slug:key>/progress/", desk.Progress.as_view(), name="api-progress"),
 ]

@@ -1,5 +1,6 @@
 """For the commands that need the database: preparing it, and finding things in it by name."""
 
+import sys
 from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
@@ -8,6 +9,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model, QuerySet
 
+from annotator import backups
 from ratings import studies
 from ratings.errors import GreycardError
 from ratings.models import Study
@@ -26,6 +28,8 @@ def needs_migrating() -> bool:
 
 def prepare() -> None:
     if needs_migrating():
+        if copy := backups.copy_sqlite():
+            print(f"The database is copied to {copy} before its upgrade.", file=sys.stderr)
         call_command("migrate", verbosity=0, interactive=False)
 
 

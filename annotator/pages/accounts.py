@@ -2,18 +2,20 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
-from django.contrib.auth.views import LoginView, PasswordChangeView
+from django.contrib.auth.views import LoginView, PasswordChangeView, PasswordResetConfirmView
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
 from annotator import accounts
+from annotator.access import user_of
 from annotator.pages.base import errors_on, posted
 from ratings import invitations, studies
 from ratings.models import Invitation
@@ -33,6 +35,27 @@ class ChangePassword(PasswordChangeView):
     def form_valid(self, form: Any) -> HttpResponse:
         messages.success(self.request, "Your password is changed.")
         return super().form_valid(form)
+
+
+class ResetPassword(PasswordResetConfirmView):
+    template_name, success_url = "accounts/reset.html", reverse_lazy("studies")
+    post_reset_login, post_reset_login_backend = True, "django.contrib.auth.backends.ModelBackend"
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What the new token is for", max_length=100)
+
+
+def account(request: HttpRequest) -> HttpResponse:
+    user, revoked = user_of(request), request.POST.get("revoke", "")
+    if revoked.isdecimal():
+        user.api_tokens.filter(pk=revoked).delete()
+        return redirect("account")
+    form = TokenForm(posted(request))
+    token = accounts.create_token(user, form.cleaned_data["name"]) if form.is_valid() else None
+    return render(
+        request, "accounts/account.html", {"form": TokenForm() if token else form, "token": token}
+    )
 
 
 def _account_form(request: HttpRequest) -> "UserCreationForm[User]":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any
@@ -14,10 +14,9 @@ from django.http import (
     HttpResponse,
     HttpResponseBase,
     QueryDict,
-    StreamingHttpResponse,
 )
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from annotator import access
@@ -25,7 +24,6 @@ from ratings.errors import GreycardError
 from ratings.models import Photo, Role, Study
 from ratings.models.photos import PhotoQuerySet
 from ratings.reading.matching import match_names
-from ratings.writing import csv_text
 
 View = Callable[..., HttpResponseBase]
 
@@ -102,15 +100,6 @@ def find_photo(photos: PhotoQuerySet, name: str) -> Photo:
             f"{'Several photos are' if matches.ambiguous else 'No photo is'} named “{name}”."
         )
     return photos.get(pk=matches.photos[name])
-
-
-def as_download(response: HttpResponseBase, name: str) -> HttpResponseBase:
-    response["Content-Disposition"] = content_disposition_header(True, name) or ""
-    return response
-
-
-def csv_response(rows: Iterable[Sequence[object]], name: str) -> HttpResponseBase:
-    return as_download(StreamingHttpResponse(csv_text(rows), "text/csv; charset=utf-8"), name)
 
 
 def jpeg_response(data: bytes) -> HttpResponse:

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_safe
 
 from annotator import access
 from annotator.pages.base import jpeg_response
-from ratings import consent, dealing, files, renditions
-from ratings.models import Exemplar, Round, Seat, Trial
+from ratings import consent, files
+from ratings.models import Exemplar, Round
 
 GREY_STEPS = [
     f"#{level:02x}{level:02x}{level:02x}" for level in (0, 14, 32, 64, 119, 176, 222, 243, 255)
@@ -49,40 +49,21 @@ def desk(request: HttpRequest, key: str) -> HttpResponse:
         "link": sitter.link,
         "back_to": None if sitter.link else reverse("round-report", args=[round.pk]),
         "scale": scale,
-        "reference": round.reference if _may_look(sitter) else Round.Reference.NONE,
+        "reference": round.reference if sitter.may_look_now else Round.Reference.NONE,
         "instructions": round.instructions,
         "choices": choices[::-1] if round.direction == Round.Direction.DARK_FIRST else choices,
         "grey_steps": GREY_STEPS,
-        "config": config | {"canRate": _may_look(sitter)},
+        "config": config | {"canRate": sitter.may_look_now},
     }
     return render(request, "rating/desk.html", context)
-
-
-def _may_look(sitter: access.Sitter) -> bool:
-    return sitter.may_see_faces and dealing.barrier(sitter.seat, sitter.seat.round) is None
-
-
-def _seat_that_may_look(request: HttpRequest, key: str) -> Seat:
-    sitter = access.load_seat(request, key)
-    if not _may_look(sitter):
-        raise Http404
-    return sitter.seat
-
-
-@login_not_required
-@require_safe
-def face(request: HttpRequest, key: str, token: str) -> HttpResponse:
-    dealt = _seat_that_may_look(request, key).trials.filter(state=Trial.State.OPEN)
-    rendition = get_object_or_404(
-        dealt.select_related("item__rendition"), token=token
-    ).item.rendition
-    assert rendition is not None
-    return jpeg_response(renditions.disguise_length(renditions.jpeg_of(rendition)))
 
 
 @login_not_required
 @require_safe
 def exemplar(request: HttpRequest, key: str, value: int) -> HttpResponse:
-    panel = _seat_that_may_look(request, key).round.panel_id
+    sitter = access.load_seat(request, key)
+    if not sitter.may_look_now:
+        raise Http404
+    panel = sitter.seat.round.panel_id
     chosen = get_object_or_404(Exemplar, panel=panel, value=value, is_chosen=True)
     return jpeg_response(files.load(chosen.file))

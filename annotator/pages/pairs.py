@@ -9,8 +9,9 @@ from django.shortcuts import redirect
 
 from annotator import exports, score_chart
 from annotator.access import user_of
+from annotator.downloads import csv_response
 from annotator.forms.pairs import SampleForm, ScoresForm
-from annotator.pages.base import action, csv_response, errors_on, go_back, page, show
+from annotator.pages.base import action, errors_on, go_back, page, show
 from automation.models import Exclusion, Job, Pair, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan

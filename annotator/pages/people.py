@@ -4,7 +4,8 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from annotator.access import user_of
+from annotator import accounts
+from annotator.access import public_url, user_of
 from annotator.pages.base import action, go_back, page, show
 from ratings import invitations, seating, studies
 from ratings.errors import GreycardError
@@ -36,10 +37,24 @@ def invite_member(request: HttpRequest, study: Study) -> HttpResponse:
 
 @action(Member)
 def remove_member(request: HttpRequest, member: Member) -> HttpResponse:
-    studies.remove_member(member, user_of(request))
+    studies.change_member(member, None, user_of(request))
     return (
         redirect("studies") if member.user == request.user else redirect("people", member.study_id)
     )
+
+
+@action(Member)
+def switch_role(request: HttpRequest, member: Member) -> HttpResponse:
+    role = Role.RESEARCHER if member.role == Role.ADMIN else Role.ADMIN
+    studies.change_member(member, role, user_of(request))
+    return redirect("study" if member.user == request.user else "people", member.study_id)
+
+
+@action(Member)
+def reset_password(request: HttpRequest, member: Member) -> HttpResponse:
+    link = public_url(request, accounts.reset_path(member, user_of(request)))
+    messages.success(request, f"Give {member.user} this link. It works once, for a day: {link}")
+    return redirect("people", member.study_id)
 
 
 @action(Invitation)

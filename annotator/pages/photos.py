@@ -7,7 +7,7 @@ from annotator.pages.base import jpeg_response, page, show
 from annotator.pages.sets import chosen_run
 from automation import evidence
 from automation.models import Analysis
-from ratings import renditions
+from ratings import metadata, renditions
 from ratings.models import Photo, Rating
 from ratings.stats.fusion import fuse
 
@@ -49,6 +49,7 @@ def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
         scale=scale,
         mean_colour=mean_colour,
         rated=rated,
+        subject=metadata.subject_of(photo.image_set, photo.metadata, photo.name),
     )
 
 

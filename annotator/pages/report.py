@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from annotator import archives
+from annotator import archives, downloads
 from annotator.access import user_of
-from annotator.pages.base import action, as_download, go_back, page, show
+from annotator.downloads import as_download
+from annotator.pages.base import action, go_back, page, show
 from annotator.pages.sets import chosen_run
 from annotator.report import methods
 from annotator.report.report import Report
@@ -67,19 +66,10 @@ def save_cuts(request: HttpRequest, round: Round) -> HttpResponse:
     return go_back(request, round.study)
 
 
-def _zip_response(
-    request: HttpRequest, round: Round, pieces: Iterator[bytes], name: str
-) -> HttpResponseBase:
-    round.study.log(user_of(request), "exported", round=round.pk, tables=[name])
-    return as_download(StreamingHttpResponse(pieces, content_type="application/zip"), name)
-
-
 @page(Round)
 def archive(request: HttpRequest, round: Round) -> HttpResponseBase:
     report = _report(request, round)
-    return _zip_response(
-        request, round, archives.everything(Report(report.results, report.split)), "results.zip"
-    )
+    return downloads.of_round(request, report.results, "results.zip", report.split)
 
 
 @page(Round)
@@ -99,4 +89,5 @@ def publish(request: HttpRequest, round: Round) -> HttpResponseBase:
     except GreycardError as error:
         messages.error(request, str(error))
         return redirect("round-publish", round.pk)
-    return _zip_response(request, round, pieces, "for-publishing.zip")
+    round.study.log(user_of(request), "exported", round=round.pk, tables=["for-publishing.zip"])
+    return downloads.zip_response(pieces, "for-publishing.zip")

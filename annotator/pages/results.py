@@ -1,13 +1,13 @@
 """A round's results, on the page and as CSV."""
 
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from annotator import access, exports
-from annotator.pages.base import csv_response, page, show
+from annotator import downloads
+from annotator.pages.base import page, show
 from annotator.pages.sets import chosen_run
 from annotator.results import Results
-from ratings.models import Role, Round
+from ratings.models import Round
 
 MOST_COLUMNS = 12  # with more raters than this, each photo lists its own
 
@@ -34,10 +34,6 @@ def results_page(request: HttpRequest, round: Round) -> HttpResponse:
 
 @page(Round)
 def round_csv(request: HttpRequest, round: Round, table: str) -> HttpResponseBase:
-    if table not in exports.ROUND_TABLES:
-        raise Http404
-    if table in exports.ADMIN_TABLES:
-        access.load(request, Round, round.pk, Role.ADMIN)
-    results = Results(round, chosen_run(request, round.image_set))
-    round.study.log(access.user_of(request), "exported", round=round.pk, tables=[table])
-    return csv_response(exports.ROUND_TABLES[table](results), f"{table}.csv")
+    return downloads.of_round(
+        request, Results(round, chosen_run(request, round.image_set)), f"{table}.csv"
+    )

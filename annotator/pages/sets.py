@@ -13,8 +13,9 @@ from django.shortcuts import get_object_or_404, redirect
 
 from annotator import exports, ita_charts
 from annotator.access import user_of
+from annotator.downloads import csv_response
 from annotator.forms.sets import AnalysisForm, NewSetForm
-from annotator.pages.base import action, csv_response, errors_on, page, posted, show
+from annotator.pages.base import action, errors_on, page, posted, show
 from automation import overview, runs
 from automation.models import Analysis, Run, Sample
 from automation.vision.settings import GREY_CARD

@@ -11,8 +11,9 @@ from django.shortcuts import redirect, render
 
 from annotator import exports
 from annotator.access import user_of
+from annotator.downloads import csv_response
 from annotator.forms.base import TableForm
-from annotator.pages.base import csv_response, page, posted, show
+from annotator.pages.base import page, posted, show
 from automation import runs
 from ratings import metadata
 from ratings.errors import GreycardError

@@ -1,8 +1,8 @@
 from django import template
-from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
 
+from annotator.access import public_url
 from automation.vision import result
 from ratings import uploads
 from ratings.models import Invitation
@@ -15,8 +15,7 @@ FLAGS = result.FLAGS | uploads.FLAGS
 
 @register.simple_tag
 def link_url(request: HttpRequest, link: Invitation) -> str:
-    path = reverse("join", args=[link.token])
-    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+    return public_url(request, reverse("join", args=[link.token]))
 
 
 @register.inclusion_tag("parts/type.html")

@@ -26,8 +26,9 @@ def mean_colour(pixels: Pixels, chosen: NDArray[np.bool_] | None = None) -> Floa
     return np.asarray((pixels.T * chosen).sum(1, np.uint64) / np.count_nonzero(chosen))
 
 
+# Here and below, adding 0.0 turns -0.0 into 0.0, as PostgreSQL's JSON would.
 def ita_of(rgb: Floats | None) -> float | None:
-    return None if rgb is None else round(colour.ita(colour.to_lab(rgb)), 2)
+    return None if rgb is None else round(colour.ita(colour.to_lab(rgb)), 2) + 0.0
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Skin:
         return {
             **figures,
             **angles,
-            **dict(zip("Lab", lab.round(2).tolist(), strict=True)),
+            **dict(zip("Lab", (lab.round(2) + 0.0).tolist(), strict=True)),
             "ita": ita_of(self.rgb),
             "hue": round(colour.hue(lab), 2),
             "rgb": tuple(self.rgb.round(2).tolist()),

@@ -1,5 +1,5 @@
 from ratings.models.panels import Exemplar, Panel
-from ratings.models.photos import ImageSet, Photo, Rendition, Upload, UploadEntry
+from ratings.models.photos import DoomedFile, ImageSet, Photo, Rendition, Upload, UploadEntry
 from ratings.models.raters import Consent, Invitation, Rater
 from ratings.models.rounds import Item, Round, Seat, Series
 from ratings.models.studies import Event, Member, Role, Study
@@ -7,6 +7,7 @@ from ratings.models.trials import Rating, RatingSession, Trial
 
 __all__ = [
     "Consent",
+    "DoomedFile",
     "Event",
     "Exemplar",
     "ImageSet",

@@ -73,6 +73,12 @@ class Rendition(models.Model):
         )
 
 
+class DoomedFile(models.Model):
+    """A stored file whose row has been erased, and which has yet to be removed."""
+
+    name = models.CharField(max_length=200)
+
+
 class Upload(models.Model):
     """One batch of files, which may arrive in many requests."""
 

@@ -60,7 +60,8 @@ class Member(models.Model):
 
 
 class Event(models.Model):
-    study = models.ForeignKey(Study, models.CASCADE, related_name="events")
+    # No constraint: the log of an erased study stays, to show who erased it.
+    study = models.ForeignKey(Study, models.DO_NOTHING, related_name="events", db_constraint=False)
     actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
     action = models.CharField(max_length=64)
     detail = models.JSONField(default=dict)

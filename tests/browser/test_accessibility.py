@@ -2,9 +2,11 @@
 
 import harness
 
+import io
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
@@ -12,6 +14,8 @@ from playwright.sync_api import expect
 
 from annotator import accounts, demo
 from automation import supply
+from automation.pairs import matchers, samples
+from automation.pairs.sampling import Plan
 from ratings import invitations, rounds, seating
 from ratings.models import Rating
 from tests.support import build
@@ -43,7 +47,7 @@ def visit(page, server, route, *arguments, name=None):
 
 def test_the_members_pages(server, admin, study, admin_page):
     page, empty = admin_page, build.image_set(study, 0)
-    for route in ("studies", "new-study", "password"):
+    for route in ("studies", "new-study", "password", "account"):
         visit(page, server, route)
     visit(page, server, "study", study.pk, name="study-empty")
     visit(page, server, "set", empty.pk, name="set-empty")
@@ -63,13 +67,29 @@ def test_the_members_pages(server, admin, study, admin_page):
     invitations.invite_member(full, "researcher", None)
     draft = rounds.create_paper_rounds(photos, None, counterbalanced=True)[0]
     rounds.set_known_answer(draft, photos.photos.first(), "practice", 5, None)
+    names = [path.name for path in build.FACES]
+    looks = np.array([build.pixels_of(path)[::25, ::25].ravel() for path in build.FACES], float)
+    np.savez(embeddings := io.BytesIO(), names=names, embeddings=looks - looks.mean(0))
+    matcher = matchers.import_embeddings(photos, embeddings.getvalue(), "pixels.npz", None)[0]
+    sample = samples.request_sample(matcher, Plan(20, false_match_rate=0.02), {}, None)
+    build.analyse()
     pages = {
-        full: ("study", "study-settings", "study-log", "people", "new-set", "panels"),
-        photos: ("set", "set-settings", "upload", "new-round", "metadata"),
+        full: (
+            "study",
+            "study-settings",
+            "study-log",
+            "people",
+            "new-set",
+            "panels",
+            "queue",
+            "import-ratings",
+        ),
+        photos: ("set", "set-settings", "upload", "new-round", "metadata", "pairs"),
         batch: ("upload-report",),
-        photos.photos.first(): ("photo",),
+        photos.photos.first(): ("photo", "erase-photo"),
+        sample: ("sample",),
         full.panels.create(name="Our own"): ("panel",),
-        round: ("round", "round-results", "round-settings"),
+        round: ("round", "round-results", "round-settings", "round-report", "round-publish"),
         draft: ("round-photos",),
     }
     for thing, routes in pages.items():

@@ -15,9 +15,19 @@ from ratings.models import Rating
 from ratings.reading.tables import read_table
 from tests.support import build
 
-PUBLIC = {"sign-in", "sign-out", "setup", "join"}
-ANY_ACCOUNT = {"studies", "new-study", "password"}
+PUBLIC = {"sign-in", "sign-out", "setup", "join", "health", "reset-password"}
+ANY_ACCOUNT = {
+    "studies",
+    "new-study",
+    "password",
+    "account",
+    "api-studies",
+    "api-schema",
+    "api-docs",
+}
 RESEARCHER = {
+    *("api-sets", "api-set", "api-photos", "api-rounds", "api-round", "api-ratings"),
+    *("api-results", "api-export"),
     *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
     *("round", "round-results", "round-csv", "round-report", "round-chart"),
     *("round-archive", "round-publish", "round-save-cuts", "sample", "pairs-csv"),
@@ -80,6 +90,7 @@ class World:
     def urls(self):
         values = {"key": self.other.key, "token": self.trial.token, "value": 1}
         values |= {"name": "skin", "table": "consensus", "slug": "unanimity"}
+        values |= {"uidb64": "MQ", "file": "ratings.csv"}
         for name, pattern in routes():
             kind = re.search(r"(\w+)/<int:pk>", pattern)
             known = values | ({"pk": self.objects[kind[1]].pk} if kind else {})
@@ -101,7 +112,7 @@ def leaks(response, world):
 
 
 def is_refused(response):
-    return response.status_code in (403, 404) or response.get("Location", "").startswith(
+    return response.status_code in (401, 403, 404) or response.get("Location", "").startswith(
         "/sign-in/"
     )
 
@@ -123,10 +134,17 @@ def test_every_url(world, visitor, django_user_model):
 
     walked = 0
     for name, url in world.urls():
-        for method in ("get", "post", "put", "delete") if name != "sign-out" else ():
+        for method in ("get", "post", "patch", "delete") if name != "sign-out" else ():
             response = getattr(client, method)(url)
             found = leaks(response, world)
-            if visitor == "researcher" and name in RESEARCHER:
+            if (
+                visitor == "researcher"
+                and name.startswith("api-")
+                and name in RESEARCHER
+                and method != "get"
+            ):
+                assert response.status_code in (403, 405), (method, url)
+            elif visitor == "researcher" and name in RESEARCHER:
                 assert response.status_code in (200, 302, 405) and not is_refused(response), (
                     method,
                     url,

@@ -7,7 +7,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,7 +15,11 @@ from django.conf import settings
 
 def app_server(log, *options, **env):
     return harness.Server(
-        log, "--no-demo", *options, env={"DATABASE_URL": settings.TEST_DATABASE_URL, **env}
+        log,
+        "--no-demo",
+        "--web-processes=1",
+        *options,
+        env={"DATABASE_URL": settings.TEST_DATABASE_URL, **env},
     )
 
 
@@ -46,8 +49,7 @@ def is_running(pid):
 
 class Redis:
     def __init__(self, folder):
-        if not shutil.which("redis-server"):
-            pytest.skip("needs redis-server")
+        program("redis-server")
         self.folder, self.port = folder, harness.free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
@@ -66,35 +68,11 @@ class Redis:
     __enter__, __exit__ = start, stop
 
 
-class Postgres:
-    def __init__(self, port=None):
-        found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
-        if not any(found):
-            pytest.skip("needs PostgreSQL's server programs")
-        self.programs = Path(next(filter(None, found))).resolve().parent
-        self.port = port or harness.free_port()
-        self.url = f"postgres://greycard@127.0.0.1:{self.port}/postgres"
+def postgres(port=None):
+    if harness.Postgres.programs() is None:
+        pytest.skip("needs PostgreSQL's server programs")
+    return harness.Postgres(port)
 
-    def _run(self, program, *arguments):
-        user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-        command = [self.programs / program, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, user=user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
 
-    def start(self):
-        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
-        self._run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
-
-    def stop(self):
-        self._run("pg_ctl", "-w", "-m", "immediate", "stop")
-
-    def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="greycard-postgres-"))
-        if os.geteuid() == 0:
-            shutil.chown(self.folder, "nobody")
-        self._run("initdb", "-U", "greycard", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-        shutil.rmtree(self.folder)
+def program(name):
+    return shutil.which(name) or pytest.skip(f"needs {name} on PATH")

@@ -1,3 +1,6 @@
+import os
+import socket
+from argparse import SUPPRESS
 from typing import Any
 
 from django.conf import settings
@@ -27,8 +30,19 @@ class Command(base.Command):
             default=min(4, usable_cores()),
             help="processes that analyse photos; 0 if they run elsewhere (default: %(default)s)",
         )
+        parser.add_argument(
+            "--web-processes",
+            type=base.positive,
+            default=min(2, usable_cores()) if os.name == "posix" else 1,
+            help="that share the port (default: %(default)s)",
+        )
+        parser.add_argument("--inherit", type=int, help=SUPPRESS)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if options["inherit"] is not None:
+            server.end_with_supervisor()
+            server.serve(socket.socket(fileno=options["inherit"]), None)
+            return
         if options["workers"] < 0:
             raise GreycardError("The number of workers cannot be negative.")
         listener = server.listen(options["host"], options["port"])
@@ -48,5 +62,7 @@ class Command(base.Command):
             lines += [f"Sign in there. For a lost password: greycard changepassword {name}"]
         self.stdout.write("\n".join([*lines, f"Data is kept in {settings.DATA}. Ctrl-C stops it."]))
         self.stdout.flush()
-        server.serve(listener, options["workers"])
+        server.serve(
+            listener, server.Supervisor(listener, options["web_processes"], options["workers"])
+        )
         self.say("Stopped.")

@@ -1,6 +1,5 @@
 import os
 import signal
-import sys
 import threading
 from argparse import SUPPRESS
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from annotator import server
 from annotator.management import base, database
 from automation import worker
 from automation.vision.engine import use_one_thread
@@ -23,11 +23,11 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["supervised"]:
-            threading.Thread(target=_end_with_supervisor, daemon=True).start()
+            server.end_with_supervisor()
         elif database.needs_migrating():
             raise GreycardError("The database is not set up yet. Start greycard serve first.")
         if hasattr(os, "nice"):
-            os.nice(10)  # raters come first
+            os.nice(19)  # raters come first
         if settings.REDIS_URL:
             from annotator.celery import app
 
@@ -46,8 +46,3 @@ class Command(base.Command):
             signal.signal(stop_signal, lambda *_: stopping.set())
         use_one_thread()
         worker.work(stopping.is_set)
-
-
-def _end_with_supervisor() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGTERM)

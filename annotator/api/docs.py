@@ -1,0 +1,20 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from drf_spectacular.views import SpectacularSwaggerSplitView
+from rest_framework.request import Request
+
+from annotator.middleware import POLICY
+
+
+class Docs(SpectacularSwaggerSplitView):
+    """Swagger UI, from this server's own copy."""
+
+    url_name, template_name = "api-schema", "api_docs.html"
+
+    @extend_schema(exclude=True)
+    def get(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        response = super().get(request, *args, **kwargs)  # type: ignore[no-untyped-call]
+        # Its stylesheet draws icons from data: URLs.
+        response["Content-Security-Policy"] = POLICY.replace("blob:", "blob: data:")
+        return response

@@ -1,0 +1,147 @@
+"""Rounds, their raters, and their results."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import generics
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotator import access, downloads
+from annotator.api import serializers
+from annotator.api.studies import validated
+from annotator.results import Results
+from annotator.templatetags.greycard import link_url
+from automation import supply
+from ratings import invitations, rounds
+from ratings.errors import GreycardError
+from ratings.models import ImageSet, Item, Rating, Role, Round, Study
+
+
+def _settings(request: Request, study: Study, *, partial: bool = False) -> dict[str, Any]:
+    given = validated(serializers.RoundSerializer(data=request.data, partial=partial))
+    if (panel := given.pop("panel_id", False)) is not False:
+        given["panel"] = panel and study.panels.filter(pk=panel).first()
+        if panel is not None and not given["panel"]:
+            raise GreycardError(f"The study has no panel {panel}.")
+    return given
+
+
+class Rounds(generics.ListAPIView[Round]):
+    serializer_class, queryset = serializers.RoundSerializer, Round.objects.none()
+
+    def get_queryset(self) -> QuerySet[Round]:
+        return access.load(self.request, ImageSet, self.kwargs["pk"]).rounds.all()
+
+    @extend_schema(responses={201: serializers.RoundSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """A draft over all of the set's photos."""
+        image_set = access.load(request, ImageSet, pk, Role.ADMIN)
+        round = rounds.create_round(
+            image_set, actor=access.user_of(request), **_settings(request, image_set.study)
+        )
+        return Response(self.get_serializer(round).data, 201)
+
+
+class RoundDetail(generics.RetrieveAPIView[Round]):
+    serializer_class, queryset = serializers.RoundSerializer, Round.objects.none()
+
+    def get_object(self) -> Round:
+        return access.load(self.request, Round, self.kwargs["pk"])
+
+    def patch(self, request: Request, pk: int) -> Response:
+        """The protocol can change only in a draft."""
+        round = access.load(request, Round, pk, Role.ADMIN)
+        rounds.update_round(
+            round, access.user_of(request), **_settings(request, round.study, partial=True)
+        )
+        return self.retrieve(request)
+
+
+class RoundState(APIView):
+    @extend_schema(request=None, responses=serializers.RoundSerializer)
+    def post(self, request: Request, pk: int, *, opening: bool) -> Response:
+        round = access.load(request, Round, pk, Role.ADMIN)
+        (supply.open_round if opening else rounds.close_round)(round, access.user_of(request))
+        round.refresh_from_db()
+        return Response(serializers.RoundSerializer(round).data)
+
+
+class Invitations(APIView):
+    @extend_schema(
+        request=serializers.InvitationSerializer, responses={201: serializers.InvitationSerializer}
+    )
+    def post(self, request: Request, pk: int) -> Response:
+        """Add a rater, and get their personal link."""
+        round = access.load(request, Round, pk, Role.ADMIN)
+        given = validated(serializers.InvitationSerializer(data=request.data))
+        link = invitations.invite_rater(
+            round, given["name"], access.user_of(request), given["days"]
+        )
+        return Response({"name": given["name"], "link": link_url(request, link)}, 201)
+
+
+class OwnSeat(APIView):
+    @extend_schema(request=None, responses=serializers.SeatSerializer)
+    def post(self, request: Request, pk: int) -> Response:
+        """Rate under your own account, marked as not blind."""
+        round = access.load(request, Round, pk, Role.ADMIN)
+        return Response({"key": invitations.seat_member(round, access.user_of(request)).key})
+
+
+class Ratings(generics.ListAPIView[Rating]):
+    """Each trial's current answer."""
+
+    serializer_class, queryset = serializers.RatingSerializer, Rating.objects.none()
+
+    def get_queryset(self) -> QuerySet[Rating]:
+        ratings = Rating.objects.in_round(
+            access.load(self.request, Round, self.kwargs["pk"])
+        ).current()
+        marked = ratings.annotate(fused=Exists(Rating.objects.fused().filter(pk=OuterRef("pk"))))
+        return marked.select_related("trial__item__photo", "trial__seat__rater").order_by("pk")
+
+
+class RoundResults(generics.ListAPIView[Item]):
+    """Each photo's votes, consensus and automated result."""
+
+    serializer_class, queryset = serializers.ResultSerializer, Item.objects.none()
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        results = Results(access.load(request, Round, kwargs["pk"]))
+        names = {rater.pk: rater.name for rater in results.raters}
+        rows = [
+            {
+                "photo": row.photo,
+                "image": row.name,
+                "votes": {
+                    names[rater]: value for rater, value in row.votes.items() if rater in names
+                },
+                "consensus": row.consensus.value,
+                "rule": row.consensus.rule,
+                "complete": row.is_complete,
+                "automated": row.machine.result.row()
+                if row.machine.result
+                else {"status": row.machine.state},
+            }
+            for row in results.rows(self.paginate_queryset(results.items()) or [])
+        ]
+        return self.get_paginated_response(rows)
+
+
+class Export(APIView):
+    @extend_schema(
+        parameters=[OpenApiParameter("file", str, "path", enum=downloads.NAMES)],
+        responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
+    )
+    def get(self, request: Request, pk: int, file: str) -> HttpResponseBase:
+        return downloads.of_round(request, Results(access.load(request, Round, pk)), file)
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)  # the file has its own type

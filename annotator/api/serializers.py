@@ -1,0 +1,118 @@
+"""The shapes that the members' API takes and gives."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rest_framework import serializers
+
+from automation import overview, runs
+from automation.vision.settings import CORRECTIONS, ENGINES, FACES, GREY_CARD
+from ratings.models import ImageSet, Photo, Rating, Round, Study
+
+
+class StudySerializer(serializers.ModelSerializer[Study]):
+    class Meta:
+        model = Study
+        fields = ("id", "name", "description")
+
+
+class NewSetSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(max_length=200)
+    correction = serializers.ChoiceField(CORRECTIONS)
+    target = serializers.IntegerField(default=GREY_CARD)
+    engine = serializers.ChoiceField(ENGINES, default="builtin")
+    faces = serializers.ChoiceField(FACES, default="detect")
+    strict = serializers.BooleanField(default=False)
+
+
+class SetSerializer(serializers.ModelSerializer[ImageSet]):
+    analysis = serializers.SerializerMethodField()
+
+    class Meta:
+        model = ImageSet
+        fields = ("id", "name", "columns", "subject_column", "analysis")
+
+    def get_analysis(self, image_set: ImageSet) -> dict[str, Any] | None:
+        """The current run's settings, and its counts of done, failed and waiting photos."""
+        run = runs.current_run(image_set)
+        if run is None:
+            return None
+        counts = overview.progress(run)
+        return {
+            "run": run.pk,
+            **run.options,
+            "done": counts.done,
+            "failed": counts.failed,
+            "waiting": counts.waiting,
+        }
+
+
+class PhotoSerializer(serializers.ModelSerializer[Photo]):
+    class Meta:
+        model = Photo
+        fields = ("id", "name", "checksum", "width", "height", "flags", "metadata")
+
+
+class TableSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField()
+    image_column = serializers.CharField(required=False)
+    subject_column = serializers.CharField(required=False)
+
+
+class JoinSerializer(serializers.Serializer[Any]):
+    joined = serializers.IntegerField()
+    unmatched_rows = serializers.ListField(child=serializers.CharField())
+    photos_without_row = serializers.ListField(child=serializers.CharField())
+
+
+class RoundSerializer(serializers.ModelSerializer[Round]):
+    # A plain number: a related field would tell whether another study has a panel with that id.
+    panel = serializers.IntegerField(source="panel_id", allow_null=True, required=False)
+
+    class Meta:
+        model = Round
+        fields = ("id", "name", "state", "image_set", *Round.PROTOCOL, *Round.WORKLOAD)
+        read_only_fields = ("state", "image_set")
+        extra_kwargs = {  # noqa: RUF012
+            name: {"max_value": 30_000} for name in ("ratings_per_photo", "quota", "tolerance")
+        }
+
+
+class InvitationSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(max_length=200)
+    days = serializers.IntegerField(min_value=1, max_value=365, default=30, write_only=True)
+    link = serializers.CharField(read_only=True)
+
+
+class SeatSerializer(serializers.Serializer[Any]):
+    key = serializers.CharField(help_text="For the routes under desk/.")
+
+
+class RatingSerializer(serializers.ModelSerializer[Rating]):
+    photo = serializers.IntegerField(source="trial.item.photo_id")
+    image = serializers.CharField(source="trial.item.photo.name")
+    rater = serializers.CharField(source="trial.seat.rater.name")
+    rater_kind = serializers.CharField(source="trial.seat.rater.kind")
+    kind = serializers.CharField(source="trial.kind")
+    standing = serializers.CharField(source="trial.state")
+    fused = serializers.BooleanField()
+
+    class Meta:
+        model = Rating
+        fields = (
+            *("photo", "image", "rater", "rater_kind", "value", "fused", "kind", "standing"),
+            *("revision", "milliseconds", "stored_at"),
+        )
+
+
+class ResultSerializer(serializers.Serializer[Any]):
+    photo = serializers.IntegerField()
+    image = serializers.CharField()
+    votes = serializers.DictField(child=serializers.IntegerField())
+    consensus = serializers.IntegerField(allow_null=True)
+    rule = serializers.CharField()
+    complete = serializers.BooleanField()
+    automated = serializers.DictField(
+        help_text="The columns of automated.csv; `status` is always there."
+    )

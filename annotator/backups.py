@@ -1,0 +1,234 @@
+"""One archive of a whole install, which loads into SQLite or PostgreSQL.
+
+It is a ZIP of manifest.json, tables/<model>.jsonl and files/<name>. The manifest names the
+migrations that the rows were written under, so a later release loads them there and migrates on.
+"""
+
+from __future__ import annotations
+
+import base64
+import datetime
+import hashlib
+import json
+import os
+import sqlite3
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+
+from greycard import __version__
+from ratings import files
+from ratings.batching import batched
+from ratings.errors import GreycardError
+
+FORMAT = 1
+APPS = ("ratings", "automation", "annotator")
+WITH_FILES = ("ratings.photo", "ratings.rendition", "ratings.exemplar")
+_LEFT_OUT = ("automation.heartbeat", "ratings.doomedfile")
+
+
+def _models(registry: Any) -> dict[str, Any]:
+    found = [
+        registry.get_model("auth.user"),
+        *(m for m in registry.get_models() if m._meta.app_label in APPS),
+    ]
+    return {m._meta.label_lower: m for m in found if m._meta.label_lower not in _LEFT_OUT}
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    """Every query inside sees one moment, and no writer waits for it."""
+    is_sqlite = connection.vendor == "sqlite"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "BEGIN DEFERRED" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        )
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, datetime.datetime):
+        return value.isoformat()
+    if isinstance(value, bytes | memoryview):
+        return base64.b64encode(value).decode()
+    raise TypeError(type(value))
+
+
+def _lines(model: Any) -> Iterator[bytes]:
+    """The columns' names, then each row."""
+    columns, last = [field.attname for field in model._meta.concrete_fields], 0
+    yield json.dumps(columns).encode() + b"\n"
+    while rows := list(
+        model.objects.filter(pk__gt=last).order_by("pk").values_list("pk", *columns)[:2000]
+    ):
+        yield "".join(json.dumps(row[1:], default=_plain) + "\n" for row in rows).encode()
+        last = rows[-1][0]
+
+
+def backup(path: Path) -> dict[str, int]:
+    """Write an archive, whole or not at all, and give its count of tables and of files."""
+    if path.exists():
+        raise GreycardError(f"{path} exists already. Choose another name.")
+    partial, digests = path.with_name(path.name + ".partial"), {}
+
+    def add(name: str, pieces: Iterable[bytes], method: int) -> None:
+        entry, digest = zipfile.ZipInfo(name), hashlib.sha256()
+        entry.compress_type = method
+        with archive.open(entry, "w", force_zip64=True) as output:
+            for piece in pieces:
+                output.write(piece)
+                digest.update(piece)
+        digests[name] = digest.hexdigest()
+
+    try:
+        partial.touch(0o600)  # it holds faces, links and password hashes
+        with partial.open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                models = _models(apps)
+                with _snapshot():
+                    for label, model in models.items():
+                        add(f"tables/{label}.jsonl", _lines(model), zipfile.ZIP_DEFLATED)
+                    names = {
+                        n
+                        for label in WITH_FILES
+                        for n in models[label].objects.values_list("file", flat=True)
+                        if n
+                    }
+                for name in sorted(names):
+                    add(f"files/{name}", [_stored(name)], zipfile.ZIP_STORED)
+                leaves = MigrationExecutor(connection).loader.graph.leaf_nodes()
+                manifest = {
+                    "format": FORMAT,
+                    "greycard": __version__,
+                    "made_at": timezone.now().isoformat(),
+                }
+                manifest |= {
+                    "migrations": [leaf for leaf in leaves if leaf[0] in (*APPS, "auth")],
+                    "sha256": digests,
+                }
+                archive.writestr("manifest.json", json.dumps(manifest, indent=1))
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise GreycardError(f"The backup cannot be written: {error.strerror or error}.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+    return {"tables": len(models), "files": len(names)}
+
+
+def _stored(name: str) -> bytes:
+    try:
+        return files.load(name)
+    except FileNotFoundError:
+        raise GreycardError(
+            f"The stored file {name} is missing. If a photo was erased just now, try again."
+        ) from None
+
+
+def check(path: Path) -> dict[str, Any]:
+    """The manifest of an archive that is whole, and that this release can read."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest: dict[str, Any] = json.loads(archive.read("manifest.json"))
+            known = MigrationExecutor(connection).loader.graph.nodes
+            if manifest["format"] > FORMAT or any(
+                tuple(leaf) not in known for leaf in manifest["migrations"]
+            ):
+                raise GreycardError(
+                    f"{path} is from Greycard {manifest['greycard']}. Upgrade this install first."
+                )
+            for name, expected in manifest["sha256"].items():
+                with archive.open(name) as entry:
+                    if hashlib.file_digest(entry, "sha256").hexdigest() != expected:  # type: ignore[arg-type]
+                        raise zipfile.BadZipFile(f"{name} has changed")
+    except (
+        OSError,
+        KeyError,
+        ValueError,
+        TypeError,
+        EOFError,
+        zlib.error,
+        zipfile.BadZipFile,
+    ) as error:
+        raise GreycardError(f"{path} is not a whole Greycard backup ({error}).") from error
+    return manifest
+
+
+def restore(path: Path) -> None:
+    manifest = check(path)
+    tables = connection.introspection.table_names()
+    if any(
+        m._meta.db_table in tables and m.objects.exists()
+        for m in map(apps.get_model, ("auth.user", "ratings.study"))
+    ):
+        raise GreycardError(
+            "This install has accounts or studies. Restore into an empty GREYCARD_DATA and database."
+        )
+    targets = [(app, name) for app, name in manifest["migrations"]]
+    for app, name in targets:
+        call_command("migrate", app, name, verbosity=0)
+    models = _models(MigrationExecutor(connection).loader.project_state(targets).apps)
+    with zipfile.ZipFile(path) as archive:
+        # Files first: rows that name a missing file would be worse than files that no row names.
+        for entry in manifest["sha256"]:
+            if entry.startswith("files/"):
+                default_storage.delete(name := entry.removeprefix("files/"))
+                default_storage.save(name, ContentFile(archive.read(entry)))
+        with transaction.atomic(), connection.cursor() as cursor:
+            for label, model in models.items():
+                with archive.open(f"tables/{label}.jsonl") as lines:
+                    _load(model, map(json.loads, lines))
+            for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+                cursor.execute(statement)
+    call_command("migrate", verbosity=0)
+
+
+def _load(model: Any, rows: Iterator[list[Any]]) -> None:
+    fields = {name: model._meta.get_field(name) for name in next(rows)}
+    for batch in batched(rows):
+        model.objects.bulk_create(
+            model(
+                **{
+                    name: field.to_python(value)
+                    for (name, field), value in zip(fields.items(), row, strict=True)
+                }
+            )
+            for row in batch
+        )
+
+
+def copy_sqlite() -> Path | None:
+    """Copy an SQLite database that is in use, before a migration touches it."""
+    if (
+        connection.vendor != "sqlite"
+        or "ratings_study" not in connection.introspection.table_names()
+    ):
+        return None
+    path: Path = (
+        settings.DATA / "backups" / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+    )
+    try:
+        path.parent.mkdir(exist_ok=True)
+        with closing(sqlite3.connect(path)) as copy:
+            connection.connection.backup(copy)
+    except (OSError, sqlite3.Error) as error:
+        raise GreycardError(
+            f"The database was not upgraded, as {path} cannot be written ({error})."
+        ) from error
+    return path

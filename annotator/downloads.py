@@ -1,0 +1,41 @@
+"""A round's files as responses, for the pages and the API alike."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from django.http import Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from annotator import access, archives, exports
+from annotator.report.report import Report
+from annotator.results import Results
+from ratings.models import Role, Round
+from ratings.writing import csv_text
+
+NAMES = [*(f"{table}.csv" for table in exports.ROUND_TABLES), "results.zip"]
+
+
+def as_download(response: HttpResponseBase, name: str) -> HttpResponseBase:
+    response["Content-Disposition"] = content_disposition_header(True, name) or ""
+    return response
+
+
+def csv_response(rows: Iterable[Sequence[object]], name: str) -> HttpResponseBase:
+    return as_download(StreamingHttpResponse(csv_text(rows), "text/csv; charset=utf-8"), name)
+
+
+def zip_response(pieces: Iterator[bytes], name: str) -> HttpResponseBase:
+    return as_download(StreamingHttpResponse(pieces, "application/zip"), name)
+
+
+def of_round(
+    request: HttpRequest, results: Results, name: str, split: str = ""
+) -> HttpResponseBase:
+    round, table = results.round, name.partition(".")[0]
+    if name not in NAMES:
+        raise Http404
+    if table in exports.ADMIN_TABLES:
+        access.load(request, Round, round.pk, Role.ADMIN)
+    round.study.log(access.user_of(request), "exported", round=round.pk, tables=[name])
+    if name.endswith(".zip"):
+        return zip_response(archives.everything(Report(results, split)), name)
+    return csv_response(exports.ROUND_TABLES[table](results), name)

@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotator import backups
+from annotator.management import base, database
+
+
+class Command(base.Command):
+    help = (
+        "Write one consistent archive of every study, account and file. The app can keep running."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, help="the ZIP to write")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        database.prepare()
+        counts = backups.backup(options["file"])
+        self.say(
+            f"{counts['tables']} tables and {counts['files']:,} files. It holds faces: keep it safe."
+        )
+        self.stdout.write(str(options["file"]))

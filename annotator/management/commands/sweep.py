@@ -1,0 +1,19 @@
+import signal
+import threading
+from typing import Any
+
+from annotator.management import base
+from automation import jobs, worker
+
+
+class Command(base.Command):
+    help = "Keep putting lost jobs back in the queue. `serve` does this too, while it runs."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        stopping = threading.Event()
+        for stop_signal in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop_signal, lambda *_: stopping.set())
+        while not stopping.is_set():
+            worker.surviving(worker.sweep)
+            worker.surviving(lambda: jobs.beat(worker.SWEEPER))
+            stopping.wait(worker.SWEEP_EVERY)

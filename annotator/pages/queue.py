@@ -1,0 +1,41 @@
+"""The state of the workers and of a study's jobs."""
+
+from django.contrib.auth.decorators import login_not_required
+from django.db import connection
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+
+from annotator.pages.base import page, show
+from automation import overview
+from automation.models import Analysis, Embedding, Job, Sample
+from ratings.models import Role, Study
+
+
+@page(Study, Role.ADMIN)
+def queue(request: HttpRequest, study: Study) -> HttpResponse:
+    analyses = Analysis.objects.filter(run__image_set__study=study)
+    kinds = {
+        "Analyses": analyses,
+        "Embeddings": Embedding.objects.filter(matcher__image_set__study=study),
+        "Pair samples": Sample.objects.filter(matcher__image_set__study=study),
+    }
+    rows = []
+    for name, jobs in kinds.items():
+        counts = dict(jobs.order_by().values_list("state").annotate(n=Count("pk")))
+        rows.append((name, [counts.get(state, 0) for state in Job.State.values]))
+    failed = analyses.filter(state=Job.State.FAILED).select_related("photo")
+    return show(
+        request,
+        "studies/queue.html",
+        study,
+        rows=rows,
+        failed=failed[:100],
+        workers=len(overview.live_workers()),
+    )
+
+
+@login_not_required
+def health(request: HttpRequest) -> HttpResponse:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+    return HttpResponse("ok\n", "text/plain")
