@@ -63,13 +63,15 @@ def _with_codebook(tables: Mapping[str, exports.Rows]) -> Members:
     yield "codebook.csv", csv_text(codebook.rows(headers))
 
 
-def _descriptions(report: Report) -> Members:
+def _descriptions(report: Report, public_columns: Sequence[str] | None = None) -> Members:
     described = methods.protocol(report.results.round, report.results.run)
+    if public_columns is not None:
+        described.pop("instructions", None)  # free text, which may name people or places
     yield (
         "protocol.json",
         [json.dumps(described, indent=2, ensure_ascii=False, sort_keys=True), "\n"],
     )
-    yield "methods.txt", [methods.paragraph(report), "\n"]
+    yield "methods.txt", [methods.paragraph(report, public_columns), "\n"]
 
 
 def standalone_report(report: Report) -> str:
@@ -131,7 +133,7 @@ def for_publishing(
     tables = {
         "votes.csv": _votes(results, [column for column in known if column in columns], with_names),
         "raters.csv": iter(
-            [("rater", "rater_kind", "blind"), *((r.code, r.kind, r.is_blind) for r in raters)]
+            [("rater", "rater_kind", "blind"), *((r.code, r.kind, r.known_blind) for r in raters)]
         ),
     }
     warning = []
@@ -139,7 +141,7 @@ def for_publishing(
         warning = [
             ("WARNING.txt", ["The file names in votes.csv seem to identify the people shown.\n"])
         ]
-    return zipped(chain(_with_codebook(tables), _descriptions(Report(results)), warning))
+    return zipped(chain(_with_codebook(tables), _descriptions(Report(results), columns), warning))
 
 
 def _votes(results: Results, columns: list[str], with_names: bool) -> exports.Rows:

@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from django.db import OperationalError
+
 from ratings.errors import GreycardError
 
 # These run without settings, so they make no data folder and need no database.
@@ -46,6 +48,8 @@ def main() -> None:
         sys.stdout.flush()
     except GreycardError as error:
         sys.exit(f"greycard: {error}")
+    except OperationalError as error:
+        sys.exit(f"greycard: The database cannot be used: {str(error).strip().splitlines()[0]}")
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:  # as when piped to `head`

@@ -51,7 +51,7 @@ COLUMNS = {
     "round": "The round's name.",
     "rater": "The rater's name; in an archive for publishing, their random code.",
     "rater_kind": "person, simulated or imported.",
-    "blind": "False if the rater could read the study's results.",
+    "blind": "False if the rater could read the study's results. Empty if imported.",
     "rating": "The type given, from 1 (lightest); -1 for “cannot tell”.",
     "fused": "Whether this row goes into the consensus. Filter on it before any analysis.",
     "kind": "main, repeat, practice or check.",

@@ -111,7 +111,7 @@ def ratings(results: Results, *, history: bool = False) -> Rows:
                     _time(at),
                     session,
                     rater.kind,
-                    rater.is_blind,
+                    rater.known_blind,
                 ),
                 *(round.scale, round.name, photo),
             )
@@ -142,7 +142,14 @@ def raters(results: Results) -> Rows:
         seat, rater = work.seat, work.seat.rater
         consent = consents.get(rater.pk)
         yield [
-            *(rater.name, rater.code, rater.participant_id, rater.kind, rater.is_blind, work.rated),
+            *(
+                rater.name,
+                rater.code,
+                rater.participant_id,
+                rater.kind,
+                rater.known_blind,
+                work.rated,
+            ),
             *(work.answers, float(f"{work.active_minutes:.2f}"), work.checks, work.checks_passed),
             *(work.practice, work.practice_passed, work.repeats, work.repeats_same),
             *(work.repeats_within_one, seat.finished_at is not None, seat.is_removed),

@@ -106,7 +106,7 @@ def erase(target: Target, actor: User | None) -> None:
         else {"photos": photos, "rater": target.rater and target.rater.pk}
     )
     study.log(actor, "erased", **{name: value for name, value in ids.items() if value})
-    for round in target.rounds_to_close:
+    for round in () if target.is_whole_study else target.rounds_to_close:
         rounds.close_round(round, actor)
 
     for batch in batched(list(target.trials.values_list("pk", flat=True))):

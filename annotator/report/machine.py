@@ -19,6 +19,7 @@ from annotator.report.figures import (
     verdict,
     written,
 )
+from automation.models import Run, SavedCuts
 from automation.vision.ranges import Ranges
 from ratings.stats import agreement, comparisons, cuts
 from ratings.stats.bootstrap import Array
@@ -31,6 +32,13 @@ def apart(data: Data) -> dict[str, int]:
     both = (data.automated > 0) & (data.consensus > 0)
     gaps = np.abs(data.automated - data.consensus)[both].clip(0, 3)
     return dict(zip(APART, np.bincount(gaps, minlength=4).tolist(), strict=True))
+
+
+def has_own_cuts(run: Run) -> bool:
+    """Whether a run's cuts were fitted to ratings of its own set."""
+    return SavedCuts.objects.filter(
+        round__image_set=run.image_set_id, cuts=run.ranges_text
+    ).exists()
 
 
 def _why_none(data: Data) -> str:
@@ -222,11 +230,18 @@ def _fair_test(data: Data, machine: Array, slug: str, title: str) -> Figure:
 
 def _section(data: Data, title: str, suffix: str, ranges: Ranges) -> Section:
     fitted, held_out = _fitted(data)
+    is_flattered = data.run is not None and has_own_cuts(data.run)
     fair = _fair_test(data, data.automated, "fair-test", "A fair test of the machine")
     figures = [_apart(data), _confusion(data), fair, _ita_by_type(data, ranges), fitted]
+    if is_flattered:
+        fair.undefined = (
+            "the set's cuts were fitted on these photos; see the cross-validated test below"
+        )
+        for figure in figures[:2]:
+            figure.notes.append("The cuts were fitted on these photos, which flatters this figure.")
     if held_out is not None:
         figures.append(
-            _fair_test(data, held_out, "fair-test-fitted", "The same test, with fitted cuts")
+            _fair_test(data, held_out, "fair-test-fitted", "A fair test, with cross-validated cuts")
         )
     for figure in figures:
         figure.slug += suffix

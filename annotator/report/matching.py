@@ -9,8 +9,9 @@ import numpy as np
 from annotator.report import charts
 from annotator.report.data import NO_VALUE, Data, groups_of
 from annotator.report.figures import Figure, Section, percent, points, signed, verdict, written
-from automation.models import Job, Matcher, Pair, Sample
+from automation.models import Job, Matcher, Pair, Run, Sample
 from automation.pairs import samples
+from ratings.errors import GreycardError
 from ratings.scales import Scale
 from ratings.stats import pairs as stats
 from ratings.stats.bootstrap import Array
@@ -19,15 +20,26 @@ MIN_COVERAGE = 0.95
 
 
 def sample_for(data: Data) -> Sample | None:
-    """The sample that this round was made from; else the set's latest."""
+    """The sample whose photos are most nearly this round's; of equals, the latest."""
     done = Sample.objects.filter(matcher__image_set=data.round.image_set, state=Job.State.DONE)
     rated = set(data.photos.tolist())
-    own = (
-        pk
-        for pk in done.values_list("pk", flat=True)
-        if samples.regions_of(Sample(pk=pk)).keys() >= rated
-    )
-    return done.filter(pk=next(own, 0)).first() or done.first()
+
+    def likeness(pk: int) -> float:
+        drawn = samples.regions_of(Sample(pk=pk)).keys()
+        return len(drawn & rated) / max(1, len(drawn | rated))
+
+    return done.filter(pk=max(done.values_list("pk", flat=True), key=likeness, default=0)).first()
+
+
+def _was_chosen_by_score(data: Data, cohort: _Cohort) -> bool:
+    """Whether the round has more of the drawn photos than a random part of the cohort would."""
+    is_rated = np.isin(cohort.photos, data.photos)
+    if is_rated.mean() >= MIN_COVERAGE or not is_rated.any():
+        return False
+    is_drawn = np.isin(cohort.photos, list(samples.regions_of(cohort.sample)))
+    share = is_drawn.mean()
+    slack = 2 * np.sqrt(share * (1 - share) / is_rated.sum())
+    return bool(is_drawn[is_rated].all() or is_drawn[is_rated].mean() > share + slack)
 
 
 @dataclass
@@ -197,46 +209,67 @@ def _rates(cohort: _Cohort, tones: Array, scale: Scale, groups: dict[str, Array]
     return figures
 
 
+def _within(cohort: _Cohort, column: str | None) -> tuple[dict[str, Array], list[str]]:
+    """The cohort's parts by a metadata column, each with its label's prefix; and notes."""
+    whole = {"": np.ones(len(cohort.photos), bool)}
+    image_set = cohort.sample.matcher.image_set
+    drawn = [
+        sample.column for sample in Sample.objects.filter(matcher__image_set=image_set).only("pk")
+    ]
+    if not column or column in drawn:
+        return whole, ["A rate within a region would mean nothing, so these are not split."] * bool(
+            column
+        )
+    values = dict(image_set.photos.values_list("pk", "metadata"))
+    known = np.array([values.get(pk, {}).get(column) or NO_VALUE for pk in cohort.photos.tolist()])
+    try:
+        return {f"{label}, ": chosen for label, chosen in groups_of(known, column).items()}, []
+    except GreycardError as error:
+        return whole, [f"Not split: over the whole cohort, {error}"]
+
+
+def _automated(cohort: _Cohort, run: Run) -> tuple[Array, str]:
+    """The cohort's automated types, never mixing calibrated with uncalibrated; and a note."""
+    rows = run.analyses.filter(ita__isnull=False).values_list("photo", "ita", "calibrated")
+    measured = np.fromiter(rows.iterator(), "i8,f8,?")
+    measured = measured[np.isin(measured["f0"], cohort.photos)]
+    uncalibrated = int((~measured["f2"]).sum())
+    note = "Exposure is not calibrated."
+    if measured["f2"].any():
+        measured = measured[measured["f2"]]
+        note = f"{uncalibrated:,} with no calibrated exposure are left without a type." * bool(
+            uncalibrated
+        )
+    types = np.array(list(map(run.ranges.type_of, measured["f1"].tolist())), int)
+    return cohort.spread(measured["f0"], types), note
+
+
 def sections(data: Data, column: str | None) -> list[Section]:
     """`column` is the metadata column to give the rates within."""
     sample = sample_for(data)
     if sample is None or not sample.members:
         return []
-    cohort, run = _Cohort.of(sample), data.run
-    groups = {"": np.ones(len(cohort.photos), bool)}
-    if column and not column.startswith("sample_"):
-        values = dict(data.round.image_set.photos.values_list("pk", "metadata"))
-        known = np.array(
-            [values.get(pk, {}).get(column) or NO_VALUE for pk in cohort.photos.tolist()]
-        )
-        groups = {f"{label}, ": chosen for label, chosen in groups_of(known, column).items()}
-    sources = {"consensus": (cohort.spread(data.photos, data.consensus), data.scale)}
-    if run:
-        measured = np.fromiter(
-            run.analyses.filter(ita__isnull=False).values_list("photo", "ita").iterator(), "i8,f8"
-        )
-        types = np.array(list(map(run.ranges.type_of, measured["f1"].tolist())), int)
-        sources["automated"] = (cohort.spread(measured["f0"], types), run.ranges.scale)
+    cohort = _Cohort.of(sample)
+    groups, notes = _within(cohort, column)
+    sources = {"consensus": (cohort.spread(data.photos, data.consensus), "", data.scale)}
+    if data.run:
+        sources["automated"] = (*_automated(cohort, data.run), data.run.ranges.scale)
+    where = "".join(f", {name} = {value}" for name, value in sample.cohort.items())
 
     found = []
-    was_drawn = samples.regions_of(sample).keys() >= set(data.photos.tolist())
-    for by, (tones, scale) in sources.items():
+    for by, (tones, note, scale) in sources.items():
         by_tone = _rates(cohort, tones, scale, groups)
         for figure in by_tone:
-            figure.notes.append(
-                f"{sample}, {sample.matcher}. {np.count_nonzero(tones):,} of {len(tones):,} photos have a type."
-            )
-            if (
-                by == "consensus"
-                and was_drawn
-                and np.isin(cohort.photos, data.photos).mean() < MIN_COVERAGE
-            ):
+            figure.notes += notes
+            if by == "consensus" and _was_chosen_by_score(data, cohort):
                 figure.undefined = (
-                    "these photos were chosen by their scores, which would inflate the rates. Use the"
-                    " automated types below, or rate the whole cohort or a random part of it"
+                    "these photos were chosen by their scores, which would inflate the rates. Use"
+                    " the automated types below, or rate the whole cohort or a random part of it"
                 )
         figures = [*_regions(cohort, tones, scale, by), *by_tone]
+        typed = f"{np.count_nonzero(tones):,} of its {len(tones):,} photos have a type."
         for figure in figures:
             figure.slug += f"-{by}"
+            figure.notes.append(f"{sample}: {sample.matcher}{where}. {typed} {note}".strip())
         found.append(Section(f"False matches, by {by} type", figures))
     return found

@@ -1,11 +1,12 @@
 """The protocol as data, and a methods paragraph, both from what was really done.
 
-Neither names a rater or gives a time, so both can be published.
+Apart from the round's instructions, neither names a rater or gives a time.
 """
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,8 @@ def _count(number: int, thing: str) -> str:
 
 
 class _Writer:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, columns: Sequence[str] | None) -> None:
+        self.columns = columns
         self.report, self.data, self.round = report, report.whole, report.results.round
         self.sentences: list[str] = []
         self.departures: list[str] = []
@@ -66,7 +68,8 @@ class _Writer:
         self.say(
             f"Apparent skin tone in {_count(len(data.photos), 'photo')}{subjects} was rated on the"
             f" {scale.name} scale by {_count(len(active), 'rater')}, with"
-            f" {low if low == high else f'{low} to {high}'} ratings a photo, following {PAPER_NAME}."
+            f" {low if low == high else f'{low} to {high}'} ratings a photo, and analysed as"
+            f" in {PAPER_NAME}."
         )
         simulated = sum(rater.kind == Rater.Kind.SIMULATED for rater in active)
         sighted, excluded = (
@@ -83,25 +86,30 @@ class _Writer:
         self.departs("a pool of raters who each saw some of the photos", high < len(active))
 
     def sampling(self) -> None:
-        sample = matching.sample_for(self.data)
-        if sample is None or not samples.regions_of(sample).keys() >= set(
-            self.data.photos.tolist()
-        ):
+        sample, rated = matching.sample_for(self.data), set(self.data.photos.tolist())
+        drawn = samples.regions_of(sample).keys() if sample else set[int]()
+        if sample is None or len(drawn & rated) < len(rated) / 2 or not rated:
             self.departs("photos that were not drawn by a matcher's scores in Greycard", True)
             return
         plan, summary = sample.plan, sample.summary or {}
         centre, tail = (sample.pairs.filter(kind=kind).count() for kind in samples.REGIONS)
+        which = "The photos are" if drawn == rated else f"Of the photos, {len(drawn & rated):,} are among"
         self.say(
-            f"The photos are those of {_count(centre, 'pair')} drawn from percentiles {plan['centre_low']:g}"
-            f" to {plan['centre_high']:g} of {summary['impostor_pairs']:,} impostor scores"
-            f" ({sample.matcher.get_kind_display()}), and of {tail:,} drawn from above the threshold for a"
-            f" false-match rate of {plan['false_match_rate']:g}, with seed {plan['seed']}."
+            f"{which} those of {_count(centre, 'pair')} drawn from percentiles"
+            f" {plan['centre_low']:g} to {plan['centre_high']:g} of {summary['impostor_pairs']:,}"
+            f" impostor scores ({sample.matcher.get_kind_display()}), and of {tail:,} drawn from"
+            f" above the threshold for a false-match rate of {plan['false_match_rate']:g}, with seed"
+            f" {plan['seed']}."
         )
+        cohort = [
+            f"{name} = {value}" if self.columns is None or name in self.columns else "a metadata value"
+            for name, value in sorted(sample.cohort.items())
+        ]
+        self.say(f"Pairs were drawn among the photos with {' and '.join(cohort)}.", cohort)
+        self.departs("a matcher not known to be ArcFace", not sample.matcher.name.startswith("arcface@"))
         self.departs("bounds of our own for the two regions, which the paper does not give", True)
         self.departs("other than 500 pairs a region", (centre, tail) != (500, 500))
-        self.departs(
-            f"{_count(len(sample.excluded), 'pair')} left out before drawing", sample.excluded
-        )
+        self.departs(f"{_count(len(sample.excluded), 'pair')} left out first", sample.excluded)
 
     def showing(self) -> None:
         round = self.round
@@ -201,10 +209,7 @@ class _Writer:
             for flag in words.split()
         )
         unfit = sum(count for flag, count in flags.items() if flag.endswith("_backdrop"))
-        fitted_here = SavedCuts.objects.filter(
-            round__image_set=run.image_set_id, cuts=run.ranges_text
-        ).exists()
-        for text, applies in {
+                for text, applies in {
             "another colour correction for measuring": not _is_papers(run),
             f"no correction where the backdrop was unfit ({_count(unfit, 'photo')})": unfit,
             "one small BiSeNet in place of DeepLab V3 and the CelebAMask-HQ BiSeNet": settings.engine
@@ -219,7 +224,7 @@ class _Writer:
                 "gate_bypassed"
             ],
             "other ITA cuts": ranges.cuts != PAPER.cuts,
-            "cuts fitted on these same photos, which flatters their agreement": fitted_here,
+            "cuts fitted on these same photos, which flatters their agreement": machine.has_own_cuts(run),
         }.items():
             self.departs(text, applies)
 
@@ -236,8 +241,9 @@ def _correction(run: Run) -> str:
     }[run.settings.correction]
 
 
-def paragraph(report: Report) -> str:
-    writer = _Writer(report)
+def paragraph(report: Report, columns: Sequence[str] | None = None) -> str:
+    """With `columns`, it gives no value from any other metadata column."""
+    writer = _Writer(report, columns)
     for part in (writer.raters, writer.sampling, writer.showing, writer.fusion, writer.automation):
         part()
     writer.say(report.about_intervals())

@@ -60,6 +60,8 @@ def _against(data: Data, other: Data) -> Figure:
         charts.intervals("This round minus that one, in percentage points", drawn, None, points),
         [
             _caveat(data.round, other.round, common),
+            f"On the {difference.features[:, 1].sum():,.0f} photos rated twice in both rounds"
+            + (f", by the {len(common)} raters who took both." if len(common) >= 2 else "."),
             f"Types darker in this round, on average: {written(shift, signed)}.",
         ],
         gap.reason if gap.value is None else "",

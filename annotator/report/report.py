@@ -78,7 +78,7 @@ class Report:
             "The raters' reference was chosen by ITA, which pulls them towards the machine.": is_anchored(
                 round
             ),
-            "Some automated results have no calibrated exposure. They are shown apart, and half a stop"
+            "Some automated results have no calibrated exposure. They are marked, and half a stop"
             " can move them by 18 degrees.": "uncalibrated" in machine.parts(data),
         }
         return [text for text, applies in found.items() if applies]

@@ -84,6 +84,8 @@ def sections(data: Data) -> list[Section]:
     figure.chart = charts.stacked(
         "Subjects' median types", data.scale, [(n, medians[n]) for n in totals]
     )
+    if uncalibrated := int((np.isfinite(data.ita) & ~data.calibrated).sum()):
+        figure.notes.append(f"The machine's row includes {uncalibrated:,} uncalibrated photos.")
     if not figure.rows:
         has_subjects = (data.subjects >= 0).any()
         figure.undefined = (

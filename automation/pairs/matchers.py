@@ -31,15 +31,7 @@ from ratings.reading.tables import (
 )
 from ratings.stats.bootstrap import Array
 
-SCORE_HEADERS = (
-    "score",
-    "similarity",
-    "cosine",
-    "cosinesimilarity",
-    "matchscore",
-    "distance",
-    "dist",
-)
+SCORE_WORDS = ("score", "sim", "cos", "dist")
 _NAME_KEYS = ("names", "images", "files", "filenames", "paths")
 
 
@@ -182,13 +174,15 @@ def score_columns(table: Table, given: list[str]) -> list[str]:
     """The two photos' columns and the score's: as given, else by header and by what is left."""
     if given:
         return [table.columns[table.index(column)] for column in given]
-    score = table.find(SCORE_HEADERS) or table.columns[-1]
+    likely = [c for c in table.columns if any(word in c.lower() for word in SCORE_WORDS)]
+    likely = likely or table.columns[2:3] * (len(table.columns) == 3)
+    score = likely[0] if len(likely) == 1 else ""
     others = [column for column in table.columns if column != score]
     words = ("image", "img", "photo", "file", "path", "probe", "gallery", "reference")
     named = (
         others if len(others) == 2 else [c for c in others if any(w in c.lower() for w in words)]
     )
-    if len(named) != 2:
+    if len(named) != 2 or not score:
         raise GreycardError(
             f"Say which columns hold the two photos and the score: {', '.join(table.columns)}."
         )
@@ -208,7 +202,7 @@ def import_scores(
     if len(set(columns := score_columns(table, columns))) != 3:
         raise GreycardError("Name three different columns: one photo, the other, and the score.")
     one, other, scored = map(table.index, columns)
-    is_distance = is_distance or column_key(columns[2]).startswith("dist")
+    is_distance = is_distance or "dist" in column_key(columns[2])
     photos, unmatched = _photos_named(
         image_set, [cells[p] for _, cells in table.rows for p in (one, other)]
     )
@@ -226,10 +220,13 @@ def import_scores(
                     columns[2],
                     f"this pair scores {score:g} here, but {known:g} in row {row}",
                 )
+    described = (
+        f"{name[:100]}: {columns[2][:50]}, as a {'distance' if is_distance else 'similarity'}"
+    )
     if not found:
         raise GreycardError("No row has a score for two different photos of the set.")
     matcher = _create(
-        image_set, actor, kind=Matcher.Kind.SCORES, name=name[:200], is_distance=is_distance
+        image_set, actor, kind=Matcher.Kind.SCORES, name=described, is_distance=is_distance
     )
     for batch in batched(found.items(), 2000):
         PairScore.objects.bulk_create(

@@ -45,6 +45,11 @@ class Rater(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def known_blind(self) -> bool | None:
+        """Greycard cannot know what imported raters saw."""
+        return None if self.kind == self.Kind.IMPORTED else self.is_blind
+
 
 class Invitation(models.Model):
     """A link. It signs in one rater, admits any number of new ones, or adds one member."""

@@ -11,6 +11,8 @@ from ratings.stats.bootstrap import Array
 MOST_STEPS, TOLERANCE = 200, 1e-4
 # Added to every cell of a rater's confusion table, so that no error is held impossible.
 SMOOTHING = 0.01
+# Added where the rater is right. Without it, a rare type can drift to stand for another.
+TRUST = 0.5
 
 
 class Fit(NamedTuple):
@@ -41,6 +43,7 @@ def dawid_skene(
                 np.bincount(cell, (belief[truth] * copies)[photo], raters * k).reshape(raters, k)
                 + SMOOTHING
             )
+            said[:, truth] += TRUST
             log_chance = np.log(said / said.sum(1, keepdims=True)).ravel()
             scores[truth] = np.bincount(photo, log_chance[cell], photos)
         scores -= scores.max(0)

@@ -95,6 +95,11 @@ def test_the_papers_experiment_on_the_london_photos(
     )
     assert "chosen by their scores" in figures["false-match-consensus"].undefined
 
+    supply.add_photos(round, [photos.photos.exclude(items__round=round).first().pk], None)
+    samples.request_sample(Matcher.objects.get(), Plan(200, false_match_rate=0.01), {}, None)
+    build.analyse()
+    page = as_admin.get(reverse("round-report", args=[round.pk])).text
+    assert "chosen by their scores" in page
     archive = zipfile.ZipFile(
         io.BytesIO(build.body(as_admin.get(reverse("round-archive", args=[round.pk]))))
     )

@@ -71,6 +71,7 @@ def test_a_real_celery_worker_on_real_redis(transactional_db, study, tmp_path, r
         assert {a.worker.split(":")[1] for a in Analysis.objects.all()} <= set(children)
         assert Redis.from_url(redis.url).info("commandstats")["cmdstat_lpush"]["calls"] >= 3
 
+        Redis.from_url(redis.url).flushall()
         redis.stop()
         done = services.greycard("import_images", build.FACES[10], *options, **environment)
         assert "Redis is not reachable" in done.stderr

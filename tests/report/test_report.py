@@ -208,6 +208,7 @@ def test_monk_cuts_are_fitted_saved_and_reused_and_uncalibrated_photos_stand_apa
     assert cells(after["apart-calibrated"])["Same type"] == ["120", "100.0%"]
     assert sum(int(row[1]) for row in after["apart-uncalibrated"].rows) == 40
     assert after["groups"].header[1:] == ("0 to 39", "40 to 79", "80 to 119", "120 to 159")
+    assert "fitted on these photos" in after["fair-test-calibrated"].undefined
     assert runs.find_ranges(study, "ours") == runs.current_run(image_set).ranges
     assert "cuts fitted on these same photos" in methods.paragraph(Report(Results(round)))
 

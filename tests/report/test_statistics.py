@@ -172,3 +172,11 @@ def test_raters_needed():
         1,
         None,
     ]
+
+
+def test_dawid_skene_never_gives_a_type_far_from_every_vote():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        ratings = np.rint(rng.integers(4, 7, (200, 1)) + rng.normal(0, 0.6, (200, 3))).clip(1, 6)
+        types = of_matrix(ratings.astype(np.int8), 6).types
+        assert (np.abs(ratings - types[:, None]).min(1) <= 1).all()

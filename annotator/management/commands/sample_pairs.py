@@ -61,6 +61,7 @@ class Command(base.Command):
             samples.request_sample(self._matcher(image_set, options), plan, cohort, None)
         )
         summary = sample.summary or {}
+        self.say(f"Scores: {sample.matcher}.")
         self.say(
             f"{sample}: {summary['photos']:,} photos of {summary['subjects']:,} subjects give"
             f" {summary['impostor_pairs']:,} impostor pairs; {summary['in_centre']:,} lie in the centre"

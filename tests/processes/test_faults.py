@@ -1,0 +1,137 @@
+"""Faults with real processes. test_serve.py kills a worker and stops Redis."""
+
+import harness
+
+import os
+import shutil
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import psycopg
+import pytest
+from django.conf import settings
+from raters import HttpRater
+
+from automation import runs
+from automation.models import Analysis
+from ratings import invitations
+from ratings.models import Rating
+from tests.support import build, services
+
+
+def keep_rating(rater, acknowledged):
+    """As the desk does: whatever has no receipt is sent again."""
+    hand = []
+    for _ in range(2000):
+        try:
+            hand = hand or rater.deal()
+            if not hand:
+                return
+            if rater.answer(hand[0], 3) == "saved":
+                acknowledged.append(hand.pop(0)["token"])
+        except ConnectionError:
+            threading.Event().wait(0.05)
+
+
+def test_the_web_process_is_killed_while_raters_answer(transactional_db, study, tmp_path):
+    round, acknowledged = build.opened(build.bulk_set(study, 40)), []
+    with services.app_server(tmp_path / "log", "--workers=0") as server:
+        raters = [
+            HttpRater(server.port, invitations.invite_rater(round, name, None).token)
+            for name in "ABC"
+        ]
+        threads = [
+            threading.Thread(target=keep_rating, args=(rater, acknowledged)) for rater in raters
+        ]
+        for thread in threads:
+            thread.start()
+        harness.wait_for(lambda: len(acknowledged) > 15)
+        server.stop(signal.SIGKILL)
+        assert set(acknowledged) <= set(Rating.objects.values_list("trial__token", flat=True))
+        server.start()
+        for thread in threads:
+            thread.join()
+    assert sorted(Rating.objects.values_list("trial__token", flat=True)) == sorted(acknowledged)
+    assert len(acknowledged) == 120
+
+
+INVITE = """
+from ratings import invitations, models
+print(invitations.invite_rater(models.Round.objects.get(), "Ana", None).token)
+"""
+
+
+def test_postgresql_crashes_during_rating_and_analysis(tmp_path):
+    with services.postgres() as postgres:
+        env = {
+            "DATABASE_URL": postgres.url,
+            "GREYCARD_DATA": str(tmp_path),
+            "GREYCARD_JOB_SECONDS": "8",
+        }
+
+        def count(rows):
+            with psycopg.connect(postgres.url) as connection:
+                return connection.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
+
+        with harness.Server(
+            tmp_path / "log", "--workers=1", "--web-processes=1", env=env
+        ) as server:
+            token = services.greycard("shell", "-v0", "-c", INVITE, **env).stdout.strip()
+            rater, acknowledged = HttpRater(server.port, token), []
+            trials = harness.wait_for(rater.deal)
+            assert rater.answer(trials[0], 3) == "saved"
+            postgres.stop()
+            with pytest.raises(ConnectionError, match="503"):
+                rater.answer(trials[1], 3)
+            postgres.start()
+            harness.wait_for(lambda: count("automation_analysis WHERE state = 'done'") == 48)
+            harness.wait_for(lambda: count("ratings_item WHERE rendition_id IS NULL") == 0)
+            keep_rating(rater, acknowledged)
+        assert (len(acknowledged), count("ratings_rating")) == (47, 144 + 48)
+
+
+@pytest.mark.parametrize("fault", ["hangs", "crashes"])
+def test_a_photo_that_stops_its_worker_fails_visibly_and_can_be_retried(
+    transactional_db, study, tmp_path, fault
+):
+    photos = build.image_set(study, 2)
+    bad = Analysis.objects.earliest("pk")
+    Analysis.objects.filter(pk=bad.pk).update(attempts=1)  # one of its three tries, to save time
+    stored = Path(settings.MEDIA_ROOT, bad.photo.file)
+    stored.rename(tmp_path / "photo")
+    os.mkfifo(stored)  # opening it blocks for ever
+    seconds = "6" if fault == "hangs" else "100"
+    with services.app_server(
+        tmp_path / "log", "--workers=1", GREYCARD_JOB_SECONDS=seconds
+    ) as server:
+        for attempt in (2, 3) if fault == "crashes" else ():
+            harness.wait_for(Analysis.objects.filter(state="running", attempts=attempt).exists)
+            os.kill(server.children()[0], signal.SIGKILL)
+        harness.wait_for(Analysis.objects.filter(state="done").exists, 90)
+        assert "crashed or hung" in Analysis.objects.get(state="failed").error
+        shutil.move(tmp_path / "photo", stored)
+        runs.retry_failed(photos)
+        harness.wait_for(lambda: Analysis.objects.filter(status="ok").count() == 2)
+
+
+def test_the_disk_fills_during_an_upload(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk], capture_output=True
+    ).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    try:
+        arguments = ["import_images", build.FACES[0].parent, "--study=Full"]
+        services.greycard("migrate", GREYCARD_DATA=disk)
+        (disk / "ballast").write_bytes(bytes(shutil.disk_usage(disk).free - 1_000_000))
+        assert (
+            "No space left" in services.greycard(*arguments, check=False, GREYCARD_DATA=disk).stderr
+        )
+        (disk / "ballast").unlink()
+        assert "48 added" in services.greycard(*arguments, GREYCARD_DATA=disk).stderr
+        assert sum(path.is_file() for path in (disk / "files").rglob("*")) == 48
+    finally:
+        subprocess.run(["umount", disk], check=True)
