@@ -178,7 +178,10 @@ def restore(path: Path) -> None:
         for m in map(apps.get_model, ("auth.user", "ratings.study"))
     ):
         raise GreycardError(
-            "This install has accounts or studies. Restore into an empty GREYCARD_DATA and database."
+            (
+                "This install has accounts or studies. Restore into an empty GREYCARD_DATA and"
+                " database."
+            )
         )
     targets = [(app, name) for app, name in manifest["migrations"]]
     for app, name in targets:

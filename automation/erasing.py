@@ -151,7 +151,7 @@ def _delete_with_files(rows: QuerySet[Photo] | QuerySet[Rendition] | QuerySet[Ex
 
 
 def remove_doomed_files() -> None:
-    """After the commit, so that a rollback loses no file. The sweeper finishes what a crash left."""
+    """After the commit, so that a rollback loses no file. The sweeper finishes after a crash."""
     doomed = list(DoomedFile.objects.values_list("pk", "name"))
     for batch in batched(doomed):
         for _, name in batch:

@@ -23,7 +23,10 @@ class ScoresForm(forms.Form):
     file = forms.FileField()
     columns = forms.CharField(
         required=False,
-        help_text="For a table of pairs with more than three columns: the two photos' and the score's, with commas.",
+        help_text=(
+            "For a table of pairs with more than three columns: the two photos' and the"
+            " score's, with commas."
+        ),
     )
 
 

@@ -48,7 +48,10 @@ def pairs_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
             if unmatched:
                 messages.warning(
                     request,
-                    f"{len(unmatched):,} names match no one photo, and are left out: {', '.join(unmatched[:20])}",
+                    (
+                        f"{len(unmatched):,} names match no one photo, and are left out:"
+                        f" {', '.join(unmatched[:20])}"
+                    ),
                 )
             return redirect("pairs", image_set.pk)
     if drawing.is_valid():

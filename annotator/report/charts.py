@@ -103,7 +103,7 @@ def grid(title: str, scale: Scale, counts: Array, down: str, across: str) -> Saf
 
 
 def ita_by_type(title: str, angles: Mapping[str, Array], ranges: Ranges) -> SafeString:
-    """A box from quartile to quartile for each type, with whiskers to the 5th and 95th percentile."""
+    """A box between the quartiles for each type, with whiskers to the 5th and 95th percentile."""
     canvas = Canvas(ita_charts.WIDTH, ROW * len(angles) + 8 + ita_charts.FOOT, title)
     x = ita_charts.ita_axis(100)
     ita_charts.draw_scale(canvas, x, ranges, 0)

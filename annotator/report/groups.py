@@ -43,7 +43,10 @@ def section(label: str, groups: dict[str, Data], whole: Data) -> Section:
         Figure(
             "groups",
             "Agreement in each group",
-            "Alpha falls where a group's photos are alike in tone, so compare the plain shares too.",
+            (
+                "Alpha falls where a group's photos are alike in tone, so compare the plain"
+                " shares too."
+            ),
             ("Measure", *groups),
             [
                 (measure, *(cells.get(name, "–") for name in groups))

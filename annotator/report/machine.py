@@ -114,7 +114,10 @@ def _no_result(data: Data) -> Figure:
     return Figure(
         "no-result",
         "Photos with no automated result",
-        "If the failures gather in some types, every other automated figure leaves those people out.",
+        (
+            "If the failures gather in some types, every other automated figure leaves those"
+            " people out."
+        ),
         ("Consensus", "Photos", "No result", "Share", "Why"),
         rows,
     )
@@ -149,7 +152,10 @@ def _fitted(data: Data) -> tuple[Figure, Array | None]:
     figure = Figure(
         "fitted-cuts",
         "Cuts fitted to the consensus",
-        "Judge them by the cross-validated row, where no photo is typed by cuts that saw its subject.",
+        (
+            "Judge them by the cross-validated row, where no photo is typed by cuts that saw its"
+            " subject."
+        ),
         ("Cuts", "Same as consensus", "Within one"),
     )
     usable, k = np.isfinite(data.ita) & (data.consensus > 0), data.scale.size
@@ -213,7 +219,10 @@ def _fair_test(data: Data, machine: Array, slug: str, title: str) -> Figure:
     return Figure(
         slug,
         title,
-        "The machine takes each rater's place, and both are scored against every other rater singly.",
+        (
+            "The machine takes each rater's place, and both are scored against every other rater"
+            " singly."
+        ),
         (
             "In place of",
             "Rater",

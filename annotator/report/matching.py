@@ -95,14 +95,20 @@ def _regions(cohort: _Cohort, tones: Array, scale: Scale, by: str) -> list[Figur
         Figure(
             "region-tones",
             "Tones in the centre and in the tail",
-            "If darker faces are falsely matched more often, the tail's bar is darker than the centre's.",
+            (
+                "If darker faces are falsely matched more often, the tail's bar is darker than"
+                " the centre's."
+            ),
             ("Region", *scale.labels, "No type"),
             [(name, *map("{:,}".format, [*some[1:], some[0]])) for name, some in counts.items()],
             charts.stacked(
                 "Photos' types in each region", scale, [(n, c[1:]) for n, c in counts.items()]
             ),
             [
-                f"Types darker in the tail's pairs: {written(shift, signed)}; {verdict(shift, 'darker', 'lighter')}."
+                (
+                    f"Types darker in the tail's pairs: {written(shift, signed)};"
+                    f" {verdict(shift, 'darker', 'lighter')}."
+                )
             ],
         ),
         Figure(
@@ -191,7 +197,10 @@ def _rates(cohort: _Cohort, tones: Array, scale: Scale, groups: dict[str, Array]
             Figure(
                 name.lower(),
                 f"{name} rate by tone",
-                "Over the whole cohort at one threshold; a type's row has the pairs whose photos both have it.",
+                (
+                    "Over the whole cohort at one threshold; a type's row has the pairs whose"
+                    " photos both have it."
+                ),
                 ("Pairs of", "Errors", "Pairs", "Subjects", "Rate"),
                 rows,
                 charts.intervals(
@@ -201,7 +210,10 @@ def _rates(cohort: _Cohort, tones: Array, scale: Scale, groups: dict[str, Array]
                     _rate,
                 ),
                 [
-                    "With no errors the bound is one-sided, and counts only pairs that share no person."
+                    (
+                        "With no errors the bound is one-sided, and counts only pairs that share"
+                        " no person."
+                    )
                 ],
                 "" if rows else "there are no such pairs",
             )

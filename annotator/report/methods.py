@@ -14,7 +14,7 @@ import numpy as np
 from annotator.report import machine, matching
 from annotator.report.report import Report, is_anchored
 from automation import overview
-from automation.models import RoundSource, Run, SavedCuts
+from automation.models import RoundSource, Run
 from automation.pairs import samples
 from automation.vision.ranges import PAPER
 from automation.vision.settings import GREY_CARD
@@ -93,20 +93,29 @@ class _Writer:
             return
         plan, summary = sample.plan, sample.summary or {}
         centre, tail = (sample.pairs.filter(kind=kind).count() for kind in samples.REGIONS)
-        which = "The photos are" if drawn == rated else f"Of the photos, {len(drawn & rated):,} are among"
+        which = (
+            "The photos are"
+            if drawn == rated
+            else f"Of the photos, {len(drawn & rated):,} are among"
+        )
         self.say(
             f"{which} those of {_count(centre, 'pair')} drawn from percentiles"
             f" {plan['centre_low']:g} to {plan['centre_high']:g} of {summary['impostor_pairs']:,}"
             f" impostor scores ({sample.matcher.get_kind_display()}), and of {tail:,} drawn from"
-            f" above the threshold for a false-match rate of {plan['false_match_rate']:g}, with seed"
+            f" above the threshold for a false-match rate of {plan['false_match_rate']:g},"
+            " with seed"
             f" {plan['seed']}."
         )
         cohort = [
-            f"{name} = {value}" if self.columns is None or name in self.columns else "a metadata value"
+            f"{name} = {value}"
+            if self.columns is None or name in self.columns
+            else "a metadata value"
             for name, value in sorted(sample.cohort.items())
         ]
         self.say(f"Pairs were drawn among the photos with {' and '.join(cohort)}.", cohort)
-        self.departs("a matcher not known to be ArcFace", not sample.matcher.name.startswith("arcface@"))
+        self.departs(
+            "a matcher not known to be ArcFace", not sample.matcher.name.startswith("arcface@")
+        )
         self.departs("bounds of our own for the two regions, which the paper does not give", True)
         self.departs("other than 500 pairs a region", (centre, tail) != (500, 500))
         self.departs(f"{_count(len(sample.excluded), 'pair')} left out first", sample.excluded)
@@ -115,16 +124,22 @@ class _Writer:
         round = self.round
         if round.is_imported:
             self.say(
-                "The ratings were made elsewhere and imported, so how photos were shown is not recorded."
+                (
+                    "The ratings were made elsewhere and imported, so how photos were shown is"
+                    " not recorded."
+                )
             )
             return
         reference = round.get_reference_display() + (
             f" ({round.panel.get_source_display()})" if round.panel else ""
         )
         self.say(
-            f"In Greycard {__version__}, each rater saw one photo at a time, in their own random order and"
-            f" on their own display, {round.get_colours_display()}, on a mid-grey surround, with {reference}"
-            f" and the scale running {round.get_direction_display()}; they were shown no file names,"
+            f"In Greycard {__version__}, each rater saw one photo at a time, in their own"
+            " random order and"
+            f" on their own display, {round.get_colours_display()}, on a mid-grey surround,"
+            f" with {reference}"
+            f" and the scale running {round.get_direction_display()}; they were shown no file"
+            " names,"
             " metadata or other ratings."
         )
         if round.colours == Round.Colours.CORRECTED and (
@@ -149,9 +164,9 @@ class _Writer:
         for text, applies in {
             "raters' own, uncalibrated displays": True,
             "no reference beside the face": round.reference == Round.Reference.NONE,
-            "a reference chosen by ITA, which pulls raters towards the automated rating": is_anchored(
-                round
-            ),
+            (
+                "a reference chosen by ITA, which pulls raters towards the automated rating"
+            ): is_anchored(round),
             "exemplars from the study's own pictures": round.panel
             and round.panel.source == Panel.Source.OWN,
             "the scale shown dark to light": round.direction == Round.Direction.DARK_FIRST,
@@ -190,10 +205,14 @@ class _Writer:
             "boxes": "given by boxes",
         }
         self.say(
-            f"For the automated rating, {_correction(run)}. Faces were {found[settings.faces]}, aligned, and"
-            f" segmented by BiSeNet ({', '.join(overview.weights_of(run))}). Skin pixels with Cr from 136"
-            " to 173 and Cb from 77 to 127 were averaged, and the individual typology angle (ITA) of"
-            f" that colour was typed by cuts at {', '.join(f'{cut:g}' for cut in ranges.cuts)} degrees."
+            f"For the automated rating, {_correction(run)}. Faces were"
+            f" {found[settings.faces]}, aligned, and"
+            f" segmented by BiSeNet ({', '.join(overview.weights_of(run))}). Skin pixels with"
+            " Cr from 136"
+            " to 173 and Cb from 77 to 127 were averaged, and the individual typology angle"
+            " (ITA) of"
+            " that colour was typed by cuts at"
+            f" {', '.join(f'{cut:g}' for cut in ranges.cuts)} degrees."
             f" {_count(int(np.isnan(data.ita).sum()), 'photo')} had no result."
         )
         uncalibrated = int((np.isfinite(data.ita) & ~data.calibrated).sum())
@@ -209,22 +228,26 @@ class _Writer:
             for flag in words.split()
         )
         unfit = sum(count for flag, count in flags.items() if flag.endswith("_backdrop"))
-                for text, applies in {
+        for text, applies in {
             "another colour correction for measuring": not _is_papers(run),
             f"no correction where the backdrop was unfit ({_count(unfit, 'photo')})": unfit,
-            "one small BiSeNet in place of DeepLab V3 and the CelebAMask-HQ BiSeNet": settings.engine
-            == "builtin",
+            (
+                "one small BiSeNet in place of DeepLab V3 and the CelebAMask-HQ BiSeNet"
+            ): settings.engine == "builtin",
             "DeepLab V3 on MobileNetV2, not Xception": settings.engine == "published",
             "alignment on the network's landmarks, not dlib's": True,
             "faces not found by dlib": settings.faces != "detect",
             f"retried detection ({_count(flags['detection_retried'], 'photo')})": flags[
                 "detection_retried"
             ],
-            f"all skin measured where the gate kept under 10% ({_count(flags['gate_bypassed'], 'photo')})": flags[
-                "gate_bypassed"
-            ],
+            (
+                "all skin measured where the gate kept under 10%"
+                f" ({_count(flags['gate_bypassed'], 'photo')})"
+            ): flags["gate_bypassed"],
             "other ITA cuts": ranges.cuts != PAPER.cuts,
-            "cuts fitted on these same photos, which flatters their agreement": machine.has_own_cuts(run),
+            (
+                "cuts fitted on these same photos, which flatters their agreement"
+            ): machine.has_own_cuts(run),
         }.items():
             self.departs(text, applies)
 
@@ -236,7 +259,9 @@ def _is_papers(run: Run) -> bool:
 def _correction(run: Run) -> str:
     return {
         "grey": f"each channel was scaled to bring the backdrop's mean to {run.settings.target}",
-        "balance": "the channels were scaled to make the backdrop neutral, leaving exposure as it was",
+        "balance": (
+            "the channels were scaled to make the backdrop neutral, leaving exposure as it was"
+        ),
         "none": "colours were not corrected",
     }[run.settings.correction]
 

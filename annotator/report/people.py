@@ -77,7 +77,10 @@ def _coefficients(found: dict[str, Estimate]) -> Figure:
     return Figure(
         "coefficients",
         "Agreement beyond chance",
-        "1 is perfect and 0 is chance; quote ordinal alpha, which counts a near miss as less wrong.",
+        (
+            "1 is perfect and 0 is chance; quote ordinal alpha, which counts a near miss as less"
+            " wrong."
+        ),
         ("Measure", "Value (95% interval)"),
         [(name, written(estimate)) for name, estimate in named]
         + [(name, written(found[key], percent)) for key, name in SHARES.items()],
@@ -92,7 +95,8 @@ def _reliability(data: Data, single: Estimate) -> Figure:
         "Reliability is the share of a label's variance that comes from the photo, not the raters.",
         ("Label", "Value (95% interval)"),
         notes=[
-            "This is Spearman-Brown on ICC(2,1), which holds for the mean of the ratings. A majority"
+            "This is Spearman-Brown on ICC(2,1), which holds for the mean of the ratings. A"
+            " majority"
             " or median label is somewhat less reliable, so read the raters needed as a floor."
         ],
     )
@@ -245,7 +249,10 @@ def _widest(data: Data) -> Figure:
     return Figure(
         "widest",
         "The widest disagreements",
-        "The photos whose ratings lie furthest apart; poor light or a slip of the finger is common.",
+        (
+            "The photos whose ratings lie furthest apart; poor light or a slip of the finger is"
+            " common."
+        ),
         ("Photo", "Ratings", "Consensus", "Automated"),
         rows,
         undefined="" if rows else "no two ratings of a photo differ",
@@ -259,7 +266,10 @@ def _second_consensus(data: Data) -> Figure:
     return Figure(
         "dawid-skene",
         "A second consensus: Dawid-Skene",
-        "It trusts each rater as far as their errors allow; where it differs, the label is in doubt.",
+        (
+            "It trusts each rater as far as their errors allow; where it differs, the label is in"
+            " doubt."
+        ),
         ("Measure", "Value"),
         [
             (

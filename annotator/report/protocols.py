@@ -54,7 +54,10 @@ def _against(data: Data, other: Data) -> Figure:
     return Figure(
         f"against-{other.round.pk}",
         f"Against “{other.round}”",
-        "Agreement on the same photos in both rounds; only an interval clear of zero shows a winner.",
+        (
+            "Agreement on the same photos in both rounds; only an interval clear of zero shows a"
+            " winner."
+        ),
         ("Measure", "This round", "That round", "Difference (points)", "Agrees more"),
         rows,
         charts.intervals("This round minus that one, in percentage points", drawn, None, points),

@@ -67,7 +67,10 @@ class Report:
         simulated = [rater.name for rater in active if rater.kind == Rater.Kind.SIMULATED]
         incomplete = len(self.whole.photos) - results.complete_count()
         found = {
-            f"These raters are simulated, so the figures say nothing of people: {', '.join(simulated)}.": simulated,
+            (
+                "These raters are simulated, so the figures say nothing of people:"
+                f" {', '.join(simulated)}."
+            ): simulated,
             "Some raters could read the results: "
             + ", ".join(name_of(rater) for rater in active if not rater.is_blind)
             + ".": not all(rater.is_blind for rater in active),
@@ -75,9 +78,9 @@ class Report:
             + "; ".join(f"{r.name} ({r.exclusion})" for r in results.excluded)
             + ".": results.excluded,
             f"{incomplete:,} of the round's photos still lack ratings.": incomplete,
-            "The raters' reference was chosen by ITA, which pulls them towards the machine.": is_anchored(
-                round
-            ),
+            (
+                "The raters' reference was chosen by ITA, which pulls them towards the machine."
+            ): is_anchored(round),
             "Some automated results have no calibrated exposure. They are marked, and half a stop"
             " can move them by 18 degrees.": "uncalibrated" in machine.parts(data),
         }

@@ -55,7 +55,10 @@ def sections(data: Data) -> list[Section]:
     figure = Figure(
         "subjects",
         "One person, several photos",
-        "The spread is a subject's darkest type less their lightest; above zero, the photo matters.",
+        (
+            "The spread is a subject's darkest type less their lightest; above zero, the photo"
+            " matters."
+        ),
         ("By", "Subjects", "With several photos", "Spread 0", "Spread 1", "Spread 2 or more"),
         notes=["subjects.csv has each subject's median tone, spread and number of photos."],
     )

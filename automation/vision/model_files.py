@@ -1,4 +1,4 @@
-"""The weights that are not in the package: where they are, whether they are right, how to get them."""
+"""Weights from outside the package: where they are, whether they are right, how to get them."""
 
 from __future__ import annotations
 
@@ -125,7 +125,7 @@ def models_folder() -> Path:
 
 
 def arcface_weights() -> tuple[Path, str]:
-    """The ONNX file, and its name with its hash. GREYCARD_ARCFACE names a model of the user's own."""
+    """The ONNX file, and its name with its hash. GREYCARD_ARCFACE names the user's own model."""
     if importlib.util.find_spec("onnxruntime") is None:
         raise GreycardError(
             'ArcFace needs ONNX Runtime: run pip install ".[arcface]" in the Greycard folder.'

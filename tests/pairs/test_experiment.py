@@ -62,9 +62,9 @@ def test_the_papers_experiment_on_the_london_photos(
     options = ["--embeddings", tmp_path / "e.npz", "--fmr=0.01", "--pairs=40", "--round"]
     done = greycard("sample_pairs", *options, DATABASE_URL=settings.TEST_DATABASE_URL)
     assert (
-        "204 photos of 102 subjects give 20,604 impostor pairs; 2,062 lie in the centre and 206 in the tail"
-        in done.stderr
-    )
+        "204 photos of 102 subjects give 20,604 impostor pairs; 2,062 lie in the centre and"
+        " 206 in the tail"
+    ) in done.stderr
     pairs = build.read_csv(done.stdout)
     assert [row["region"] for row in pairs] == ["centre"] * 40 + ["tail"] * 40
     assert all(row["subject_a"] != row["subject_b"] for row in pairs)

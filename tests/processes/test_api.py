@@ -47,7 +47,10 @@ def test_schemathesis_finds_no_server_error(server, admin, study, tmp_path):
     }
     config = f'[parameters]\nkey = "{own.key}"\n'
     for kind, pk in ids.items():
-        config += f'[[operations]]\ninclude-path-regex = "^/api/v1/{kind}/"\nparameters = {{ id = {pk} }}\n'
+        config += (
+            f'[[operations]]\ninclude-path-regex = "^/api/v1/{kind}/"\nparameters ='
+            f" {{ id = {pk} }}\n"
+        )
     (tmp_path / "schemathesis.toml").write_text(config)
     command = [
         Path(sys.executable).with_name("schemathesis"),

@@ -74,7 +74,10 @@ def test_a_backup_taken_while_raters_work_is_consistent_and_damage_is_found(
         thread.join()
     greycard("restore", tmp_path / "live.zip", GREYCARD_DATA=tmp_path / "new")
     restored = sqlite3.connect(tmp_path / "new/greycard.sqlite3")
-    counts = "SELECT (SELECT count(*) FROM ratings_rating), count(*) FROM ratings_trial WHERE state = 'counted'"
+    counts = (
+        "SELECT (SELECT count(*) FROM ratings_rating), count(*) FROM ratings_trial WHERE"
+        " state = 'counted'"
+    )
     ratings, answered = restored.execute(counts).fetchone()
     assert ratings == answered > 0
 

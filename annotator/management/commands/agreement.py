@@ -58,7 +58,8 @@ class Command(base.Command):
                     else f"{pair['kappa_quadratic']:.3f}"
                 )
                 self.stdout.write(
-                    f"{' and '.join(pair['raters'])}: {pair['n']} images, {pair['exact']:.1%} exact,"
+                    f"{' and '.join(pair['raters'])}: {pair['n']} images, {pair['exact']:.1%}"
+                    " exact,"
                     f" {pair['within_one']:.1%} within one, quadratic kappa {kappa}"
                 )
         self.say(
