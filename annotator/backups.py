@@ -85,7 +85,7 @@ def backup(path: Path) -> dict[str, int]:
     """Write an archive, whole or not at all, and give its count of tables and of files."""
     if path.exists():
         raise GreycardError(f"{path} exists already. Choose another name.")
-    partial, digests = path.with_name(path.name + ".partial"), {}
+    partial, digests = path.with_name(path.name + ".partial"), dict[str, str]()
 
     def add(name: str, pieces: Iterable[bytes], method: int) -> None:
         entry, digest = zipfile.ZipInfo(name), hashlib.sha256()
@@ -155,7 +155,7 @@ def check(path: Path) -> dict[str, Any]:
                 )
             for name, expected in manifest["sha256"].items():
                 with archive.open(name) as entry:
-                    if hashlib.file_digest(entry, "sha256").hexdigest() != expected:  # type: ignore[arg-type]
+                    if hashlib.file_digest(entry, "sha256").hexdigest() != expected:  # type: ignore[call-overload]
                         raise zipfile.BadZipFile(f"{name} has changed")
     except (
         OSError,
@@ -178,10 +178,8 @@ def restore(path: Path) -> None:
         for m in map(apps.get_model, ("auth.user", "ratings.study"))
     ):
         raise GreycardError(
-            (
-                "This install has accounts or studies. Restore into an empty GREYCARD_DATA and"
-                " database."
-            )
+            "This install has accounts or studies. Restore into an empty GREYCARD_DATA and"
+            " database."
         )
     targets = [(app, name) for app, name in manifest["migrations"]]
     for app, name in targets:

@@ -92,7 +92,7 @@ def write_photos(folder: Path, count: int) -> list[Path]:
 
 
 @contextmanager
-def scratch_install(database: str | None = None) -> Iterator[Path]:
+def scratch_install(url: str | None = None) -> Iterator[Path]:
     """Set Django up in this process, on an empty data folder that is deleted afterwards."""
     import django
 
@@ -100,7 +100,7 @@ def scratch_install(database: str | None = None) -> Iterator[Path]:
         for name in ("DATABASE_URL", "REDIS_URL", "GREYCARD_URL"):
             os.environ.pop(name, None)
         os.environ |= {"GREYCARD_DATA": folder, "DJANGO_SETTINGS_MODULE": "annotator.settings"}
-        os.environ |= {"DATABASE_URL": database} if database else {}
+        os.environ |= {"DATABASE_URL": url} if url else {}
         django.setup()
         from annotator.management import database
 

@@ -37,8 +37,8 @@ class DeskView(APIView):
         if not request.auth:
             SessionAuthentication().enforce_csrf(request)
 
-    def get_authenticate_header(self, request: Request) -> None:
-        """Always 403, which the desk takes for a sign-in that has ended."""
+    def get_authenticate_header(self, request: Request) -> str:
+        return ""  # so always 403, which the desk takes for a sign-in that has ended
 
 
 class DisplaySerializer(serializers.Serializer[Any]):

@@ -148,7 +148,7 @@ def _ita_by_type(data: Data, ranges: Ranges) -> Figure:
 
 
 def _fitted(data: Data) -> tuple[Figure, Array | None]:
-    """The figure of the fitted cuts, and each photo's type under cuts that never saw its subject."""
+    """The fitted cuts' figure, and each photo's type under cuts that never saw its subject."""
     figure = Figure(
         "fitted-cuts",
         "Cuts fitted to the consensus",

@@ -124,10 +124,8 @@ class _Writer:
         round = self.round
         if round.is_imported:
             self.say(
-                (
-                    "The ratings were made elsewhere and imported, so how photos were shown is"
-                    " not recorded."
-                )
+                "The ratings were made elsewhere and imported, so how photos were shown is"
+                " not recorded."
             )
             return
         reference = round.get_reference_display() + (

@@ -98,10 +98,8 @@ def sample(scores: Scores, plan: Plan, tell: Callable[[float], None] = lambda sh
     errors = math.floor(Fraction(str(plan.false_match_rate)) * total)
     if errors > MOST_ERRORS:
         raise GreycardError(
-            (
-                f"That tail holds {errors:,} pairs. Use a false-match rate of"
-                f" {MOST_ERRORS / total * 0.9:.1g} or less."
-            )
+            f"That tail holds {errors:,} pairs. Use a false-match rate of"
+            f" {MOST_ERRORS / total * 0.9:.1g} or less."
         )
     # The bounds, as places in the sorted scores.
     lowest, highest = (Fraction(str(p)) * total / 100 for p in (plan.centre_low, plan.centre_high))

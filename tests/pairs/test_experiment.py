@@ -240,7 +240,8 @@ def test_workers_run_an_onnx_model_and_embeddings_go_with_their_photos(
 ):
     onnx = pytest.importorskip("onnx")
     pytest.importorskip("onnxruntime")
-    text = """<ir_version: 8, opset_import: ["" : 13]> tiny (float[N,3,112,112] face) => (float[N,48] out) {
+    text = """<ir_version: 8, opset_import: ["" : 13]>
+        tiny (float[N,3,112,112] face) => (float[N,48] out) {
         pooled = AveragePool <kernel_shape = [28, 28], strides = [28, 28]> (face)
         out = Flatten (pooled) }"""
     onnx.save(onnx.parser.parse_model(text), tmp_path / "tiny.onnx")

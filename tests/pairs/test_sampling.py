@@ -83,7 +83,7 @@ def test_a_thin_region_suggests_a_bound_that_works():
 
 
 def effects(seed, **pulls):
-    """Whether the report would call the tail's pairs alike in tone, and darker than the centre's."""
+    """Whether the report would call the tail alike in tone, and darker than the centre."""
     vectors, subjects, tones = people(np.random.default_rng(seed), 120, **pulls)
     drawn = sampling.sample(
         scores.Cosines(vectors, subjects, NONE), Plan(200, false_match_rate=0.01, seed=seed)

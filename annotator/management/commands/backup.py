@@ -19,9 +19,7 @@ class Command(base.Command):
         database.prepare()
         counts = backups.backup(options["file"])
         self.say(
-            (
-                f"{counts['tables']} tables and {counts['files']:,} files. It holds faces: keep"
-                " it safe."
-            )
+            f"{counts['tables']} tables and {counts['files']:,} files. It holds faces: keep"
+            " it safe."
         )
         self.stdout.write(str(options["file"]))

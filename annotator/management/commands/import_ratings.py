@@ -30,19 +30,15 @@ class Command(base.Command):
                 image_set = database.find(study.image_sets.all(), options["set"], "image set")
                 if unknown := importing.match_photos(image_set, ratings).unknown:
                     self.say(
-                        (
-                            f"Not in the set, so added with no file ({len(unknown):,}):"
-                            f" {', '.join(unknown)}"
-                        )
+                        f"Not in the set, so added with no file ({len(unknown):,}):"
+                        f" {', '.join(unknown)}"
                     )
             round = importing.import_ratings(
                 study, ratings, options["scale"], name, image_set, None
             )
         count = sum(map(len, ratings.by_image.values()))
         self.say(
-            (
-                f"{count:,} ratings of {len(ratings.by_image):,} photos are in round {round.pk},"
-                f" “{round}”."
-            )
+            f"{count:,} ratings of {len(ratings.by_image):,} photos are in round {round.pk},"
+            f" “{round}”."
         )
         self.stdout.write(str(round.pk))
