@@ -1,6 +1,8 @@
 import logging
 from collections.abc import Callable
+from typing import Any
 
+from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -35,3 +37,11 @@ class Protect:
                 "The database is not answering. Try again shortly.\n", "text/plain", 503
             )
         return not_found(request, error) if isinstance(error, ObjectDoesNotExist) else None
+
+
+class SignInRequired(LoginRequiredMiddleware):
+    """Every view needs an account unless it says otherwise. Those that do cost no query here."""
+
+    def process_view(self, request: HttpRequest, view: Any, args: Any, kwargs: Any) -> Any:
+        is_closed = getattr(view, "login_required", True)
+        return super().process_view(request, view, args, kwargs) if is_closed else None

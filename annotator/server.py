@@ -23,7 +23,7 @@ from automation import jobs, worker
 from ratings import limits
 from ratings.errors import GreycardError
 
-THREADS = 6
+THREADS = 4  # more only contend for the interpreter
 RESTART_PAUSE = 2  # seconds; a worker that cannot start must not spin
 
 logger = logging.getLogger(__name__)

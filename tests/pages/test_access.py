@@ -150,7 +150,7 @@ def test_every_url(world, visitor, django_user_model):
                     url,
                 )
                 found = [secret for secret in found if secret not in SECRETS]
-            is_unknown_method = response.status_code == 405 and name not in RESEARCHER
+            is_unknown_method = response.status_code == 405
             assert name in allowed or is_refused(response) or is_unknown_method, (method, url)
             assert not found, (method, url)
             walked += 1

@@ -25,7 +25,7 @@ def app_server(log, *options, **env):
 
 def greycard(*arguments, check=True, **env):
     """Run the command in a process of its own."""
-    environment = {k: v for k, v in os.environ.items() if k != "DJANGO_SETTINGS_MODULE"}
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("DJANGO_")}
     done = subprocess.run(
         [sys.executable, str(harness.ROOT / "manage.py"), *map(str, arguments)],
         env=environment | {name: str(value) for name, value in env.items()},
