@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
 from ratings import dealing
 from ratings.models import Invitation, Role, Seat, Study
+from ratings.prepared import Prepared
 
 M = TypeVar("M", bound=Model)
 
@@ -55,9 +56,19 @@ def admit_rater(request: HttpRequest, link: Invitation) -> None:
     request.session[_LINKS] = request.session.get(_LINKS, {}) | {str(link.study_id): link.pk}
 
 
+@Prepared
+def _unrevoked_link(pk: int) -> QuerySet[Invitation]:
+    return Invitation.objects.filter(pk=pk, revoked_at=None).order_by()
+
+
+@Prepared
+def _seat(key: str) -> QuerySet[Seat]:
+    return Seat.objects.select_related("round", "rater__study").defer("plan").filter(key=key)
+
+
 def held_link(request: HttpRequest, study: int) -> Invitation | None:
     held = request.session.get(_LINKS, {}).get(str(study))
-    return Invitation.objects.filter(pk=held, revoked_at=None).first() if held else None
+    return _unrevoked_link.first(held) if held else None
 
 
 @dataclass(frozen=True)
@@ -77,9 +88,7 @@ class Sitter:
 
 def load_seat(request: HttpRequest, key: str) -> Sitter:
     """The seat at a desk's URL, if this browser is its rater's."""
-    seat = (
-        Seat.objects.select_related("round", "rater__study").defer("plan").filter(key=key).first()
-    )
+    seat = _seat.first(key)
     if seat is not None:
         rater = seat.rater
         if rater.user_id and rater.user_id == request.user.pk and rater.study.role_of(request.user):

@@ -24,6 +24,7 @@ from annotator.pages import (
 handler403, handler404 = errors.forbidden, errors.not_found
 
 urlpatterns = [
+    path("api/v1/", include("annotator.api.urls")),
     path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("password/", accounts.ChangePassword.as_view(), name="password"),
@@ -122,5 +123,4 @@ urlpatterns = [
     path("rounds/<int:pk>/results.zip", report.archive, name="round-archive"),
     path("rounds/<int:pk>/publish/", report.publish, name="round-publish"),
     path("studies/<int:pk>/import/", importing.import_ratings, name="import-ratings"),
-    path("api/v1/", include("annotator.api.urls")),
 ]

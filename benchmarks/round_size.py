@@ -1,6 +1,6 @@
 """Server time per rating, in a round of 2,000 photos and in one of 100,000.
 
-A rating is what the desk sends for it: the answer, the picture, a top-up every second rating
+A rating is what the desk sends for it: the answer, the picture, a top-up every fourth rating
 and a recount every fiftieth. The photos share one file, and half have been rated already.
 """
 

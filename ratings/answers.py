@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Exists, Max, OuterRef
+from django.db.models import Exists, Max, OuterRef, QuerySet
 from django.utils import timezone
 
 from ratings.batching import batched
-from ratings.models import Item, Rating, Round, Seat, Trial
+from ratings.models import Item, Rating, RatingSession, Round, Seat, Trial
+from ratings.prepared import Prepared
 from ratings.scales import CANNOT_TELL
 from ratings.stats.fusion import fuse
 
@@ -35,23 +36,25 @@ class Receipt:
     expected: int | None = None  # for a practice photo, the admin's answer
 
 
+@Prepared
+def _trial(seat: int, token: str) -> QuerySet[Trial]:
+    trials = Trial.objects.select_related("item", "seat").defer("seat__plan")
+    return trials.filter(seat=seat, token=token)
+
+
+@Prepared
+def _session(seat: int, key: str) -> QuerySet[RatingSession]:
+    return RatingSession.objects.filter(seat=seat, key=key).only("pk")
+
+
 def store_answers(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
     """Store a rater's answers in order. Sending any of them again changes nothing."""
     with Round.locked(seat.round_id) as round:
-        is_removed = Seat.objects.filter(pk=seat.pk, is_removed=True).exists()
-        is_late = round.state != Round.State.OPEN or is_removed
-        sessions = seat.sessions.filter(key__in={answer.session for answer in answers})
-        session_ids = dict(sessions.values_list("key", "pk"))
-        return [
-            _store(round, seat, answer, session_ids.get(answer.session), is_late=is_late)
-            for answer in answers
-        ]
+        return [_store(round, seat, answer) for answer in answers]
 
 
-def _store(
-    round: Round, seat: Seat, answer: Answer, session: int | None, *, is_late: bool
-) -> Receipt:
-    trial = seat.trials.select_related("item").filter(token=answer.trial).first()
+def _store(round: Round, seat: Seat, answer: Answer) -> Receipt:
+    trial = _trial.first(seat.pk, answer.trial)
     if trial is None:
         return Receipt(answer.id, "refused", "This face was not dealt to you in this round.")
     if answer.value != CANNOT_TELL and answer.value not in round.rating_scale.values:
@@ -60,6 +63,7 @@ def _store(
     earlier = [] if trial.state == State.OPEN else list(trial.ratings.order_by("revision"))
     rating = next((rating for rating in earlier if rating.answer_id == answer.id), None)
     if rating is None:
+        is_late = round.state != Round.State.OPEN or trial.seat.is_removed
         # A change that arrives late is kept, but must not move a closed round's numbers.
         takes_over = not is_late or trial.state in (State.OPEN, State.LATE)
         if earlier and takes_over:
@@ -70,7 +74,7 @@ def _store(
             value=answer.value,
             is_current=takes_over,
             answer_id=answer.id,
-            session_id=session,
+            session=_session.first(seat.pk, answer.session),
             milliseconds=answer.milliseconds,
         )
         if trial.state == State.OPEN:

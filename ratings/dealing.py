@@ -8,7 +8,7 @@ from datetime import timedelta
 from itertools import chain
 from typing import Literal
 
-from django.db.models import Count, Exists, F, OuterRef, Subquery
+from django.db.models import Count, Exists, F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -16,9 +16,11 @@ from ratings import consent, seating
 from ratings.answers import has_room
 from ratings.models import Item, Rater, Rating, Round, Seat, Trial
 from ratings.models.rounds import ItemQuerySet
+from ratings.prepared import Prepared
 
-AHEAD = 6  # leases per rater
+AHEAD = 8  # leases per rater
 LEASE = timedelta(minutes=5)  # the desk renews every minute
+FRESH = timedelta(seconds=30)  # a lease this young is not worth renewing
 DRAW = 400  # items drawn at once, so that the round is seldom searched
 REPEAT_GAP = 20  # trials at least between a photo and its hidden repeat
 
@@ -60,10 +62,28 @@ def barrier(seat: Seat, round: Round) -> State | None:
     return "later" if seating.waits_for_earlier_round(seat, round) else None
 
 
+@Prepared
+def _seat(pk: int) -> QuerySet[Seat]:
+    return Seat.objects.select_related("rater__study").filter(pk=pk)
+
+
+@Prepared
+def _open_trials(seat: int) -> QuerySet[Trial]:
+    return Trial.objects.filter(seat=seat, state=Trial.State.OPEN).order_by("number")
+
+
+@Prepared
+def _checks(round: int) -> QuerySet[Item]:
+    # By role alone, so that the database uses that index and not the larger one.
+    return Item.objects.filter(round=round, role=Item.Role.CHECK)
+
+
 def deal(seat: Seat) -> Hand:
     """Renew a rater's leases, top them up, and return them all in order."""
     with Round.locked(seat.round_id) as round:
-        seat = Seat.objects.select_related("rater__study").get(pk=seat.pk)
+        if (fresh := _seat.first(seat.pk)) is None:
+            return Hand("stopped")
+        seat = fresh
         if state := barrier(seat, round):
             return Hand(state)
         dealer = _Dealer(seat, round)
@@ -138,7 +158,7 @@ class _Dealer:
 
     def renew(self) -> None:
         now = timezone.now()
-        for trial in self.seat.trials.filter(state=Trial.State.OPEN).order_by("number"):
+        for trial in _open_trials(self.seat.pk):
             is_live = trial.expires_at is not None and trial.expires_at > now
             if is_live or (
                 len(self.trials) < AHEAD and has_room(trial) and self._fits_quota(trial)
@@ -147,7 +167,8 @@ class _Dealer:
             else:
                 # The row stays, so that an answer still on its way can be stored as surplus.
                 self.forfeited += 1
-        Trial.objects.filter(pk__in=[t.pk for t in self.trials]).update(expires_at=self.expiry)
+        if any(t.expires_at is None or t.expires_at < self.expiry - FRESH for t in self.trials):
+            Trial.objects.filter(pk__in=[t.pk for t in self.trials]).update(expires_at=self.expiry)
 
     def top_up(self) -> None:
         held = len(self.trials)
@@ -215,10 +236,13 @@ class _Dealer:
     def _draw(self, count: int) -> list[int]:
         """Up to `count` available items, from the shuffled draw; a new draw when it runs out."""
         plan, chosen = self.plan, list[int]()
-        step = 4 * AHEAD
+        # Where everyone rates everything, nobody can take them: they need only exist.
+        is_pool = self.round.ratings_per_photo is not None
+        step = 4 * AHEAD if is_pool else AHEAD
         while len(chosen) < count and plan.upcoming:
             plan.upcoming, batch = plan.upcoming[:-step], plan.upcoming[-step:]
-            free = available(self.seat, self.round).filter(pk__in=batch)
+            candidates = available(self.seat, self.round) if is_pool else Item.objects.all()
+            free = candidates.filter(pk__in=batch)
             still_free = set(free.values_list("pk", flat=True))
             chosen = [pk for pk in batch if pk in still_free] + chosen
         if len(chosen) < count:
@@ -247,10 +271,8 @@ class _Dealer:
 
     def _deal_check(self, *, at_end: bool) -> bool:
         plan = self.plan
-        # Asked for by role alone, so that the database uses that index and not the larger one.
         if self.checks is None:
-            rows = self.round.items.filter(role=Item.Role.CHECK).values_list("pk", "rendition")
-            self.checks = [pk for pk, rendition in rows if rendition]
+            self.checks = [item.pk for item in _checks(self.round.pk) if item.rendition_id]
         checks = self.checks
         is_time = plan.mains * len(checks) >= (plan.checks + 0.5) * plan.expected
         if not plan.mains or plan.checks >= len(checks):

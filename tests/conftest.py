@@ -1,9 +1,12 @@
 import harness
 
+import contextlib
 import os
 
 import pytest
 from django.conf import settings
+from django.db import OperationalError
+from django.db.backends.base.operations import BaseDatabaseOperations
 from django.test import Client
 from hypothesis import settings as hypothesis_settings
 
@@ -36,6 +39,22 @@ def django_db_modify_db_settings():
         return
     with services.postgres(settings.DATABASES["default"]["PORT"]) as postgres:
         yield postgres
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _patient_flush():
+    """Emptying the tables after a test can deadlock with a server's last request, so try again."""
+    flush = BaseDatabaseOperations.execute_sql_flush
+
+    def patient(self, statements):
+        for _ in range(5):
+            with contextlib.suppress(OperationalError):
+                return flush(self, statements)
+        return flush(self, statements)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BaseDatabaseOperations, "execute_sql_flush", patient)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, inline_serializer
@@ -19,7 +18,7 @@ from rest_framework.views import APIView
 
 from annotator import access
 from ratings import answers, dealing, renditions
-from ratings.models import Rendition, Trial
+from ratings.models import Trial
 
 MOST_ANSWERS = 200
 DAY_MS = 86_400_000
@@ -119,14 +118,10 @@ class Face(DeskView):
     @extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
     def get(self, request: Request, key: str, token: str) -> HttpResponse:
         """The picture of a trial that has yet to be answered."""
-        dealt = Rendition.objects.filter(
-            items__trials__token=token,
-            items__trials__seat=self.sitter.seat,
-            items__trials__state=Trial.State.OPEN,
-        )
-        if not self.sitter.may_look_now:
+        rendition = renditions.of_open_trial.first(self.sitter.seat.pk, token)
+        if rendition is None or not self.sitter.may_look_now:
             raise Http404
-        jpeg = renditions.disguise_length(renditions.jpeg_of(get_object_or_404(dealt)))
+        jpeg = renditions.disguise_length(renditions.jpeg_of(rendition))
         return HttpResponse(jpeg, "image/jpeg")
 
 

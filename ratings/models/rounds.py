@@ -1,16 +1,20 @@
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
-from django.db import models, transaction
+from django.db import connection, models, transaction
 from django.utils import timezone
 
 from ratings.models.panels import Panel
 from ratings.models.photos import ImageSet, Photo, Rendition
 from ratings.models.raters import Rater
 from ratings.models.studies import SCALE_CHOICES, Study, new_token
+from ratings.prepared import Prepared
 from ratings.scales import SCALES, Scale
+
+_sqlite_turn = threading.Lock()
 
 
 class Series(models.Model):
@@ -100,8 +104,17 @@ class Round(models.Model):
         Whatever deals, answers or changes a round holds this, so counts taken inside are true.
         SQLite gets the same from its one writer.
         """
-        with transaction.atomic():
-            yield cls.objects.select_for_update(no_key=True).get(pk=pk)
+        # SQLite makes a waiting writer sleep and poll, so a process's threads queue here instead.
+        is_queued = connection.vendor == "sqlite" and not connection.in_atomic_block
+        with _sqlite_turn if is_queued else nullcontext(), transaction.atomic():
+            if (round := _lock_round.first(pk)) is None:
+                raise cls.DoesNotExist
+            yield round
+
+
+@Prepared
+def _lock_round(pk: int) -> models.QuerySet[Round]:
+    return Round.objects.select_for_update(no_key=True).filter(pk=pk)
 
 
 class ItemQuerySet(models.QuerySet["Item"]):

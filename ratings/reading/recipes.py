@@ -31,7 +31,9 @@ def apply_gains(image: Image.Image, gains: Sequence[float]) -> Image.Image:
 
 
 def render(picture: Picture, recipe: Recipe, long_side: int = LONG_SIDE) -> Image.Image:
-    image = apply_gains(picture.image, recipe.get("gains", (1, 1, 1)))
+    image = (
+        apply_gains(picture.image, recipe["gains"]) if "gains" in recipe else picture.image.copy()
+    )
     if picture.opaque:
         image = Image.composite(image, picture.image, picture.opaque)
     if "cover" in recipe:

@@ -36,8 +36,8 @@ def stored():
 def test_a_dropped_network(server, round, page):
     desk = ready(page, server, round)
     page.context.set_offline(True)
-    given = rate(desk, 1, 2, 3, 4, 5, 6)
-    desk.says("6 not saved yet")
+    given = rate(desk, 1, 2, 3, 4, 5, 6, 2, 3)
+    desk.says("8 not saved yet")
     desk.says("Waiting for the server")
     page.keyboard.press("u")
     given += rate(desk, 1)

@@ -1,0 +1,38 @@
+from datetime import timedelta
+
+import pytest
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+
+from ratings.models import Seat
+from ratings.prepared import Prepared
+from tests.support import build
+
+
+def test_a_prepared_query_gives_fresh_rows_like_the_plain_one(study, django_assert_num_queries):
+    @Prepared
+    def seats(round: int, name: str):
+        return Seat.objects.select_related("rater").filter(round=round, rater__name=name)
+
+    round = build.opened(build.bulk_set(study, 1))
+    ana, bo = build.seat(round), build.seat(round, "Bo")
+    assert [seats(round.pk, name) for name in ("Ana", "Bo", "' OR 1=1")] == [[ana], [bo], []]
+    Seat.objects.update(plan={"dealt": 1}, finished_at=(now := timezone.now()))
+    with django_assert_num_queries(1):
+        found = seats.first(round.pk, "Bo")
+        assert (found.plan, found.finished_at, found.rater.name) == ({"dealt": 1}, now, "Bo")
+
+
+def test_an_argument_that_would_be_frozen_into_the_query_is_refused(db):
+    @Prepared
+    def seats(key: str):
+        return Seat.objects.filter(key__startswith=key)
+
+    with pytest.raises(AssertionError):
+        seats("a")
+
+
+def test_an_expired_session_signs_nobody_in(as_admin):
+    assert as_admin.get("/").status_code == 200
+    Session.objects.update(expire_date=timezone.now() - timedelta(seconds=1))
+    assert as_admin.get("/").status_code == 302
