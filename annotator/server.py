@@ -24,16 +24,21 @@ from ratings import limits
 from ratings.errors import GreycardError
 
 THREADS = 4  # more only contend for the interpreter
+# Linux spreads connections evenly over sockets that share a port. On one socket, whichever
+# process is idle takes them all, and keeps them.
+CAN_SHARE = sys.platform == "linux"
 RESTART_PAUSE = 2  # seconds; a worker that cannot start must not spin
 
 logger = logging.getLogger(__name__)
 
 
-def listen(host: str, port: int) -> socket.socket:
-    """Take the port first, so that a second start fails before it touches anything."""
+def listen(host: str, port: int, *, beside: bool = False) -> socket.socket:
+    """Take the port, or with `beside` join the process that has it."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=1024)
+        if not beside:  # alone first, so that a second start fails instead of sharing the port
+            socket.create_server((host, port), family=family).close()
+        return socket.create_server((host, port), family=family, backlog=1024, reuse_port=CAN_SHARE)
     except OverflowError:
         raise GreycardError(f"A port is a number from 0 to 65535, not {port}.") from None
     except OSError as error:
@@ -55,8 +60,9 @@ class Supervisor(threading.Thread):
 
     def __init__(self, listener: socket.socket, web_processes: int, workers: int) -> None:
         super().__init__(daemon=True)
-        self.listener = listener
-        self.wanted = [["serve", f"--inherit={listener.fileno()}"]] * (web_processes - 1)
+        host, port = listener.getsockname()[:2]
+        beside = ["serve", "--beside", f"--host={host}", f"--port={port}"]
+        self.wanted = [beside] * (web_processes - 1 if CAN_SHARE else 0)
         if settings.REDIS_URL and workers:  # Celery is one process that runs its own children
             self.wanted.append(["worker", "--supervised", f"--processes={workers}"])
         else:
@@ -88,7 +94,6 @@ class Supervisor(threading.Thread):
             stdin=subprocess.PIPE,  # see `end_with_supervisor`
             cwd=Path(__file__).resolve().parents[1],
             env=os.environ | {"GREYCARD_DATA": str(settings.DATA)},
-            pass_fds=[self.listener.fileno()] if arguments[0] == "serve" else [],
             # Ctrl-C is for this process to act on. A new session would do that too, but Linux
             # then gives it a CPU share of its own, whatever its niceness.
             process_group=0 if os.name == "posix" else None,

@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
-from automation import erasing, jobs, runs, supply, tasks
+from automation import analysing, erasing, jobs, runs, supply, tasks
 from automation.models import Heartbeat, Job, RoundSource, Run
 from ratings.models import Round
 
@@ -46,6 +46,11 @@ def surviving(step: Callable[[], object]) -> bool:
 
 
 def work(should_stop: Callable[[], bool]) -> None:
+    next_look = 0.0
     while not should_stop():
-        if not surviving(lambda: jobs.run_next(watchdog=True)):
+        if surviving(lambda: jobs.run_next(watchdog=True)):
+            continue
+        if time.monotonic() < next_look:
             time.sleep(IDLE)
+        elif not surviving(analysing.draw_ahead):
+            next_look = time.monotonic() + SWEEP_EVERY

@@ -1,7 +1,8 @@
 """100 simulated raters at one rating a second each, for a minute, against `greycard serve`.
 
 A rating is its answer, its share of the top-ups, and the next picture, timed from when it was due.
-The raters run on the same machine as the server. Analyses are queued throughout unless --idle.
+The raters share the machine with the server. They come once the workers have drawn the round's
+pictures, or at once with --cold. Another run of analyses is queued throughout, unless --idle.
 """
 
 import harness
@@ -46,13 +47,16 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=2000)
     parser.add_argument("--postgres", action="store_true", help="on a PostgreSQL of its own")
     parser.add_argument("--idle", action="store_true", help="with no analysis running")
+    parser.add_argument("--cold", action="store_true", help="with no picture drawn beforehand")
     args = parser.parse_args()
     with ExitStack() as stack:
         database = stack.enter_context(harness.Postgres()).url if args.postgres else None
         data = stack.enter_context(harness.scratch_install(database))
+        from automation import runs
         from automation.models import Analysis
+        from automation.vision.settings import Settings
         from ratings import invitations, rounds
-        from ratings.models import ImageSet, Rating
+        from ratings.models import ImageSet, Rating, Rendition
 
         harness.write_photos(data / "photos", args.photos)
         command = [sys.executable, str(harness.ROOT / "manage.py"), "import_images", "--study=load"]
@@ -60,8 +64,12 @@ def main() -> None:
         round = rounds.create_round(ImageSet.objects.get(), "load", None, colours="original")
         rounds.open_round(round, None)
         tokens = [invitations.invite_rater(round, str(n), None).token for n in range(args.raters)]
-        with harness.Server(data / "log", *["--workers=0"] * args.idle) as server:
-            harness.wait_for(lambda: args.idle or Analysis.objects.filter(state="done").exists())
+        with harness.Server(data / "log", *["--workers=0"] * (args.idle and args.cold)) as server:
+            while not args.cold and Rendition.objects.filter(file="").exists():
+                time.sleep(1)
+            if not args.idle:
+                runs.configure(round.image_set, Settings("balance"), None)
+            time.sleep(2)  # for the second web process
             raters = [HttpRater(server.port, token) for token in tokens]
             before = Analysis.objects.filter(state="done").count()
             with ThreadPoolExecutor(args.raters) as pool:

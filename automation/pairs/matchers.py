@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef
 
 from automation import tasks
 from automation.models import Analysis, Embedding, Job, Matcher, PairScore
+from automation.priority import in_background
 from automation.vision import model_files
 from automation.vision.settings import ENOUGH, Settings
 from ratings import files, limits, metadata
@@ -76,9 +77,11 @@ def embed(embedding: Embedding) -> bytes | None:
     ).result
     if result.landmarks is None:
         return None
-    vector = arcface.load(embedding.matcher.name).embed(
-        picture.image, np.array(result.landmarks) * picture.scale
+    model, landmarks = (
+        arcface.load(embedding.matcher.name),
+        np.array(result.landmarks) * picture.scale,
     )
+    vector = in_background(lambda: model.embed(picture.image, landmarks))
     return _unit(vector[None], [embedding.photo.name]).tobytes()
 
 

@@ -122,7 +122,7 @@ def test_the_compose_services_run_the_demo_and_share_files_through_s3(tmp_path, 
             int(port), services.greycard("shell", "-v0", "-c", INVITE, **env).stdout.strip()
         )
         assert build.pixels_of(rater.request(rater.deal()[0]["image"])[1]).shape == (500, 400, 3)
-        assert bucket.list_objects_v2(Bucket="faces")["KeyCount"] == 48 + 6 + 1
+        assert bucket.list_objects_v2(Bucket="faces")["KeyCount"] > 48 + 6
     assert not list(tmp_path.glob("*/files"))
 
 

@@ -109,3 +109,11 @@ def test_raters_do_not_wait_for_a_failed_analysis(study):
     build.analyse()
     assert len(build.rate_all(ana)) == 1
     assert [row["withheld"] for row in build.table(round)] == ["", ""]
+
+
+def test_idle_workers_draw_the_pictures_of_open_rounds(study):
+    round = build.opened(build.image_set(study, 2))
+    assert not analysing.draw_ahead()
+    build.analyse()
+    assert [analysing.draw_ahead(), analysing.draw_ahead()] == [True, False]
+    assert all(item.rendition.file for item in round.items.all())

@@ -1,5 +1,3 @@
-import os
-import socket
 from argparse import SUPPRESS
 from typing import Any
 
@@ -33,15 +31,15 @@ class Command(base.Command):
         parser.add_argument(
             "--web-processes",
             type=base.positive,
-            default=min(2, usable_cores()) if os.name == "posix" else 1,
-            help="that share the port (default: %(default)s)",
+            default=min(2, usable_cores()),
+            help="that share the port, on Linux (default: %(default)s)",
         )
-        parser.add_argument("--inherit", type=int, help=SUPPRESS)
+        parser.add_argument("--beside", action="store_true", help=SUPPRESS)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["inherit"] is not None:
+        if options["beside"]:
             server.end_with_supervisor()
-            server.serve(socket.socket(fileno=options["inherit"]), None)
+            server.serve(server.listen(options["host"], options["port"], beside=True), None)
             return
         if options["workers"] < 0:
             raise GreycardError("The number of workers cannot be negative.")

@@ -26,8 +26,6 @@ class Command(base.Command):
             server.end_with_supervisor()
         elif database.needs_migrating():
             raise GreycardError("The database is not set up yet. Start greycard serve first.")
-        if hasattr(os, "nice"):
-            os.nice(19)  # raters come first
         if settings.REDIS_URL:
             from annotator.celery import app
 
