@@ -25,6 +25,8 @@ def rate(rater: HttpRater, start: float, seconds: int) -> tuple[list[float], lis
     """Each rating's time, the trials that were acknowledged, and the count of errors."""
     times, acknowledged, errors = [], [], 0
     hand, first = rater.deal(), start + random.random()
+    # People are not in step, so their top-ups must not all fall in the same second.
+    hand = hand[: random.randint(rater.REFILL_AT + 1, len(hand))]
     for second in range(seconds):
         time.sleep(max(0.0, first + second - time.monotonic()))
         try:

@@ -77,10 +77,8 @@ def embed(embedding: Embedding) -> bytes | None:
     ).result
     if result.landmarks is None:
         return None
-    model, landmarks = (
-        arcface.load(embedding.matcher.name),
-        np.array(result.landmarks) * picture.scale,
-    )
+    model = arcface.load(embedding.matcher.name)
+    landmarks = np.array(result.landmarks) * picture.scale
     vector = in_background(lambda: model.embed(picture.image, landmarks))
     return _unit(vector[None], [embedding.photo.name]).tobytes()
 
