@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
 from django.db.models.query import ModelIterable
 
@@ -31,11 +32,13 @@ class Prepared(Generic[M]):
             1_987_654_000 + place if hints[name] in (int, "int") else f"\x01{place}"
             for place, name in enumerate(inspect.signature(build).parameters)
         ]
-        self.local = threading.local()  # a compiler belongs to its thread's connection
+        self.local = threading.local()  # a compiler belongs to one connection
 
     def __call__(self, *values: int | str) -> list[M]:
-        if not hasattr(self.local, "compiled"):
+        # A thread can have several connections, and the query must be in its caller's transaction.
+        if getattr(self.local, "connection", None) is not connections[DEFAULT_DB_ALIAS]:
             self.local.compiled = self._compile()
+            self.local.connection = connections[DEFAULT_DB_ALIAS]
         queryset, compiler, sql, marked = self.local.compiled
         given = dict(zip(self.marks, values, strict=True))
         compiler.as_sql = lambda: (sql, tuple(given.get(value, value) for value in marked))

@@ -183,6 +183,7 @@ def test_setting_up_by_keyboard_alone(server, admin_page):
         tab_to(label)
         page.keyboard.type(text)
 
+    page.on("filechooser", lambda chooser: None)  # catching them takes a moment to start
     page.goto(server.url)
     press("New study")
     fill("Name", "Keys")

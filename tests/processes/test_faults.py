@@ -80,7 +80,8 @@ def test_postgresql_crashes_during_rating_and_analysis(tmp_path):
         ) as server:
             token = services.greycard("shell", "-v0", "-c", INVITE, **env).stdout.strip()
             rater, acknowledged = HttpRater(server.port, token), []
-            trials = harness.wait_for(rater.deal)
+            harness.wait_for(lambda: len(rater.deal()) > 1)
+            trials = rater.deal()
             assert rater.answer(trials[0], 3) == "saved"
             postgres.stop()
             with pytest.raises(ConnectionError, match="503"):
