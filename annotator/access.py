@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 from typing import Any, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, QuerySet
+from django.db.models import F, FilteredRelation, Model, Q, QuerySet
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 
+from annotator.sessions import RATER_LINKS
 from ratings import dealing
 from ratings.models import Invitation, Role, Seat, Study
 from ratings.prepared import Prepared
 
 M = TypeVar("M", bound=Model)
-
-_LINKS = "rater_links"
 
 
 def user_of(request: HttpRequest) -> User:
@@ -53,33 +55,44 @@ def admit_rater(request: HttpRequest, link: Invitation) -> None:
     This is apart from accounts: a rater needs none, and is never a signed-in user.
     """
     request.session.cycle_key()
-    request.session[_LINKS] = request.session.get(_LINKS, {}) | {str(link.study_id): link.pk}
+    held = request.session.get(RATER_LINKS, {})
+    request.session[RATER_LINKS] = held | {str(link.study_id): link.pk}
 
 
-@Prepared
-def _unrevoked_link(pk: int) -> QuerySet[Invitation]:
-    return Invitation.objects.filter(pk=pk, revoked_at=None).order_by()
-
-
-@Prepared
-def _seat(key: str) -> QuerySet[Seat]:
-    return Seat.objects.select_related("round", "rater__study").defer("plan").filter(key=key)
+def _held_link_id(request: HttpRequest, study: int) -> int | None:
+    held: int | None = request.session.get(RATER_LINKS, {}).get(str(study))
+    return held
 
 
 def held_link(request: HttpRequest, study: int) -> Invitation | None:
-    held = request.session.get(_LINKS, {}).get(str(study))
-    return _unrevoked_link.first(held) if held else None
+    held = _held_link_id(request, study)
+    return Invitation.objects.filter(pk=held, revoked_at=None).first() if held else None
+
+
+@Prepared
+def _seat_with_links(key: str) -> QuerySet[Any]:
+    """The seat, once for each of its rater's unrevoked links, or once if there is none."""
+    links = FilteredRelation(
+        "rater__invitations", condition=Q(rater__invitations__revoked_at__isnull=True)
+    )
+    seats = Seat.objects.filter(key=key).select_related("round", "rater__study").defer("plan")
+    return seats.annotate(link=links, link_id=F("link__pk"), link_expiry=F("link__expires_at"))
 
 
 @dataclass(frozen=True)
 class Sitter:
     seat: Seat
-    link: Invitation | None  # None for a member who rates under their own account
+    link_id: int | None = None  # None for a member who rates under their own account
+    link_expiry: datetime | None = None
+
+    @cached_property
+    def link(self) -> Invitation | None:
+        return Invitation.objects.get(pk=self.link_id) if self.link_id else None
 
     @property
     def may_see_faces(self) -> bool:
         """An expired link shows nothing more, but still delivers the answers already given."""
-        return self.link is None or not self.link.has_expired
+        return self.link_expiry is None or self.link_expiry > timezone.now()
 
     @property
     def may_look_now(self) -> bool:
@@ -88,13 +101,12 @@ class Sitter:
 
 def load_seat(request: HttpRequest, key: str) -> Sitter:
     """The seat at a desk's URL, if this browser is its rater's."""
-    seat = _seat.first(key)
-    if seat is not None:
+    for seat in _seat_with_links(key):
         rater = seat.rater
         if rater.user_id and rater.user_id == request.user.pk and rater.study.role_of(request.user):
-            return Sitter(seat, None)
-        if (link := held_link(request, rater.study_id)) and link.rater_id == rater.pk:
-            return Sitter(seat, link)
+            return Sitter(seat)
+        if seat.link_id and seat.link_id == _held_link_id(request, rater.study_id):
+            return Sitter(seat, seat.link_id, seat.link_expiry)
     raise PermissionDenied("You are not signed in as this rater. Open your invitation link again.")
 
 

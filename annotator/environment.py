@@ -53,9 +53,14 @@ def database(folder: Path) -> dict[str, Any]:
                 "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
             ),
         }
-    elif not config["ENGINE"].endswith("postgresql"):
+        return config
+    if not config["ENGINE"].endswith("postgresql"):
         raise GreycardError("DATABASE_URL must look like postgres://user:password@host:5432/name.")
-    elif password_file := os.environ.get("DATABASE_PASSWORD_FILE"):
+    # Planning the desk's joins takes PostgreSQL longer than running them.
+    config["OPTIONS"] = {"server_side_binding": True, "prepare_threshold": 2} | config.get(
+        "OPTIONS", {}
+    )
+    if password_file := os.environ.get("DATABASE_PASSWORD_FILE"):
         if not os.access(password_file, os.R_OK):
             raise GreycardError(
                 f"DATABASE_PASSWORD_FILE names {password_file}, which cannot be read."

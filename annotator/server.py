@@ -13,17 +13,13 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
-from waitress.server import create_server
 
+from annotator import web
 from automation import jobs, worker
-from ratings import limits
 from ratings.errors import GreycardError
 
-THREADS = 4  # more only contend for the interpreter
 # Linux spreads connections evenly over sockets that share a port. On one socket, whichever
 # process is idle takes them all, and keeps them.
 CAN_SHARE = sys.platform == "linux"
@@ -134,16 +130,7 @@ def serve(listener: socket.socket, supervisor: Supervisor | None) -> None:
     if not settings.PUBLIC_URL:
         # On a local network, raters come by whatever address or name this machine has there.
         settings.ALLOWED_HOSTS.append(host if ipaddress.ip_address(host).is_loopback else "*")
-    options: dict[str, Any] = {
-        "sockets": [listener],
-        "threads": THREADS,
-        "connection_limit": 900,  # a browser keeps up to six open
-        "asyncore_use_poll": True,
-        "max_request_body_size": max(limits.ZIP_BYTES.value, 2 * limits.TABLE_BYTES.value),
-        "url_scheme": "https" if settings.SESSION_COOKIE_SECURE else "http",
-        "ident": "greycard",
-    }
-    server = create_server(get_wsgi_application(), **options)
+    server = web.create(listener)
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, signal.default_int_handler)
     if supervisor:

@@ -1,22 +1,39 @@
-"""Django's database sessions, read with a prepared query."""
+"""Django's database sessions, with those of raters remembered for a few seconds."""
+
+import time
+from copy import deepcopy
+from typing import Any
 
 from django.contrib.sessions.backends import db
-from django.contrib.sessions.models import Session
-from django.db.models import QuerySet
-from django.utils import timezone
 
-from ratings.prepared import Prepared
+RATER_LINKS = "rater_links"
+REMEMBER = 10  # seconds
+MOST_REMEMBERED = 5000
 
-
-@Prepared
-def _session(key: str) -> QuerySet[Session]:
-    return Session.objects.filter(session_key=key)
+_remembered: dict[str | None, tuple[float, dict[str, Any]]] = {}
 
 
 class SessionStore(db.SessionStore):
-    def _get_session_from_db(self) -> Session | None:
-        found = _session.first(self.session_key or "")
-        if found and found.expire_date > timezone.now():
-            return found
-        self._session_key = None
-        return None
+    """A rater's session holds only the ids of links, and each request checks those afresh.
+
+    So revoking a link or signing an account out takes effect at once.
+    """
+
+    def load(self) -> dict[str, Any]:
+        until, data = _remembered.get(self.session_key, (0.0, {}))
+        if until > time.monotonic():
+            return deepcopy(data)
+        data = super().load()
+        if data.keys() == {RATER_LINKS}:
+            if len(_remembered) >= MOST_REMEMBERED:
+                _remembered.clear()
+            _remembered[self.session_key] = (time.monotonic() + REMEMBER, deepcopy(data))
+        return data
+
+    def save(self, must_create: bool = False) -> None:
+        _remembered.pop(self.session_key, None)
+        super().save(must_create)
+
+    def delete(self, session_key: str | None = None) -> None:
+        _remembered.pop(session_key or self.session_key, None)
+        super().delete(session_key)

@@ -17,7 +17,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
-from automation import analysing
+from automation import analysing, priority
 from automation.models import Analysis, Embedding, Heartbeat, Job, Sample
 from automation.pairs import matchers, samples
 from ratings.errors import GreycardError
@@ -100,6 +100,7 @@ def run_next(*, watchdog: bool = False, kinds: Sequence[Any] = KINDS) -> bool:
             faulthandler.cancel_dump_traceback_later()
     if isinstance(job, Analysis):
         analysing.supply_rounds_with(job)
+    priority.give_way()
     return True
 
 

@@ -27,6 +27,7 @@ def rate(rater: HttpRater, start: float, seconds: int) -> tuple[list[float], lis
     hand, first = rater.deal(), start + random.random()
     # People are not in step, so their top-ups must not all fall in the same second.
     hand = hand[: random.randint(rater.REFILL_AT + 1, len(hand))]
+    recount = random.randrange(rater.RECOUNT_EVERY)
     for second in range(seconds):
         time.sleep(max(0.0, first + second - time.monotonic()))
         try:
@@ -36,6 +37,8 @@ def rate(rater: HttpRater, start: float, seconds: int) -> tuple[list[float], lis
             if len(hand) <= rater.REFILL_AT:
                 hand = rater.deal()
             rater.request(hand[0]["image"])
+            if second % rater.RECOUNT_EVERY == recount:
+                rater.request(f"{rater.api}/progress/")
         except ConnectionError:
             errors += 1
         times.append(time.monotonic() - first - second)
@@ -69,14 +72,18 @@ def main() -> None:
         with harness.Server(data / "log", *["--workers=0"] * (args.idle and args.cold)) as server:
             while not args.cold and Rendition.objects.filter(file="").exists():
                 time.sleep(1)
-            if not args.idle:
-                runs.configure(round.image_set, Settings("balance"), None)
             time.sleep(2)  # for the second web process
             raters = [HttpRater(server.port, token) for token in tokens]
-            before = Analysis.objects.filter(state="done").count()
+            done = Analysis.objects.filter(state="done")
             with ThreadPoolExecutor(args.raters) as pool:
-                work = partial(rate, start=time.monotonic() + 5, seconds=args.seconds)
-                times, acknowledged, errors = zip(*pool.map(work, raters), strict=True)
+                start = time.monotonic() + 5
+                running = pool.map(partial(rate, start=start, seconds=args.seconds), raters)
+                time.sleep(4)
+                if not args.idle:
+                    runs.configure(round.image_set, Settings("balance"), None)
+                before = done.count()
+                times, acknowledged, errors = zip(*running, strict=True)
+                analysed = done.count() - before
         stored = set(Rating.objects.values_list("trial__token", flat=True))
         median, p95 = np.percentile(np.concatenate(times) * 1000, (50, 95)).round().tolist()
         harness.report(
@@ -86,7 +93,7 @@ def main() -> None:
             lost=sum(token not in stored for some in acknowledged for token in some),
             median_ms=median,
             ratings=len(stored),
-            analysed_meanwhile=Analysis.objects.filter(state="done").count() - before,
+            analysed_meanwhile=analysed,
             still_queued=Analysis.objects.filter(state="queued").count(),
             database="postgresql" if "DATABASE_URL" in os.environ else "sqlite",
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 
 class HttpRater:
-    REFILL_AT = 4
+    REFILL_AT, RECOUNT_EVERY = 4, 50  # as in static/desk/desk.js
 
     def __init__(self, port: int, token: str) -> None:
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from ratings.batching import batched
@@ -37,14 +38,11 @@ class Receipt:
 
 
 @Prepared
-def _trial(seat: int, token: str) -> QuerySet[Trial]:
+def _trial(seat: int, token: str, session: str) -> QuerySet[Any]:
+    """With the id of the rating session that has that key, which saves a query."""
+    sitting = RatingSession.objects.filter(seat=seat, key=session).values("pk")
     trials = Trial.objects.select_related("item", "seat").defer("seat__plan")
-    return trials.filter(seat=seat, token=token)
-
-
-@Prepared
-def _session(seat: int, key: str) -> QuerySet[RatingSession]:
-    return RatingSession.objects.filter(seat=seat, key=key).only("pk")
+    return trials.filter(seat=seat, token=token).annotate(sitting=Subquery(sitting))
 
 
 def store_answers(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
@@ -54,7 +52,7 @@ def store_answers(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
 
 
 def _store(round: Round, seat: Seat, answer: Answer) -> Receipt:
-    trial = _trial.first(seat.pk, answer.trial)
+    trial = _trial.first(seat.pk, answer.trial, answer.session)
     if trial is None:
         return Receipt(answer.id, "refused", "This face was not dealt to you in this round.")
     if answer.value != CANNOT_TELL and answer.value not in round.rating_scale.values:
@@ -74,7 +72,7 @@ def _store(round: Round, seat: Seat, answer: Answer) -> Receipt:
             value=answer.value,
             is_current=takes_over,
             answer_id=answer.id,
-            session=_session.first(seat.pk, answer.session),
+            session_id=trial.sitting,
             milliseconds=answer.milliseconds,
         )
         if trial.state == State.OPEN:

@@ -89,7 +89,7 @@ class Trials(DeskView):
     )
     def post(self, request: Request, key: str) -> Response:
         """Renew the rater's leases and deal more."""
-        seat, link = self.sitter.seat, self.sitter.link
+        seat = self.sitter.seat
         if not self.sitter.may_see_faces:
             return Response({"state": "expired", "trials": []})
         access.note_blindness(request, seat)
@@ -109,7 +109,7 @@ class Trials(DeskView):
             following = dealing.next_seat(seat.rater)
             if following and following != seat and dealing.is_due(following):
                 body["next"] = reverse("desk", args=[following.key])
-            elif hand.state == "done" and link and link.completion_url:
+            elif hand.state == "done" and (link := self.sitter.link) and link.completion_url:
                 body["completion_url"] = link.completion_url
         return Response(body)
 

@@ -4,6 +4,12 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from annotator.api import desk, docs, rounds, studies, uploads
 
 urlpatterns = [
+    # The desk's come first, as they are asked for most.
+    path("desk/<slug:key>/sessions/", desk.Sessions.as_view(), name="api-sessions"),
+    path("desk/<slug:key>/trials/", desk.Trials.as_view(), name="api-trials"),
+    path("desk/<slug:key>/faces/<slug:token>.jpg", desk.Face.as_view(), name="desk-face"),
+    path("desk/<slug:key>/answers/", desk.Answers.as_view(), name="api-answers"),
+    path("desk/<slug:key>/progress/", desk.Progress.as_view(), name="api-progress"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
     path("docs/", docs.Docs.as_view(), name="api-docs"),
     path("studies/", studies.Studies.as_view(), name="api-studies"),
@@ -25,9 +31,4 @@ urlpatterns = [
     path("rounds/<int:pk>/ratings/", rounds.Ratings.as_view(), name="api-ratings"),
     path("rounds/<int:pk>/results/", rounds.RoundResults.as_view(), name="api-results"),
     path("rounds/<int:pk>/exports/<str:file>", rounds.Export.as_view(), name="api-export"),
-    path("desk/<slug:key>/sessions/", desk.Sessions.as_view(), name="api-sessions"),
-    path("desk/<slug:key>/trials/", desk.Trials.as_view(), name="api-trials"),
-    path("desk/<slug:key>/faces/<slug:token>.jpg", desk.Face.as_view(), name="desk-face"),
-    path("desk/<slug:key>/answers/", desk.Answers.as_view(), name="api-answers"),
-    path("desk/<slug:key>/progress/", desk.Progress.as_view(), name="api-progress"),
 ]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
-from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -65,13 +65,15 @@ def ask_consent(request: HttpRequest, key: str) -> HttpResponse:
     if not rater.study.consent_text:
         return redirect("desk", key)
     decision, version = request.POST.get("decision"), request.POST.get("version", "")
+    context: dict[str, Any] = {"study": rater.study, "key": key}
     if decision in Consent.Decision.values and version.isdecimal():
         try:
             consent.decide(rater, Consent.Decision(decision), int(version))
         except GreycardError as error:
-            messages.error(request, str(error))
-        return redirect("desk" if decision == Consent.Decision.GIVEN else "desk-consent", key)
-    context = {"study": rater.study, "decision": consent.latest_decision(rater), "key": key}
+            context["error"] = error
+        else:
+            return redirect("desk" if decision == Consent.Decision.GIVEN else "desk-consent", key)
+    context["decision"] = consent.latest_decision(rater)
     return render(request, "rating/consent.html", context)
 
 

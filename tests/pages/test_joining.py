@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
@@ -168,3 +169,16 @@ def test_a_rater_who_can_read_the_results_is_not_blind(round, as_admin):
     deal(as_admin, link.rater)
     as_admin.post(reverse("round-rate", args=[round.pk]))
     assert [row["blind"] for row in build.table(round, "raters")] == ["false", "false"]
+
+
+def test_a_remembered_session_does_not_outlive_its_link_or_its_cookie(study, client, as_admin):
+    round = build.opened(build.image_set(study, 2))
+    link = invitations.invite_rater(round, "Ana", None)
+    desk = client.get(reverse("join", args=[link.token])).url
+    assert client.get(desk).status_code == 200
+    Invitation.objects.update(revoked_at=timezone.now())
+    assert client.get(desk).status_code == 403
+
+    assert as_admin.get(reverse("studies")).status_code == 200
+    Session.objects.all().delete()  # as another web process would, on signing out
+    assert as_admin.get(reverse("studies")).status_code == 302

@@ -6,12 +6,13 @@ from django.utils import timezone
 
 import greycard
 from annotator import demo
-from automation import analysing, jobs, overview, runs, worker
+from automation import analysing, jobs, overview, priority, runs, worker
 from automation.models import Analysis
 from automation.vision.ranges import parse_ranges
 from automation.vision.settings import Settings
 from ratings import dealing, metadata
 from ratings.errors import GreycardError
+from ratings.models import Rating
 from ratings.panels import COMPOSITES
 from ratings.reading.tables import read_table
 from tests.support import build
@@ -117,3 +118,16 @@ def test_idle_workers_draw_the_pictures_of_open_rounds(study):
     build.analyse()
     assert [analysing.draw_ahead(), analysing.draw_ahead()] == [True, False]
     assert all(item.rendition.file for item in round.items.all())
+
+
+def test_workers_rest_only_while_raters_are_very_busy(study, monkeypatch):
+    photos, rests = build.image_set(study, 3), []
+    monkeypatch.setattr(priority, "usable_cores", lambda: 1)
+    monkeypatch.setattr(priority.time, "sleep", rests.append)
+    seat = build.seat(build.opened(build.bulk_set(study, 30)))
+    for count, age, wanted in ((priority.RUSH, -60, 0), (1, 5, 0), (0, -60, 1)):
+        build.rate_all(seat, most=count)
+        Rating.objects.update(stored_at=timezone.now() - timedelta(seconds=age))
+        assert jobs.run_next()
+        assert len(rests) == wanted
+    assert not photos.photos.filter(analyses__state="queued").exists()

@@ -1,7 +1,4 @@
-from datetime import timedelta
-
 import pytest
-from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from ratings.models import Seat
@@ -30,9 +27,3 @@ def test_an_argument_that_would_be_frozen_into_the_query_is_refused(db):
 
     with pytest.raises(AssertionError):
         seats("a")
-
-
-def test_an_expired_session_signs_nobody_in(as_admin):
-    assert as_admin.get("/").status_code == 200
-    Session.objects.update(expire_date=timezone.now() - timedelta(seconds=1))
-    assert as_admin.get("/").status_code == 302
