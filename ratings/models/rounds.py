@@ -92,6 +92,10 @@ class Round(models.Model):
         """Whether its renditions need gains or landmarks, which come from `automation`."""
         return self.colours == self.Colours.CORRECTED or self.crop_to_face or self.cover_eyes
 
+    @property
+    def has_begun(self) -> bool:
+        return self.is_imported or self.seats.filter(trials__isnull=False).exists()
+
     def passes(self, value: int, expected: int | None) -> bool:
         """Whether an answer to a practice or check photo is near enough to the admin's."""
         return expected is not None and value > 0 and abs(value - expected) <= self.tolerance
@@ -101,8 +105,8 @@ class Round(models.Model):
     def locked(cls, pk: int) -> Iterator[Round]:
         """A transaction that has the round to itself.
 
-        Whatever deals, answers or changes a round holds this, so counts taken inside are true.
-        SQLite gets the same from its one writer.
+        Whatever deals, answers or changes a round holds this or waits for it, so counts taken
+        inside are true. SQLite gets the same from its one writer.
         """
         # SQLite makes a waiting writer sleep and poll, so a process's threads queue here instead.
         is_queued = connection.vendor == "sqlite" and not connection.in_atomic_block
