@@ -11,18 +11,18 @@ import datetime
 import hashlib
 import json
 import os
-import sqlite3
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from django.apps import apps
-from django.conf import settings
+from django.core.exceptions import SuspiciousFileOperation
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.core.files.utils import validate_file_name
 from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, transaction
@@ -81,10 +81,26 @@ def _lines(model: Any) -> Iterator[bytes]:
         last = rows[-1][0]
 
 
+def _applied_leaves(loader: Any) -> list[tuple[str, str]]:
+    applied = sorted(key for key in loader.applied_migrations if key[0] in (*APPS, "auth"))
+    if not any(app == "ratings" for app, _ in applied):
+        raise GreycardError(
+            "There is nothing to back up: this database has never been used. Check GREYCARD_DATA"
+            " and DATABASE_URL."
+        )
+    if not all(key in loader.graph.nodes for key in applied):
+        raise GreycardError("The database is from a later Greycard. Back it up with that one.")
+    return list(dict(applied).items())  # each app's last
+
+
 def backup(path: Path) -> dict[str, int]:
     """Write an archive, whole or not at all, and give its count of tables and of files."""
     if path.exists():
         raise GreycardError(f"{path} exists already. Choose another name.")
+    # As the database is, not as this release would have it: a backup comes before an upgrade.
+    loader = MigrationExecutor(connection).loader
+    applied = _applied_leaves(loader)
+    models = _models(loader.project_state(applied).apps)
     partial, digests = path.with_name(path.name + ".partial"), dict[str, str]()
 
     def add(name: str, pieces: Iterable[bytes], method: int) -> None:
@@ -100,7 +116,6 @@ def backup(path: Path) -> dict[str, int]:
         partial.touch(0o600)  # it holds faces, links and password hashes
         with partial.open("wb") as file:
             with zipfile.ZipFile(file, "w") as archive:
-                models = _models(apps)
                 with _snapshot():
                     for label, model in models.items():
                         add(f"tables/{label}.jsonl", _lines(model), zipfile.ZIP_DEFLATED)
@@ -112,14 +127,11 @@ def backup(path: Path) -> dict[str, int]:
                     }
                 for name in sorted(names):
                     add(f"files/{name}", [_stored(name)], zipfile.ZIP_STORED)
-                leaves = MigrationExecutor(connection).loader.graph.leaf_nodes()
                 manifest = {
                     "format": FORMAT,
                     "greycard": __version__,
                     "made_at": timezone.now().isoformat(),
-                }
-                manifest |= {
-                    "migrations": [leaf for leaf in leaves if leaf[0] in (*APPS, "auth")],
+                    "migrations": applied,
                     "sha256": digests,
                 }
                 archive.writestr("manifest.json", json.dumps(manifest, indent=1))
@@ -154,6 +166,8 @@ def check(path: Path) -> dict[str, Any]:
                     f"{path} is from Greycard {manifest['greycard']}. Upgrade this install first."
                 )
             for name, expected in manifest["sha256"].items():
+                if name.startswith("files/"):
+                    validate_file_name(name.removeprefix("files/"), allow_relative_path=True)
                 with archive.open(name) as entry:
                     if hashlib.file_digest(entry, "sha256").hexdigest() != expected:  # type: ignore[call-overload]
                         raise zipfile.BadZipFile(f"{name} has changed")
@@ -163,6 +177,7 @@ def check(path: Path) -> dict[str, Any]:
         ValueError,
         TypeError,
         EOFError,
+        SuspiciousFileOperation,
         zlib.error,
         zipfile.BadZipFile,
     ) as error:
@@ -178,8 +193,8 @@ def restore(path: Path) -> None:
         for m in map(apps.get_model, ("auth.user", "ratings.study"))
     ):
         raise GreycardError(
-            "This install has accounts or studies. Restore into an empty GREYCARD_DATA and"
-            " database."
+            "This install has accounts or studies, if only the demo. Restore into an empty"
+            " GREYCARD_DATA and database, before the first serve."
         )
     targets = [(app, name) for app, name in manifest["migrations"]]
     for app, name in targets:
@@ -187,10 +202,7 @@ def restore(path: Path) -> None:
     models = _models(MigrationExecutor(connection).loader.project_state(targets).apps)
     with zipfile.ZipFile(path) as archive:
         # Files first: rows that name a missing file would be worse than files that no row names.
-        for entry in manifest["sha256"]:
-            if entry.startswith("files/"):
-                default_storage.delete(name := entry.removeprefix("files/"))
-                default_storage.save(name, ContentFile(archive.read(entry)))
+        _load_files(archive, [name for name in manifest["sha256"] if name.startswith("files/")])
         with transaction.atomic(), connection.cursor() as cursor:
             for label, model in models.items():
                 with archive.open(f"tables/{label}.jsonl") as lines:
@@ -198,6 +210,18 @@ def restore(path: Path) -> None:
             for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
                 cursor.execute(statement)
     call_command("migrate", verbosity=0)
+
+
+def _load_files(archive: zipfile.ZipFile, entries: list[str]) -> None:
+    try:
+        for entry in entries:
+            default_storage.delete(name := entry.removeprefix("files/"))
+            default_storage.save(name, ContentFile(archive.read(entry)))
+    except OSError as error:
+        raise GreycardError(
+            f"The files cannot be stored: {error.strerror or error}. Put that right and restore"
+            " again."
+        ) from error
 
 
 def _load(model: Any, rows: Iterator[list[Any]]) -> None:
@@ -212,24 +236,3 @@ def _load(model: Any, rows: Iterator[list[Any]]) -> None:
             )
             for row in batch
         )
-
-
-def copy_sqlite() -> Path | None:
-    """Copy an SQLite database that is in use, before a migration touches it."""
-    if (
-        connection.vendor != "sqlite"
-        or "ratings_study" not in connection.introspection.table_names()
-    ):
-        return None
-    path: Path = (
-        settings.DATA / "backups" / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
-    )
-    try:
-        path.parent.mkdir(exist_ok=True)
-        with closing(sqlite3.connect(path)) as copy:
-            connection.connection.backup(copy)
-    except (OSError, sqlite3.Error) as error:
-        raise GreycardError(
-            f"The database was not upgraded, as {path} cannot be written ({error})."
-        ) from error
-    return path

@@ -2,10 +2,12 @@
 
 import importlib.util
 import os
+import re
 import secrets
 import tempfile
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import dj_database_url
 
@@ -84,6 +86,32 @@ def storage() -> dict[str, Any]:
 
 def whole_number(variable: str, default: int) -> int:
     text = os.environ.get(variable, str(default))
-    if not text.isdecimal():
-        raise GreycardError(f"{variable} must be a whole number, not {text!r}.")
+    if not text.isdecimal() or not int(text):
+        raise GreycardError(f"{variable} must be a whole number above 0, not {text!r}.")
     return int(text)
+
+
+def public_url() -> str:
+    url = os.environ.get("GREYCARD_URL", "").strip().rstrip("/")
+    if url and not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d+)?", url, re.I):
+        raise GreycardError(
+            f"GREYCARD_URL must look like https://tones.example.org, with no path, not {url!r}."
+        )
+    return url.lower()
+
+
+def redis_url() -> str:
+    url = os.environ.get("REDIS_URL", "")
+    if url and not url.startswith(("redis://", "rediss://", "redis+socket://")):
+        raise GreycardError("REDIS_URL must look like redis://host:6379/0.")
+    return url
+
+
+def time_zone() -> str:
+    name = os.environ.get("GREYCARD_TIME_ZONE") or "UTC"
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise GreycardError(
+            f"GREYCARD_TIME_ZONE must be a name such as Europe/London, not {name!r}."
+        ) from None

@@ -1,3 +1,4 @@
+import errno
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -5,7 +6,8 @@ from typing import Any
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.template.loader import render_to_string
 
 from annotator.pages.errors import not_found
 
@@ -30,13 +32,27 @@ class Protect:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        """Neither a database that is away nor a thing erased in mid-request is a bug."""
-        if isinstance(error, OperationalError | InterfaceError):
-            logger.warning("The database is not answering: %s", error)
-            return HttpResponse(
-                "The database is not answering. Try again shortly.\n", "text/plain", 503
-            )
-        return not_found(request, error) if isinstance(error, ObjectDoesNotExist) else None
+        """A database that is away, a full disk and a thing erased in mid-request are not bugs."""
+        if isinstance(error, ObjectDoesNotExist):
+            return not_found(request, error)
+        if _is_disk_full(error):
+            text, status = "The server's disk is full. Free some space and try again.", 507
+        elif isinstance(error, OperationalError | InterfaceError):
+            text, status = "The database is not answering. Try again shortly.", 503
+        else:
+            return None
+        logger.warning("%s (%s)", text, error)
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": text}, status=status)
+        # Without the request, as rendering for a user would need the database.
+        page = render_to_string("notice.html", {"title": "That did not work", "text": text})
+        return HttpResponse(page, status=status)
+
+
+def _is_disk_full(error: Exception) -> bool:
+    if isinstance(error, OperationalError):  # SQLite's words, and PostgreSQL's class of errors
+        return "disk is full" in str(error) or getattr(error.__cause__, "sqlstate", "") == "53100"
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 class SignInRequired(LoginRequiredMiddleware):

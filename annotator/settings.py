@@ -15,7 +15,7 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 SECRET_KEY = environment.secret_key(DATA)
 DEBUG = os.environ.get("GREYCARD_DEBUG") == "1"
-PUBLIC_URL = os.environ.get("GREYCARD_URL", "").rstrip("/")
+PUBLIC_URL = environment.public_url()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
@@ -77,7 +77,7 @@ FORM_RENDERER = "annotator.forms.base.Renderer"
 DATABASES = {"default": environment.database(DATA)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 LANGUAGE_CODE = "en-gb"
-TIME_ZONE = os.environ.get("GREYCARD_TIME_ZONE", "UTC")
+TIME_ZONE = environment.time_zone()
 USE_I18N = False
 
 # There is no MEDIA_URL: every photo goes through a view that checks who is asking.
@@ -145,7 +145,7 @@ DEVICE = os.environ.get("GREYCARD_DEVICE", "cpu")
 # before Redis hands its message to another worker.
 JOB_TIME_LIMIT = environment.whole_number("GREYCARD_JOB_SECONDS", 120)
 JOB_LEASE = JOB_TIME_LIMIT * 1.25
-REDIS_URL = os.environ.get("REDIS_URL", "")
+REDIS_URL = environment.redis_url()
 CELERY_BROKER_URL = REDIS_URL
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "visibility_timeout": JOB_LEASE * 2,

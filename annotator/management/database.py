@@ -1,15 +1,19 @@
 """For the commands that need the database: preparing it, and finding things in it by name."""
 
+import sqlite3
 import sys
+from contextlib import closing
+from pathlib import Path
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model, QuerySet
+from django.utils import timezone
 
-from annotator import backups
 from ratings import studies
 from ratings.errors import GreycardError
 from ratings.models import Study
@@ -26,9 +30,30 @@ def needs_migrating() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
+def _copy_sqlite() -> Path | None:
+    """Copy an SQLite database that is in use, before a migration touches it."""
+    if (
+        connection.vendor != "sqlite"
+        or "ratings_study" not in connection.introspection.table_names()
+    ):
+        return None
+    path: Path = (
+        settings.DATA / "backups" / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+    )
+    try:
+        path.parent.mkdir(exist_ok=True)
+        with closing(sqlite3.connect(path)) as copy:
+            connection.connection.backup(copy)
+    except (OSError, sqlite3.Error) as error:
+        raise GreycardError(
+            f"The database was not upgraded, as {path} cannot be written ({error})."
+        ) from error
+    return path
+
+
 def prepare() -> None:
     if needs_migrating():
-        if copy := backups.copy_sqlite():
+        if copy := _copy_sqlite():
             print(f"The database is copied to {copy} before its upgrade.", file=sys.stderr)
         call_command("migrate", verbosity=0, interactive=False)
 

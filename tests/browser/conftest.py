@@ -13,7 +13,10 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Makes pages, each in a browser profile of its own. A script error fails the test."""
+    """Makes pages, each in a browser profile of its own.
+
+    A script error fails the test, and so does a request to anywhere but this machine.
+    """
     contexts, faults = [], []
 
     def make(**options):
@@ -23,6 +26,7 @@ def new_page(browser):
         context.on(
             "console", lambda line: "Content Security" in line.text and faults.append(line.text)
         )
+        context.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
         context.on("dialog", lambda dialog: dialog.accept())
         contexts.append(context)
         return context.new_page()

@@ -102,3 +102,15 @@ def test_sqlite_is_copied_before_an_upgrade(tmp_path):
     assert "before its upgrade" in greycard("audit_log", GREYCARD_DATA=tmp_path).stderr
     (copy,) = (tmp_path / "backups").glob("*.sqlite3")
     assert sqlite3.connect(copy).execute("SELECT name FROM ratings_study").fetchall() == [("Old",)]
+
+
+def test_a_backup_before_an_upgrade_leaves_the_database_as_it_is(tmp_path):
+    old, new = {"GREYCARD_DATA": tmp_path / "old"}, {"GREYCARD_DATA": tmp_path / "new"}
+    assert "never been used" in greycard("backup", tmp_path / "b.zip", check=False, **old).stderr
+    greycard("import_images", build.FACES[0], "--study=Old", **old)
+    greycard("migrate", "annotator", "zero", **old)
+    greycard("backup", tmp_path / "b.zip", **old)
+    assert "[ ] 0001" in greycard("showmigrations", "annotator", **old).stdout
+    greycard("restore", tmp_path / "b.zip", **new)
+    assert "[X] 0001" in greycard("showmigrations", "annotator", **new).stdout
+    assert "1 skipped" in greycard("import_images", build.FACES[0], "--study=Old", **new).stderr

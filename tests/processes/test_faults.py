@@ -2,15 +2,19 @@
 
 import harness
 
+import contextlib
 import os
+import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import threading
 from pathlib import Path
 
 import psycopg
 import pytest
+import requests
 from django.conf import settings
 from raters import HttpRater
 
@@ -93,46 +97,90 @@ def test_postgresql_crashes_during_rating_and_analysis(tmp_path):
         assert (len(acknowledged), count("ratings_rating")) == (47, 144 + 48)
 
 
-@pytest.mark.parametrize("fault", ["hangs", "crashes"])
+@pytest.mark.parametrize("fault", ["hangs", "crashes", "hangs under Celery"])
 def test_a_photo_that_stops_its_worker_fails_visibly_and_can_be_retried(
-    transactional_db, study, tmp_path, fault
+    transactional_db, study, tmp_path, fault, request
 ):
     photos = build.image_set(study, 2)
     bad = Analysis.objects.earliest("pk")
-    Analysis.objects.filter(pk=bad.pk).update(attempts=1)  # one of its three tries, to save time
+    # Some of its three tries are spent already, to save time.
+    Analysis.objects.filter(pk=bad.pk).update(attempts=1 if fault == "crashes" else 2)
     stored = Path(settings.MEDIA_ROOT, bad.photo.file)
     stored.rename(tmp_path / "photo")
     os.mkfifo(stored)  # opening it blocks for ever
-    seconds = "6" if fault == "hangs" else "100"
-    with services.app_server(
-        tmp_path / "log", "--workers=1", GREYCARD_JOB_SECONDS=seconds
-    ) as server:
+    env = {"GREYCARD_JOB_SECONDS": "100" if fault == "crashes" else "6"}
+    env |= {"REDIS_URL": request.getfixturevalue("redis").url} if "Celery" in fault else {}
+    with services.app_server(tmp_path / "log", "--workers=1", **env) as server:
         for attempt in (2, 3) if fault == "crashes" else ():
             harness.wait_for(Analysis.objects.filter(state="running", attempts=attempt).exists)
             os.kill(server.children()[0], signal.SIGKILL)
-        harness.wait_for(Analysis.objects.filter(state="done").exists, 90)
+        for state in ("failed", "done"):
+            harness.wait_for(Analysis.objects.filter(state=state).exists, 90)
         assert "crashed or hung" in Analysis.objects.get(state="failed").error
         shutil.move(tmp_path / "photo", stored)
         runs.retry_failed(photos)
         harness.wait_for(lambda: Analysis.objects.filter(status="ok").count() == 2)
 
 
-def test_the_disk_fills_during_an_upload(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk], capture_output=True
-    ).returncode:
+@pytest.fixture
+def disk(tmp_path):
+    (folder := tmp_path / "disk").mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", folder]
+    if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("needs the right to mount a small disk")
-    try:
-        arguments = ["import_images", build.FACES[0].parent, "--study=Full"]
-        services.greycard("migrate", GREYCARD_DATA=disk)
-        (disk / "ballast").write_bytes(bytes(shutil.disk_usage(disk).free - 1_000_000))
-        assert (
-            "No space left" in services.greycard(*arguments, check=False, GREYCARD_DATA=disk).stderr
-        )
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def fill(disk, leaving):
+    with (disk / "ballast").open("ab") as ballast:
+        ballast.write(bytes(max(0, shutil.disk_usage(disk).free - leaving)))
+
+
+def test_the_disk_fills_during_an_import(disk):
+    arguments = ["import_images", build.FACES[0].parent, "--study=Full"]
+    services.greycard("migrate", GREYCARD_DATA=disk)
+    fill(disk, 1_000_000)
+    assert "No space left" in services.greycard(*arguments, check=False, GREYCARD_DATA=disk).stderr
+    (disk / "ballast").unlink()
+    assert "48 added" in services.greycard(*arguments, GREYCARD_DATA=disk).stderr
+    assert sum(path.is_file() for path in (disk / "files").rglob("*")) == 48
+
+
+TOKEN = """
+from annotator import accounts
+from ratings import studies
+studies.adopt_studies(user := User.objects.create_user("ada"))
+print(accounts.create_token(user, "test"))
+"""
+
+
+def test_the_disk_fills_during_an_upload_while_a_rater_works(disk, tmp_path):
+    env, photos = {"GREYCARD_DATA": str(disk)}, [(p.name, p.read_bytes()) for p in build.FACES]
+    options = ("--workers=1", "--web-processes=1")
+    with harness.Server(tmp_path / "log", *options, env=env) as server:
+        token, link = services.greycard("shell", "-v0", "-c", TOKEN + INVITE, **env).stdout.split()
+        api = requests.Session()
+        api.headers["Authorization"] = f"Bearer {token}"
+        url = server.url + api.post(f"{server.url}/api/v1/sets/1/uploads/").json()["files_url"]
+        parts = [("files", (f"again-{name}", data)) for name, data in photos]
+        rater, acknowledged = HttpRater(server.port, link), []
+        trial = harness.wait_for(rater.deal)[0]
+
+        fill(disk, 300_000)
+        refusal = api.post(url, files=parts)
+        assert refusal.status_code in (400, 507)
+        assert re.search("No space left|disk is full", refusal.json()["detail"])
+        fill(disk, 0)
+        with contextlib.suppress(ConnectionError):  # unless SQLite's log still has room
+            assert rater.answer(trial, 3) == "saved"
+            acknowledged.append(trial["token"])
+
         (disk / "ballast").unlink()
-        assert "48 added" in services.greycard(*arguments, GREYCARD_DATA=disk).stderr
-        assert sum(path.is_file() for path in (disk / "files").rglob("*")) == 48
-    finally:
-        subprocess.run(["umount", disk], check=True)
+        assert api.post(url, files=parts).json()["added"] == 48
+        harness.wait_for(lambda: keep_rating(rater, acknowledged) or len(acknowledged) == 48)
+    with contextlib.closing(sqlite3.connect(disk / "greycard.sqlite3")) as database:
+        assert database.execute("SELECT count(*) FROM ratings_rating").fetchone() == (144 + 48,)
+        stored = {file for (file,) in database.execute("SELECT file FROM ratings_photo")}
+    on_disk = (disk / "files").glob("photos/*/*")
+    assert {path.relative_to(disk / "files").as_posix() for path in on_disk} == stored

@@ -18,11 +18,33 @@ def all_done(count):
     return lambda: Analysis.objects.filter(state="done").count() == count
 
 
-def test_a_first_start_and_ctrl_c(tmp_path):
+# Loaded by every Python process that the server starts.
+WATCH = """
+import os, sys
+
+def note(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        with open(os.environ["CONTACTS"], "a") as file:
+            print(f"lookup:{arguments[0]}" if "get" in event else arguments[1][0], file=file)
+
+sys.addaudithook(note)
+with open(os.environ["CONTACTS"], "a") as file:
+    print("started", file=file)
+"""
+
+
+def test_a_first_start_contacts_no_one_and_ctrl_c_stops_it(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(WATCH)
+    env = {
+        "GREYCARD_DATA": tmp_path / "data",
+        "PYTHONPATH": tmp_path,
+        "CONTACTS": tmp_path / "seen",
+    }
     server = harness.Server(
-        tmp_path / "log", "--workers=1", env={"GREYCARD_DATA": str(tmp_path / "data")}
+        tmp_path / "log", "--workers=1", env={k: str(v) for k, v in env.items()}
     )
     with server:
+        harness.wait_for(lambda: any((tmp_path / "data/files").glob("renditions/*/*")))
         (worker,) = harness.wait_for(server.children)
         said = server.log.read_text()
         assert "Loading the demo" in said
@@ -32,6 +54,26 @@ def test_a_first_start_and_ctrl_c(tmp_path):
         assert "dlib" not in loaded.replace("stdlib", "")
     assert (server.process.returncode, services.is_running(worker)) == (0, False)
     assert "Traceback" not in server.log.read_text()
+    contacts = (tmp_path / "seen").read_text().split()
+    assert contacts.count("started") >= 2
+    # Waitress parses its default address, 0.0.0.0, which asks no one.
+    assert set(contacts) <= {"started", "127.0.0.1", "lookup:127.0.0.1", "lookup:0.0.0.0"}
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("GREYCARD_URL", "tones.example.org"),
+        ("GREYCARD_URL", "https://example.org/greycard"),
+        ("GREYCARD_TIME_ZONE", "London"),
+        ("GREYCARD_JOB_SECONDS", "0"),
+        ("REDIS_URL", "127.0.0.1"),
+        ("DATABASE_URL", "mysql://127.0.0.1/greycard"),
+    ],
+)
+def test_a_bad_setting_is_named(variable, value):
+    said = services.greycard("serve", check=False, **{variable: value}).stderr
+    assert said.startswith(f"greycard: {variable} must")
 
 
 def test_a_taken_port_is_named():

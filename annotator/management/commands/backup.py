@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 
 from annotator import backups
 from annotator.management import base, database
+from ratings.models import Study
 
 
 class Command(base.Command):
@@ -16,8 +17,10 @@ class Command(base.Command):
         parser.add_argument("file", type=Path, help="the ZIP to write")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        database.prepare()
+        is_current = not database.needs_migrating()
         counts = backups.backup(options["file"])
+        for study in Study.objects.all() if is_current else ():
+            study.log(None, "backed up")
         self.say(
             f"{counts['tables']} tables and {counts['files']:,} files. It holds faces: keep"
             " it safe."
