@@ -54,6 +54,8 @@ urlpatterns = [
     path("studies/<int:pk>/queue/", queue.queue, name="queue"),
     path("studies/<int:pk>/erase/", erasing.erase_study, name="erase-study"),
     path("raters/<int:pk>/erase/", erasing.erase_rater, name="erase-rater"),
+    path("sets/<int:pk>/erase/", erasing.erase_set, name="erase-set"),
+    path("uploads/<int:pk>/erase/", erasing.erase_upload, name="erase-upload"),
     path("photos/<int:pk>/erase/", erasing.erase_photo, name="erase-photo"),
     path("links/<int:pk>/revoke/", people.revoke_link, name="revoke-link"),
     path("raters/<int:pk>/new-link/", people.replace_link, name="replace-link"),
@@ -77,6 +79,7 @@ urlpatterns = [
     path("sets/<int:pk>/automated.csv", sets.automated_csv, name="set-csv"),
     path("sets/<int:pk>/upload/", uploads.upload_page, name="upload"),
     path("sets/<int:pk>/metadata/", uploads.metadata_page, name="metadata"),
+    path("sets/<int:pk>/metadata/remove/", uploads.remove_columns, name="remove-columns"),
     path("uploads/<int:pk>/", uploads.upload_report, name="upload-report"),
     path("uploads/<int:pk>/report.csv", uploads.upload_csv, name="upload-csv"),
     path("photos/<int:pk>/", photos.photo_page, name="photo"),
@@ -112,7 +115,7 @@ urlpatterns = [
             {"change": change},
             name=f"round-{change}",
         )
-        for change in ("open", "open-series", "close", "clone", "delete")
+        for change in ("open", "open-series", "close", "redraft", "clone", "delete")
     ),
     path("items/<int:pk>/forget/", rounds.forget_answer, name="item-forget"),
     path("rounds/<int:pk>/results/", results.results_page, name="round-results"),

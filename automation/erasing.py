@@ -1,4 +1,4 @@
-"""Erases photos, a rater or a study for good, with their files and all that was derived."""
+"""Erases photos, a set, a rater or a study for good, with their files and all that was derived."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from ratings.models import (
     Round,
     Study,
     Trial,
+    Upload,
     UploadEntry,
 )
 
@@ -34,6 +35,9 @@ class Target:
     chosen: list[int] = field(default_factory=list)  # photos
     rater: Rater | None = None
     is_whole_study: bool = False
+    # These two undo a mistake, so they spare any copy of their photos that came another way.
+    upload: Upload | None = None
+    image_set: ImageSet | None = None
 
     @classmethod
     def of_subject(cls, image_set: ImageSet, subject: str) -> Target:
@@ -54,17 +58,27 @@ class Target:
         everything = Photo.objects.filter(image_set__study=self.study)
         if self.is_whole_study:
             return everything
+        if self.image_set:
+            return everything.filter(image_set=self.image_set)
+        if self.upload:
+            added = self.upload.entries.filter(outcome=UploadEntry.Outcome.ADDED)
+            return everything.filter(pk__in=added.values("photo"))
         contents = everything.filter(pk__in=self.chosen).exclude(checksum="").values("checksum")
         return everything.filter(Q(pk__in=self.chosen) | Q(checksum__in=contents))
 
     @property
     def exemplars(self) -> QuerySet[Exemplar]:
         everything = Exemplar.objects.filter(panel__study=self.study)
-        return (
-            everything
-            if self.is_whole_study
-            else everything.filter(checksum__in=self.photos.values("checksum"))
-        )
+        if self.is_whole_study:
+            return everything
+        if self.upload or self.image_set:
+            return everything.filter(photo__in=self.photos)
+        return everything.filter(checksum__in=self.photos.values("checksum"))
+
+    @property
+    def rounds(self) -> QuerySet[Round]:
+        everything = self.study.rounds.all()
+        return everything if self.is_whole_study else everything.filter(image_set=self.image_set)
 
     @property
     def trials(self) -> QuerySet[Trial]:
@@ -82,6 +96,7 @@ class Target:
         photos = self.photos
         found = {
             "photos": photos.count(),
+            "rounds": self.rounds.count(),
             "raters": self.study.raters.count()
             if self.is_whole_study
             else int(self.rater is not None),
@@ -103,7 +118,12 @@ def erase(target: Target, actor: User | None) -> None:
     ids = (
         {"study": study.pk}
         if target.is_whole_study
-        else {"photos": photos, "rater": target.rater and target.rater.pk}
+        else {"photos": photos}
+        | {
+            name: thing.pk
+            for name in ("rater", "upload", "image_set")
+            if (thing := getattr(target, name))
+        }
     )
     study.log(actor, "erased", **{name: value for name, value in ids.items() if value})
     for round in () if target.is_whole_study else target.rounds_to_close:
@@ -123,10 +143,14 @@ def erase(target: Target, actor: User | None) -> None:
         sample.excluded = [pair for pair in sample.excluded if gone.isdisjoint(pair)]
         sample.save(update_fields=["members", "excluded"])
 
+    RoundSource.objects.filter(round__in=target.rounds).delete()
+    target.rounds.delete()
     if target.is_whole_study:
-        RoundSource.objects.filter(round__study=study).delete()
-        study.rounds.all().delete()
         Study.objects.filter(pk=study.pk).delete()
+    elif target.image_set:
+        ImageSet.objects.filter(pk=target.image_set.pk).delete()
+    elif target.upload:
+        Upload.objects.filter(pk=target.upload.pk).delete()
     elif target.rater:
         Rater.objects.filter(pk=target.rater.pk).delete()
         for round in locked:

@@ -37,6 +37,15 @@ def create_image_set(
     return image_set
 
 
+def rename_image_set(image_set: ImageSet, name: str, actor: User | None) -> None:
+    others = image_set.study.image_sets.exclude(pk=image_set.pk)
+    if others.filter(name=name).exists():
+        raise GreycardError(f"The study already has an image set named “{name}”.")
+    if name != image_set.name:
+        ImageSet.objects.filter(pk=image_set.pk).update(name=name)
+        image_set.study.log(actor, "set renamed", image_set=image_set.pk)
+
+
 @transaction.atomic
 def configure(
     image_set: ImageSet,

@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from automation import runs
-from automation.models import Analysis, RoundSource
+from automation.models import Analysis, RoundSource, Run
 from automation.vision import geometry
 from automation.vision.result import Result
 from ratings import files, panels, renditions, rounds
@@ -65,6 +65,18 @@ def open_round(round: Round, actor: User | None) -> None:
     round.refresh_from_db()
 
 
+@transaction.atomic
+def redraft(round: Round, actor: User | None) -> None:
+    rounds.redraft(round, actor)
+    RoundSource.objects.filter(round=round).delete()
+
+
+def run_shown(round: Round) -> Run | None:
+    """The run that gives the round its pictures, or that would if it opened now."""
+    source = RoundSource.objects.filter(round=round).first()
+    return source.run if source else runs.current_run(round.image_set)
+
+
 def add_photos(round: Round, photos: Iterable[int], actor: User | None) -> int:
     added = rounds.add_photos(round, photos, actor)
     supply_rounds(RoundSource.objects.filter(round=round))
@@ -93,6 +105,8 @@ def supply_rounds(sources: Iterable[RoundSource], photo: int | None = None) -> N
             analyses = done.filter(photo__in=batch).select_related("photo", "run")
             by_photo = {a.photo_id: a for a in analyses.defer("skin_mask", "backdrop_mask")}
             with Round.locked(source.round_id) as round:
+                if not RoundSource.objects.filter(pk=source.pk).exists():  # a draft again
+                    break
                 _pin(
                     round,
                     {item: by_photo[item.photo_id] for item in pending.filter(photo__in=batch)},

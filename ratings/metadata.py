@@ -146,10 +146,14 @@ def store(image_set: ImageSet, columns: Sequence[str], values: dict[int, dict[st
         photos = list(Photo.objects.filter(pk__in=batch))
         for photo in photos:
             photo.metadata |= values[photo.pk]
-        # An upsert, as bulk_update is many times slower.
-        Photo.objects.bulk_create(
-            photos, update_conflicts=True, unique_fields=["id"], update_fields=["metadata"]
-        )
+        _save_metadata(photos)
+
+
+def _save_metadata(photos: list[Photo]) -> None:
+    # An upsert, as bulk_update is many times slower.
+    Photo.objects.bulk_create(
+        photos, update_conflicts=True, unique_fields=["id"], update_fields=["metadata"]
+    )
 
 
 def add_columns(image_set: ImageSet, columns: Sequence[str]) -> None:
@@ -159,6 +163,24 @@ def add_columns(image_set: ImageSet, columns: Sequence[str]) -> None:
     if subjects and not image_set.subject_column:
         image_set.subject_column = subjects[0]
     image_set.save()
+
+
+@transaction.atomic
+def remove_columns(image_set: ImageSet, columns: Sequence[str], actor: User | None) -> None:
+    image_set.refresh_from_db(from_queryset=ImageSet.objects.select_for_update(no_key=True))
+    gone = set(columns) & set(image_set.columns)
+    if not gone:
+        raise GreycardError("Tick the columns to remove.")
+    for batch in batched(list(image_set.photos.values_list("pk", flat=True))):
+        photos = list(Photo.objects.filter(pk__in=batch))
+        for photo in photos:
+            photo.metadata = {k: v for k, v in photo.metadata.items() if k not in gone}
+        _save_metadata(photos)
+    image_set.columns = [column for column in image_set.columns if column not in gone]
+    image_set.subject_column = "" if image_set.subject_column in gone else image_set.subject_column
+    image_set.box_columns = [] if gone & set(image_set.box_columns) else image_set.box_columns
+    image_set.save()
+    image_set.study.log(actor, "metadata removed", image_set=image_set.pk, columns=len(gone))
 
 
 def subject_of(image_set: ImageSet, metadata: dict[str, str], name: str = "") -> str | None:

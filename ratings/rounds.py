@@ -13,7 +13,7 @@ from django.utils import timezone
 from ratings import answers, panels, renditions, seating
 from ratings.batching import batched
 from ratings.errors import GreycardError
-from ratings.models import ImageSet, Item, Panel, Photo, Round, Series
+from ratings.models import ImageSet, Item, Panel, Photo, Round, Seat, Series
 from ratings.scales import FITZPATRICK
 
 MAX_REPEAT_PERCENT = 50
@@ -220,6 +220,20 @@ def close_round(round: Round, actor: User | None) -> None:
             round.state, round.closed_at = Round.State.CLOSED, timezone.now()
             round.save()
             round.study.log(actor, "round closed", round=round.pk)
+
+
+def redraft(round: Round, actor: User | None) -> None:
+    """Undo an opening. Once a face has been dealt, its answer may be waiting in a browser."""
+    with Round.locked(round.pk) as round:
+        if round.has_begun:
+            raise GreycardError(
+                "A rater has begun this round, so its protocol stays. Close it and clone it."
+            )
+        round.state, round.opened_at, round.closed_at = Round.State.DRAFT, None, None
+        round.save()
+        round.items.update(rendition=None, withheld="")
+        round.seats.update(plan={}, finished_at=None, practice=Seat.Practice.DUE)
+        round.study.log(actor, "round back to draft", round=round.pk)
 
 
 def delete_draft(round: Round, actor: User | None) -> None:

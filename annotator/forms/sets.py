@@ -26,7 +26,8 @@ ENGINES = (
 )
 
 
-class AnalysisForm(forms.Form):
+class SetForm(forms.Form):
+    name = forms.CharField(max_length=200, help_text="Raters never see it.")
     correction = forms.ChoiceField(
         label="What is behind the faces?", choices=BACKDROPS, widget=forms.RadioSelect
     )
@@ -68,7 +69,3 @@ class AnalysisForm(forms.Form):
         data: dict[str, Any] = self.cleaned_data
         target = data["target"] if data["correction"] == "grey" else GREY_CARD
         return Settings(data["correction"], target, data["engine"], data["faces"], data["strict"])
-
-
-class NewSetForm(AnalysisForm):
-    name = forms.CharField(max_length=200)

@@ -12,7 +12,7 @@ from annotator.access import user_of
 from annotator.forms.rounds import InviteForm, KnownAnswerForm, OpenLinkForm, PhotosForm, RoundForm
 from annotator.pages.base import action, cleaned, errors_on, find_photo, page, posted, show
 from annotator.results import Results
-from automation import supply
+from automation import overview, runs, supply
 from ratings import invitations, progress, rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Role, Round
@@ -23,7 +23,9 @@ NAMES_OFFERED = 2000
 @page(ImageSet, Role.ADMIN)
 def new_round(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     name = f"Round {image_set.study.rounds.count() + 1}"
-    form = RoundForm(image_set, posted(request), initial={"name": name})
+    run = runs.current_run(image_set)
+    colours = "original" if run and run.settings.correction == "none" else "corrected"
+    form = RoundForm(image_set, posted(request), initial={"name": name, "colours": colours})
     photos = PhotosForm(image_set, posted(request))
     if form.is_valid() and photos.is_valid():
         with errors_on(form):
@@ -39,6 +41,12 @@ def new_round(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
 @action(ImageSet)
 def paper_rounds(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     counterbalanced = request.POST.get("order") == "counterbalanced"
+    drafts = image_set.rounds.filter(
+        state=Round.State.DRAFT, series__is_counterbalanced=counterbalanced
+    )
+    if (made_before := drafts.first()) and drafts.count() >= 3:  # as after the back button
+        messages.info(request, "The set has these three as drafts already.")
+        return redirect("round", made_before.pk)
     made = rounds.create_paper_rounds(image_set, user_of(request), counterbalanced=counterbalanced)
     messages.success(
         request, "The paper's three rounds are ready. A rater invited to one gets all three."
@@ -59,9 +67,9 @@ def edit_round(request: HttpRequest, round: Round) -> HttpResponse:
 @page(Round)
 def round_page(request: HttpRequest, round: Round) -> HttpResponse:
     items, work = round.items.to_rate(), progress.work_by_rater(round)
-    uncorrected = round.items.none()
-    if round.colours == Round.Colours.CORRECTED:
-        uncorrected = round.items.filter(rendition__is_corrected=False)
+    run = supply.run_shown(round) if round.colours == Round.Colours.CORRECTED else None
+    is_corrected = run is not None and run.settings.correction != "none"
+    uncorrected = round.items.filter(rendition__is_corrected=False)
     links = {
         link.rater_id: link for link in round.study.invitations.filter(rater__seats__round=round)
     }
@@ -77,7 +85,9 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         complete=Results(round).complete_count(),
         pending=round.items.pending().count() if round.state == Round.State.OPEN else 0,
         withheld=round.items.exclude(withheld="").select_related("photo"),
-        uncorrected=uncorrected.select_related("photo"),
+        run=run,
+        advice=overview.advice(run) if run else None,
+        uncorrected=uncorrected.select_related("photo") if is_corrected else None,
         greyscale=items.filter(photo__flags__contains="greyscale").count(),
         known=round.items.exclude(role=Item.Role.MAIN).count(),
         work=[(one, links.get(one.seat.rater_id)) for one in work],
@@ -100,6 +110,8 @@ def change_round(request: HttpRequest, round: Round, change: str) -> HttpRespons
             supply.open_round(one, user)
     elif change == "close":
         rounds.close_round(round, user)
+    elif change == "redraft":
+        supply.redraft(round, user)
     elif change == "clone":
         round = rounds.clone_round(round, user)
     else:

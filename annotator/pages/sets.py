@@ -7,6 +7,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.db.models import Count, F, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect
@@ -14,7 +15,7 @@ from django.shortcuts import get_object_or_404, redirect
 from annotator import exports, ita_charts
 from annotator.access import user_of
 from annotator.downloads import csv_response
-from annotator.forms.sets import AnalysisForm, NewSetForm
+from annotator.forms.sets import SetForm
 from annotator.pages.base import action, errors_on, page, posted, show
 from automation import overview, runs
 from automation.models import Analysis, Run, Sample
@@ -44,7 +45,7 @@ def _current_run(image_set: ImageSet) -> Run:
 
 @page(Study, Role.ADMIN)
 def new_set(request: HttpRequest, study: Study) -> HttpResponse:
-    form = NewSetForm(study, posted(request))
+    form = SetForm(study, posted(request))
     if form.is_valid():
         with errors_on(form):
             user, data = user_of(request), form.cleaned_data
@@ -58,14 +59,13 @@ def new_set(request: HttpRequest, study: Study) -> HttpResponse:
 @page(ImageSet, Role.ADMIN)
 def set_settings(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     run = _current_run(image_set)
-    form = AnalysisForm(
-        image_set.study, posted(request), initial=run.options | {"ranges": run.ranges_text}
-    )
+    initial = run.options | {"ranges": run.ranges_text, "name": image_set.name}
+    form = SetForm(image_set.study, posted(request), initial=initial)
     if form.is_valid():
-        with errors_on(form):
-            runs.configure(
-                image_set, form.settings(), user_of(request), form.cleaned_data["ranges"]
-            )
+        with errors_on(form), transaction.atomic():
+            user, data = user_of(request), form.cleaned_data
+            runs.configure(image_set, form.settings(), user, data["ranges"])
+            runs.rename_image_set(image_set, data["name"], user)
             return redirect("set", image_set.pk)
     return show(request, "sets/settings.html", image_set.study, image_set=image_set, form=form)
 

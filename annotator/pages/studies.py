@@ -19,8 +19,11 @@ def study_list(request: HttpRequest) -> HttpResponse:
 
 def new_study(request: HttpRequest) -> HttpResponse:
     form = StudyForm(posted(request))
+    user = access.user_of(request)
+    if form.is_valid() and user.memberships.filter(study__name=form.cleaned_data["name"]).exists():
+        form.add_error("name", "You have a study of this name already. It is under Studies.")
     if form.is_valid():
-        study = studies.create_study(admin=access.user_of(request), **form.cleaned_data)
+        study = studies.create_study(admin=user, **form.cleaned_data)
         return redirect("study", study.pk)
     return render(request, "studies/new.html", {"form": form})
 

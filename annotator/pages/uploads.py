@@ -13,13 +13,14 @@ from annotator import exports
 from annotator.access import user_of
 from annotator.downloads import csv_response
 from annotator.forms.base import TableForm
-from annotator.pages.base import page, posted, show
+from annotator.pages.base import action, page, posted, show
 from automation import runs
 from ratings import metadata
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Upload
 
 BOX_PARTS = ("x", "y", "width", "height")
+PHOTOS_SHOWN = 8
 
 
 @page(ImageSet, Role.ADMIN)
@@ -32,7 +33,7 @@ def upload_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
 def upload_report(request: HttpRequest, upload: Upload) -> HttpResponse:
     # "refused" sorts after "added", and a message after none, so problems come first.
     noted = upload.entries.exclude(outcome="skipped").exclude(message="").order_by("-outcome", "pk")
-    counts = upload.counts()
+    counts, added = upload.counts(), upload.entries.filter(outcome="added").order_by("pk")
     return show(
         request,
         "sets/upload_report.html",
@@ -40,6 +41,7 @@ def upload_report(request: HttpRequest, upload: Upload) -> HttpResponse:
         upload=upload,
         image_set=upload.image_set,
         counts=counts,
+        sample=[entry.photo for entry in added.select_related("photo")[:PHOTOS_SHOWN]],
         unfinished=upload.received - sum(counts.values()),
         page=Paginator(noted, 100).get_page(request.GET.get("page")),
     )
@@ -80,6 +82,14 @@ def metadata_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     return show(
         request, "sets/metadata.html", image_set.study, image_set=image_set, form=form, **context
     )
+
+
+@action(ImageSet)
+def remove_columns(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
+    columns = request.POST.getlist("columns")
+    metadata.remove_columns(image_set, columns, user_of(request))
+    messages.success(request, f"Removed: {', '.join(columns)}.")
+    return redirect("metadata", image_set.pk)
 
 
 def _mapping(chosen: Any, join: metadata.Join | None) -> dict[str, Any]:

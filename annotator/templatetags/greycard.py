@@ -1,3 +1,5 @@
+from urllib.parse import urlsplit
+
 from django import template
 from django.http import HttpRequest
 from django.urls import reverse
@@ -16,6 +18,11 @@ FLAGS = result.FLAGS | uploads.FLAGS
 @register.simple_tag
 def link_url(request: HttpRequest, link: Invitation) -> str:
     return public_url(request, reverse("join", args=[link.token]))
+
+
+@register.filter
+def links_are_local(request: HttpRequest) -> bool:
+    return urlsplit(public_url(request, "/")).hostname in ("localhost", "127.0.0.1", "::1")
 
 
 @register.inclusion_tag("parts/type.html")
