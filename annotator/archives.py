@@ -6,8 +6,10 @@ import io
 import json
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from typing import Any
 
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
@@ -16,6 +18,9 @@ from annotator import codebook, exports
 from annotator.report import matching, methods
 from annotator.report.report import Report
 from annotator.results import Results
+from automation import overview
+from automation.models import RoundSource, Run
+from greycard import __version__
 from ratings import metadata
 from ratings.batching import batched
 from ratings.errors import GreycardError
@@ -64,7 +69,7 @@ def _with_codebook(tables: Mapping[str, exports.Rows]) -> Members:
 
 
 def _descriptions(report: Report, public_columns: Sequence[str] | None = None) -> Members:
-    described = methods.protocol(report.results.round, report.results.run)
+    described = _protocol(report.results.round, report.results.run)
     if public_columns is not None:
         described.pop("instructions", None)  # free text, which may name people or places
     yield (
@@ -165,3 +170,20 @@ def _votes(results: Results, columns: list[str], with_names: bool) -> exports.Ro
             *(number, row.checksum, *[row.name] * with_names, *map(row.metadata.get, columns)),
             *(*(row.votes.get(rater.pk) for rater in raters), *row.consensus[:3]),
         ]
+
+
+def _protocol(round: Round, run: Run | None) -> dict[str, Any]:
+    """Apart from the instructions, it names no rater and gives no time."""
+    fields = [name for name in (*Round.PROTOCOL, *Round.WORKLOAD) if name != "panel"]
+    shown = RoundSource.objects.filter(round=round).first()
+    return {
+        "greycard": __version__,
+        "imported": round.is_imported,
+        **{name: getattr(round, name) for name in (["scale"] if round.is_imported else fields)},
+        "panel": round.panel.get_source_display() if round.panel else None,
+        "counterbalanced": round.series.is_counterbalanced if round.series else None,
+        "photos": dict(Counter(round.items.values_list("role", flat=True).iterator())),
+        "pictures_made_with": shown.run.options if shown else None,
+        "analysis": run
+        and {**run.options, "cuts": run.ranges.cuts, "weights": overview.weights_of(run)},
+    }

@@ -1,5 +1,6 @@
 """Charts along the ITA scale, with light on the left as on the raters' scale."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -28,8 +29,12 @@ def draw_scale(canvas: Canvas, x: Axis, ranges: Ranges, top: float) -> None:
         canvas.text((left + right) / 2, base + 18, label, fill=ink_on(swatch))
     for cut in ranges.cuts:
         canvas.line(x(cut), top, x(cut), base + 28, MUTED, stroke_dasharray="3 3")
-    for edge in edges:
-        canvas.text(x(edge), base + 41, edge)
+    taken = -math.inf
+    for edge in edges:  # close cuts would write over each other
+        half = 3.6 * len(f"{edge:g}")
+        place = min(max(x(edge), taken + half + 4), canvas.width - half)
+        canvas.text(place, base + 41, edge)
+        taken = place + half
     canvas.text(x(0), base + 58, "ITA (degrees)")
 
 

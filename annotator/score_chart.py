@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 
-from annotator.svg import ACCENT, INK, MUTED, Canvas, axis
+from annotator.svg import ACCENT, INK, MUTED, Canvas, axis, ticks_around
 
 WIDTH, HEIGHT, LEFT, TOP, FOOT = 720, 280, 52, 40, 44
 
@@ -46,8 +46,9 @@ def distributions(summary: dict[str, Any], *, is_distance: bool) -> SafeString:
         )
         canvas.rect(WIDTH - 230 + 115 * number, 4, 10, 10, colour)
         canvas.text(WIDTH - 215 + 115 * number, 13, f"{name} pairs", "start")
-    for tick in range(6):
-        score = edges[0] + (edges[-1] - edges[0]) * tick / 5
-        canvas.text(x(score), base + 16, float(f"{-score if is_distance else score:.3g}"))
+    for score in ticks_around(edges[0], edges[-1], 8):
+        if edges[0] <= score <= edges[-1]:
+            canvas.line(x(score), base, x(score), base + 4, MUTED)
+            canvas.text(x(score), base + 17, (-score if is_distance else score) + 0.0)
     canvas.text(WIDTH / 2, HEIGHT - 6, "Distance" if is_distance else "Similarity")
     return canvas.render()

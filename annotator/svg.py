@@ -22,12 +22,22 @@ def ink_on(fill: str) -> str:
     return "#fff" if int(fill[3:5], 16) < 120 else "#000"
 
 
+def _round_step(rough: float) -> float:
+    unit = 10.0 ** math.floor(math.log10(rough))
+    return next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough * (1 - 1e-9))
+
+
 def round_ticks(top: float, most: int = 4) -> list[int]:
     """Whole ticks from 0 to at least `top`."""
-    rough = max(1.0, top / most)
-    unit = 10 ** math.floor(math.log10(rough))
-    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
+    step = round(_round_step(max(1.0, top / most)))
     return [step * count for count in range(math.ceil(max(top, 1) / step) + 1)]
+
+
+def ticks_around(low: float, high: float, about: int = 5) -> list[float]:
+    """Round ticks, from at most `low` to at least `high`."""
+    step = _round_step((high - low) / about)
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    return [float(f"{step * count:.12g}") for count in range(first, last + 1)]
 
 
 class Canvas:

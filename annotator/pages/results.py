@@ -7,6 +7,7 @@ from annotator import downloads
 from annotator.pages.base import page, show
 from annotator.pages.sets import chosen_run
 from annotator.results import Results
+from automation import overview
 from ratings.models import Round
 
 MOST_COLUMNS = 12  # with more raters than this, each photo lists its own
@@ -27,6 +28,7 @@ def results_page(request: HttpRequest, round: Round) -> HttpResponse:
         round=round,
         results=results,
         rows=rows,
+        advice=results.run and overview.advice(results.run),
         page=items,
         is_wide=len(results.raters) <= MOST_COLUMNS,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from annotator import ita_charts
 from annotator.report.figures import Style, number, percent
-from annotator.svg import ACCENT, INK, MUTED, Canvas, axis, ink_on
+from annotator.svg import ACCENT, INK, MUTED, RULE, Canvas, axis, ink_on, ticks_around
 from automation.vision.ranges import Ranges
 from ratings.scales import Scale
 from ratings.stats.bootstrap import Array, Estimate
@@ -41,7 +42,7 @@ def bars(title: str, counts: Mapping[str, int]) -> SafeString:
 
 def stacked(title: str, scale: Scale, rows: Sequence[tuple[str, Array]]) -> SafeString:
     """Each row's counts of the types, as shares, in the types' own colours."""
-    canvas, left = _rows(title, [label for label, _ in rows], 26)
+    canvas, left = _rows(title, [label for label, _ in rows], 44)
     x = axis(0, 1, left, WIDTH - 20)
     for row, (_, counts) in enumerate(rows[:MOST_ROWS]):
         edges = [x(edge) for edge in np.cumsum([0, *counts]) / max(1, counts.sum())]
@@ -52,7 +53,8 @@ def stacked(title: str, scale: Scale, rows: Sequence[tuple[str, Array]]) -> Safe
             if end - start > 20:
                 canvas.text((start + end) / 2, ROW * row + 17, label, fill=ink_on(swatch))
     for share in (0, 0.5, 1):
-        canvas.text(x(share), canvas.height - 8, f"{share:.0%}")
+        canvas.text(x(share), canvas.height - 26, f"{share:.0%}")
+    canvas.text(x(0.5), canvas.height - 6, title, fill=INK)
     return canvas.render()
 
 
@@ -62,18 +64,22 @@ def intervals(
     span: tuple[float, float] | None,
     style: Style = number,
 ) -> SafeString | None:
-    """Estimates with their intervals, on `span` or more; with no span, evenly about zero."""
+    """Estimates with their intervals, on `span` or more; with no span, evenly about zero.
+
+    The title is also the axis label.
+    """
     known = [x for _, e in rows[:MOST_ROWS] for x in (e.value, e.low, e.high) if x is not None]
     if not known:
         return None
-    reach = float(np.ceil(max(0.05, *map(abs, known)) * 10) / 10)
+    reach = max(0.05, *map(abs, known))
     low, high = (min(span[0], *known), max(span[1], *known)) if span else (-reach, reach)
-    canvas, left = _rows(title, [label for label, _ in rows], 26)
-    x = axis(low, high, left + 14, WIDTH - 24)
-    for tick in np.linspace(low, high, 5).tolist():
-        is_zero = abs(tick) < 1e-12
-        canvas.line(x(tick), 0, x(tick), canvas.height - 22, *[MUTED] * is_zero)
-        canvas.text(x(tick), canvas.height - 8, style(tick))
+    ticks = ticks_around(low, high)
+    canvas, left = _rows(title, [label for label, _ in rows], 44)
+    x, base = axis(ticks[0], ticks[-1], left + 14, WIDTH - 24), canvas.height - 40
+    for tick in ticks:
+        canvas.line(x(tick), 0, x(tick), base, RULE if tick else MUTED)
+        canvas.text(x(tick), base + 14, re.sub(r"\.0+(?=%|$)", "", style(tick)) if tick else "0")
+    canvas.text(min((left + WIDTH) / 2, WIDTH - 3.2 * len(title)), base + 34, title, fill=INK)
     for row, (_, estimate) in enumerate(rows[:MOST_ROWS]):
         y = ROW * row + 13
         if estimate.low is not None and estimate.high is not None:

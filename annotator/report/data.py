@@ -76,6 +76,11 @@ class Data:
     def scale(self) -> Scale:
         return self.round.rating_scale
 
+    @property
+    def active_raters(self) -> list[Rater]:
+        """Those who have answered for any of these photos."""
+        return [r for r, own in zip(self.raters, self.ratings.T, strict=True) if own.any()]
+
     @cached_property
     def counts(self) -> Array:
         return agreement.count_types(self.ratings, self.scale.size)

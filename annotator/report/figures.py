@@ -38,7 +38,8 @@ class Figure:
 
     @property
     def is_wide(self) -> bool:
-        return any(sum(len(str(cell)) for cell in row) > 75 for row in self.rows)
+        """Whether the table would be cramped beside its chart."""
+        return any(sum(len(str(cell)) + 3 for cell in row) > 84 for row in self.rows)
 
 
 @dataclass
@@ -68,6 +69,10 @@ def points(difference: float) -> str:
     return f"{100 * difference:+z.1f}".replace("-", "\N{MINUS SIGN}")
 
 
+def counted(count: float, thing: str) -> str:
+    return f"{count:,.0f} {thing}{'s' * (int(count) != 1)}"
+
+
 def share_of(count: float, total: float) -> str:
     return percent(count / total) if total else "undefined"
 
@@ -79,6 +84,13 @@ def written(estimate: Estimate, style: Style = number) -> str:
         return style(estimate.value) + (f" ({estimate.reason})" if estimate.reason else "")
     low, high = style(estimate.low).removesuffix("%"), style(estimate.high).removesuffix("%")
     return f"{style(estimate.value)} ({low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high})"
+
+
+def in_two_parts(estimate: Estimate, style: Style = number) -> tuple[str, str]:
+    """The value; and its interval, or why it has none."""
+    if estimate.value is None:
+        return "undefined", estimate.reason
+    return style(estimate.value), written(estimate, style).partition(" (")[2].removesuffix(")")
 
 
 def verdict(difference: Estimate, above: str, below: str) -> str:

@@ -11,6 +11,7 @@ from annotator.report.data import Data
 from annotator.report.figures import (
     Figure,
     Section,
+    counted,
     degrees,
     name_of,
     percent,
@@ -61,7 +62,7 @@ def _apart(data: Data) -> Figure:
         [(label, f"{count:,}", share_of(count, total)) for label, count in counts.items()],
         charts.bars("Distance of the automated type from the consensus", counts),
         [f"The same on {written(same, percent)}; within one type on {written(near, percent)}."]
-        + [f"{unfused:,} photos are tied or unrated, and have no consensus."] * (unfused > 0),
+        + [f"Tied or unrated, so not counted: {counted(unfused, 'photo')}."] * (unfused > 0),
         "" if total else _why_none(data),
     )
 

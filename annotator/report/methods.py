@@ -1,17 +1,14 @@
-"""The protocol as data, and a methods paragraph, both from what was really done.
-
-Apart from the round's instructions, neither names a rater or gives a time.
-"""
+"""A methods paragraph from what was really done. It names no rater and gives no time."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from annotator.report import machine, matching
+from annotator.report.figures import counted
 from annotator.report.report import Report, is_anchored
 from automation import overview
 from automation.models import RoundSource, Run
@@ -22,26 +19,6 @@ from greycard import __version__
 from ratings.models import Item, Panel, Rater, Rating, Round, Trial
 
 PAPER_NAME = "Krishnapriya, King and Bowyer (arXiv:2104.14685)"
-
-
-def protocol(round: Round, run: Run | None) -> dict[str, Any]:
-    fields = [name for name in (*Round.PROTOCOL, *Round.WORKLOAD) if name != "panel"]
-    shown = RoundSource.objects.filter(round=round).first()
-    return {
-        "greycard": __version__,
-        "imported": round.is_imported,
-        **{name: getattr(round, name) for name in (["scale"] if round.is_imported else fields)},
-        "panel": round.panel.get_source_display() if round.panel else None,
-        "counterbalanced": round.series.is_counterbalanced if round.series else None,
-        "photos": dict(Counter(round.items.values_list("role", flat=True).iterator())),
-        "pictures_made_with": shown.run.options if shown else None,
-        "analysis": run
-        and {**run.options, "cuts": run.ranges.cuts, "weights": overview.weights_of(run)},
-    }
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 class _Writer:
@@ -59,15 +36,13 @@ class _Writer:
 
     def raters(self) -> None:
         data, scale = self.data, self.data.scale
-        active = [
-            rater for rater, own in zip(data.raters, data.ratings.T, strict=True) if own.any()
-        ]
+        active = data.active_raters
         each = np.count_nonzero(data.ratings, axis=1)
         low, high = (int(each.min()), int(each.max())) if len(each) else (0, 0)
-        subjects = f" of {_count(len(data.subject_names), 'subject')}" * bool(data.subject_names)
+        subjects = f" of {counted(len(data.subject_names), 'subject')}" * bool(data.subject_names)
         self.say(
-            f"Apparent skin tone in {_count(len(data.photos), 'photo')}{subjects} was rated on the"
-            f" {scale.name} scale by {_count(len(active), 'rater')}, with"
+            f"Apparent skin tone in {counted(len(data.photos), 'photo')}{subjects} was rated on the"
+            f" {scale.name} scale by {counted(len(active), 'rater')}, with"
             f" {low if low == high else f'{low} to {high}'} ratings a photo, and analysed as"
             f" in {PAPER_NAME}."
         )
@@ -76,10 +51,10 @@ class _Writer:
             sum(not rater.is_blind for rater in active),
             self.report.results.excluded,
         )
-        self.say(f"Of the raters, {simulated} were simulated, not people.", simulated)
-        self.say(f"{_count(len(excluded), 'further rater')} had their ratings left out.", excluded)
+        self.say(f"Of the raters, {simulated} {_was(simulated)} simulated.", simulated)
+        self.say(f"{counted(len(excluded), 'further rater')} had their ratings left out.", excluded)
         self.departs("simulated raters", simulated)
-        self.departs(f"{_count(sighted, 'rater')} who could read the results", sighted)
+        self.departs(f"{counted(sighted, 'rater')} who could read the results", sighted)
         self.departs("raters left out", excluded)
         self.departs("the Monk scale", scale.key == "monk")
         self.departs("other than three ratings a photo", (low, high) != (3, 3))
@@ -99,12 +74,11 @@ class _Writer:
             else f"Of the photos, {len(drawn & rated):,} are among"
         )
         self.say(
-            f"{which} those of {_count(centre, 'pair')} drawn from percentiles"
+            f"{which} those of {counted(centre, 'pair')} drawn from percentiles"
             f" {plan['centre_low']:g} to {plan['centre_high']:g} of {summary['impostor_pairs']:,}"
             f" impostor scores ({sample.matcher.get_kind_display()}), and of {tail:,} drawn from"
-            f" above the threshold for a false-match rate of {plan['false_match_rate']:g},"
-            " with seed"
-            f" {plan['seed']}."
+            f" above the threshold for a false-match rate of {plan['false_match_rate']:g}, with"
+            f" seed {plan['seed']}."
         )
         cohort = [
             f"{name} = {value}"
@@ -118,7 +92,7 @@ class _Writer:
         )
         self.departs("bounds of our own for the two regions, which the paper does not give", True)
         self.departs("other than 500 pairs a region", (centre, tail) != (500, 500))
-        self.departs(f"{_count(len(sample.excluded), 'pair')} left out first", sample.excluded)
+        self.departs(f"{counted(len(sample.excluded), 'pair')} left out first", sample.excluded)
 
     def showing(self) -> None:
         round = self.round
@@ -132,13 +106,10 @@ class _Writer:
             f" ({round.panel.get_source_display()})" if round.panel else ""
         )
         self.say(
-            f"In Greycard {__version__}, each rater saw one photo at a time, in their own"
-            " random order and"
-            f" on their own display, {round.get_colours_display()}, on a mid-grey surround,"
-            f" with {reference}"
-            f" and the scale running {round.get_direction_display()}; they were shown no file"
-            " names,"
-            " metadata or other ratings."
+            f"In Greycard {__version__}, each rater saw one photo at a time, in their own random"
+            f" order and on their own display, {round.get_colours_display()}, on a mid-grey"
+            f" surround, with {reference} and the scale running {round.get_direction_display()};"
+            " they were shown no file names, metadata or other ratings."
         )
         if round.colours == Round.Colours.CORRECTED and (
             shown := RoundSource.objects.filter(round=round).first()
@@ -146,7 +117,8 @@ class _Writer:
             plain = round.items.to_rate().filter(rendition__is_corrected=False).count()
             self.say(f"For showing, {_correction(shown.run)}.")
             self.say(
-                f"{_count(plain, 'photo')} had no correction, and were shown as uploaded.", plain
+                f"{counted(plain, 'photo')} had no correction, and {_was(plain)} shown as uploaded.",
+                plain,
             )
             self.departs("another colour correction for showing", not _is_papers(shown.run))
         roles = Counter(round.items.exclude(role=Item.Role.MAIN).values_list("role", flat=True))
@@ -157,8 +129,8 @@ class _Writer:
             .exclude(trial__state=Trial.State.COUNTED)
             .count()
         )
-        self.say(f"{_count(withheld, 'photo')} were withheld from raters.", withheld)
-        self.say(f"{_count(unfused, 'surplus or late rating')} were not fused.", unfused)
+        self.say(f"Raters were not shown {counted(withheld, 'withheld photo')}.", withheld)
+        self.say(f"The consensus leaves out {counted(unfused, 'surplus or late rating')}.", unfused)
         for text, applies in {
             "raters' own, uncalibrated displays": True,
             "no reference beside the face": round.reference == Round.Reference.NONE,
@@ -171,9 +143,9 @@ class _Writer:
             "photos cropped to the face": round.crop_to_face,
             "covered eyes": round.cover_eyes,
             f"{round.repeat_percent}% hidden repeats": round.repeat_percent,
-            _count(roles["practice"], "practice photo"): roles["practice"],
+            counted(roles["practice"], "practice photo"): roles["practice"],
             f"a pass mark of {round.pass_mark}% for practice": round.pass_mark,
-            _count(roles["check"], "hidden check photo"): roles["check"],
+            counted(roles["check"], "hidden check photo"): roles["check"],
             "one more rating after a tie": round.break_ties,
             "rounds in counterbalanced order": round.series and round.series.is_counterbalanced,
         }.items():
@@ -186,10 +158,10 @@ class _Writer:
         self.say("The consensus is the type that a majority gave, else the median.")
         self.say(
             "A median between two types went to the one nearer the mean, and where that tied too"
-            f" ({_count(ties, 'photo')}) there is no consensus.",
+            f" ({counted(ties, 'photo')}) there is no consensus.",
             ((n > 0) & (n % 2 == 0)).any(),
         )
-        self.departs(f"{_count(unsure, 'answer')} of “cannot tell”, which were not fused", unsure)
+        self.departs(f"{counted(unsure, 'answer')} of “cannot tell”, which were not fused", unsure)
 
     def automation(self) -> None:
         run, data = self.data.run, self.data
@@ -203,19 +175,16 @@ class _Writer:
             "boxes": "given by boxes",
         }
         self.say(
-            f"For the automated rating, {_correction(run)}. Faces were"
-            f" {found[settings.faces]}, aligned, and"
-            f" segmented by BiSeNet ({', '.join(overview.weights_of(run))}). Skin pixels with"
-            " Cr from 136"
-            " to 173 and Cb from 77 to 127 were averaged, and the individual typology angle"
-            " (ITA) of"
-            " that colour was typed by cuts at"
+            f"For the automated rating, {_correction(run)}. Faces were {found[settings.faces]},"
+            f" aligned, and segmented by BiSeNet ({', '.join(overview.weights_of(run))}). Skin"
+            " pixels with Cr from 136 to 173 and Cb from 77 to 127 were averaged, and the"
+            " individual typology angle (ITA) of that colour was typed by cuts at"
             f" {', '.join(f'{cut:g}' for cut in ranges.cuts)} degrees."
-            f" {_count(int(np.isnan(data.ita).sum()), 'photo')} had no result."
+            f" {counted(int(np.isnan(data.ita).sum()), 'photo')} had no result."
         )
         uncalibrated = int((np.isfinite(data.ita) & ~data.calibrated).sum())
         self.say(
-            f"Exposure was not calibrated in {_count(uncalibrated, 'photo')}.",
+            f"Exposure was not calibrated in {counted(uncalibrated, 'photo')}.",
             "uncalibrated" in machine.parts(data),
         )
         flags = Counter(
@@ -228,19 +197,19 @@ class _Writer:
         unfit = sum(count for flag, count in flags.items() if flag.endswith("_backdrop"))
         for text, applies in {
             "another colour correction for measuring": not _is_papers(run),
-            f"no correction where the backdrop was unfit ({_count(unfit, 'photo')})": unfit,
+            f"no correction where the backdrop was unfit ({counted(unfit, 'photo')})": unfit,
             (
                 "one small BiSeNet in place of DeepLab V3 and the CelebAMask-HQ BiSeNet"
             ): settings.engine == "builtin",
             "DeepLab V3 on MobileNetV2, not Xception": settings.engine == "published",
             "alignment on the network's landmarks, not dlib's": True,
             "faces not found by dlib": settings.faces != "detect",
-            f"retried detection ({_count(flags['detection_retried'], 'photo')})": flags[
+            f"retried detection ({counted(flags['detection_retried'], 'photo')})": flags[
                 "detection_retried"
             ],
             (
                 "all skin measured where the gate kept under 10%"
-                f" ({_count(flags['gate_bypassed'], 'photo')})"
+                f" ({counted(flags['gate_bypassed'], 'photo')})"
             ): flags["gate_bypassed"],
             "other ITA cuts": ranges.cuts != PAPER.cuts,
             (
@@ -248,6 +217,10 @@ class _Writer:
             ): machine.has_own_cuts(run),
         }.items():
             self.departs(text, applies)
+
+
+def _was(count: int) -> str:
+    return "was" if count == 1 else "were"
 
 
 def _is_papers(run: Run) -> bool:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from annotator.report import charts
@@ -12,18 +10,16 @@ from annotator.report.figures import (
     Figure,
     PhotoLink,
     Section,
+    counted,
     name_of,
     number,
     percent,
     share_of,
-    signed,
-    verdict,
     written,
 )
-from ratings import progress
-from ratings.models import Photo, Rating
+from ratings.models import Photo
 from ratings.stats import agreement, comparisons
-from ratings.stats.bootstrap import Array, Estimate
+from ratings.stats.bootstrap import Estimate
 
 NEEDS_TWO = "no photo has two ratings"
 COEFFICIENTS = {
@@ -64,11 +60,13 @@ def _unanimity(data: Data) -> Figure:
         undefined="" if total else NEEDS_TWO,
     )
     others = {
-        "end in a tie, and have no consensus": (n >= 2) & (data.consensus == 0),
-        "have one type given, and are not counted here": n == 1,
-        "have no type given": n == 0,
+        "Tied, with no consensus": (n >= 2) & (data.consensus == 0),
+        "Not counted here, with one type given": n == 1,
+        "With no type given": n == 0,
     }
-    figure.notes = [f"{kind.sum():,} photos {text}." for text, kind in others.items() if kind.any()]
+    figure.notes = [
+        f"{text}: {counted(kind.sum(), 'photo')}." for text, kind in others.items() if kind.any()
+    ]
     return figure
 
 
@@ -84,7 +82,7 @@ def _coefficients(found: dict[str, Estimate]) -> Figure:
         ("Measure", "Value (95% interval)"),
         [(name, written(estimate)) for name, estimate in named]
         + [(name, written(found[key], percent)) for key, name in SHARES.items()],
-        charts.intervals("Agreement coefficients", named, (0, 1)),
+        charts.intervals("Agreement beyond chance", named, (0, 1)),
     )
 
 
@@ -122,7 +120,7 @@ def _reliability(data: Data, single: Estimate) -> Figure:
         unreachable = "undefined: the raters agree no more than chance"
         rows.append((f"Raters needed for {target}", text if single.value > 0 else unreachable))
     figure.rows = rows
-    sizes = [(f"{count} rater{'s' * (count > 1)}", of(count)) for count in (1, 2, 3, 5, 7)]
+    sizes = [(counted(count, "rater"), of(count)) for count in (1, 2, 3, 5, 7)]
     figure.chart = charts.intervals("Reliability by number of raters", sizes, (0, 1))
     return figure
 
@@ -153,75 +151,10 @@ def _pairs(data: Data) -> Figure:
         "On the photos that both typed: how often they chose the same type, or a neighbouring one.",
         ("Raters", "Photos", "Same", "Within one", "Cohen's kappa, quadratic"),
         rows,
-        charts.intervals("Exact agreement of each pair", drawn, (0, 1), "{:.0%}".format),
+        charts.intervals("Photos given the same type", drawn, (0, 1), "{:.0%}".format),
         [f"The {MOST_PAIRS} of {len(pairs):,} pairs that share most photos."]
         * (len(pairs) > MOST_PAIRS),
         "" if pairs else NEEDS_TWO,
-    )
-
-
-def _distributions(data: Data, others: Sequence[Data]) -> Figure:
-    rounds = sorted([data, *others], key=lambda one: one.round.pk)
-    columns: list[tuple[str, Array]] = []
-    for rater in data.raters:
-        for one in rounds:
-            if rater in one.raters and (own := one.ratings[:, one.raters.index(rater)]).any():
-                columns.append((name_of(rater) + (f", {one.round}" if others else ""), own))
-    columns += [
-        ("Consensus" + (f", {one.round}" if others else ""), one.consensus) for one in rounds
-    ]
-    counted = [
-        (label, agreement.count_types(own[None], data.scale.size)[0]) for label, own in columns
-    ]
-    return Figure(
-        "distributions",
-        "The types that each rater gave",
-        "A rater whose bar is shifted against the others' uses the scale differently.",
-        ("Rater", *data.scale.labels, "Cannot tell"),
-        [
-            (label, *(f"{count:,}" for count in counts), f"{(own < 0).sum():,}")
-            for (label, counts), (_, own) in zip(counted, columns, strict=True)
-        ],
-        charts.stacked("Each rater's types", data.scale, [row for row in counted if row[1].any()]),
-        undefined="" if data.ratings.any() else "nothing has been rated",
-    )
-
-
-def _raters(data: Data) -> Figure:
-    timed = Rating.objects.in_round(data.round).fused().filter(milliseconds__isnull=False)
-    fields = ("trial__seat__rater", "trial__item__photo", "milliseconds")
-    times = np.fromiter(timed.values_list(*fields).iterator(), "i4,i8,i4")
-    times = times[np.isin(times["f1"], data.photos)]
-    repeats = progress.repeat_gaps(data.round, set(data.photos.tolist()))
-    rows, drawn = [], []
-    for rater, own in zip(data.raters, data.ratings.T, strict=True):
-        bias = data.estimate(comparisons.rater_bias(own, data.counts))
-        gaps, taken = repeats.get(rater.pk, []), times["f2"][times["f0"] == rater.pk]
-        same, near = (share_of(sum(gap <= most for gap in gaps), len(gaps)) for most in (0, 1))
-        rows.append(
-            (
-                *(name_of(rater), f"{np.count_nonzero(own):,}", written(bias, signed)),
-                verdict(bias, "darker", "lighter"),
-                f"{same} same, {near} within one, of {len(gaps)}" if gaps else "no repeats",
-                f"{np.median(taken) / 1000:.1f} s" if len(taken) else "not timed",
-            )
-        )
-        drawn.append((name_of(rater), bias))
-    return Figure(
-        "raters",
-        "Each rater",
-        "Above zero, a rater gives darker types than the others do on the same photos.",
-        (
-            "Rater",
-            "Ratings",
-            "Types darker than the others",
-            "Leans",
-            "Hidden repeats",
-            "Median time",
-        ),
-        rows,
-        charts.intervals("Types darker than the other raters", drawn, None, signed),
-        undefined="" if rows else "the round has no raters",
     )
 
 
@@ -289,12 +222,9 @@ def _second_consensus(data: Data) -> Figure:
     )
 
 
-def sections(data: Data, others: Sequence[Data]) -> list[Section]:
+def sections(data: Data) -> list[Section]:
     statistics = agreement.coefficients(data.ratings, data.counts)
     found = {key: data.estimate(statistic) for key, statistic in statistics.items()}
     together = [_unanimity(data), _coefficients(found), _pairs(data)]
     together += [_reliability(data, found["icc"]), _second_consensus(data), _widest(data)]
-    return [
-        Section("Agreement between raters", together),
-        Section("The raters", [_distributions(data, others), _raters(data)]),
-    ]
+    return [Section("Agreement between raters", together)]

@@ -33,11 +33,7 @@ def _caveat(ours: Round, theirs: Round, raters: set[int]) -> str:
 
 
 def _against(data: Data, other: Data) -> Figure:
-    active = [
-        {r.pk for r, own in zip(d.raters, d.ratings.T, strict=True) if own.any()}
-        for d in (data, other)
-    ]
-    common = active[0] & active[1]
+    common = {rater.pk for rater in set(data.active_raters) & set(other.active_raters)}
     ours, theirs = (one.of_raters(common) if len(common) >= 2 else one for one in (data, other))
     rows, drawn = [], []
     for within, label in enumerate(("Two ratings are the same", "Two ratings are within one")):

@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from annotator.report import groups, machine, matching, people, protocols, subjects
+from annotator.report import groups, machine, matching, people, protocols, raters, subjects
 from annotator.report.data import Data
-from annotator.report.figures import Section, name_of
+from annotator.report.figures import Section, counted, in_two_parts, percent
 from annotator.results import Results
+from automation import overview
+from automation.models import RoundSource
 from ratings.errors import GreycardError
 from ratings.models import Panel, Rater, Round
+from ratings.stats import agreement
 from ratings.stats.bootstrap import RESAMPLES
 
 MOST_OTHER_ROUNDS = 6
@@ -49,8 +52,9 @@ class Report:
         if self.group and self.split.startswith("question:"):
             others = [other.of_raters({rater.pk for rater in data.raters}) for other in others]
         others = [other for other in others if other.ratings.any()]
-        found = [*people.sections(data, others), *protocols.sections(data, others)]
-        found += [*machine.sections(data), *subjects.sections(data)]
+        found = [*people.sections(data), *raters.sections(data, others)]
+        found += [*protocols.sections(data, others), *machine.sections(data)]
+        found += subjects.sections(data)
         if not self.group:
             kind, _, column = self.split.partition(":")
             found += matching.sections(data, column if kind == "column" else None)
@@ -58,33 +62,53 @@ class Report:
             found.insert(0, groups.section(data.splits()[self.split], self.groups, data))
         return found
 
+    def headlines(self) -> list[tuple[str, str, str]]:
+        """The figures that most readers want: each one's name, value and small print."""
+        data = self.data
+        alpha = data.estimate(agreement.krippendorff_alpha(data.counts, "ordinal"))
+        near = data.estimate(agreement.pairwise(data.counts, 1))
+        rated = f"by {counted(len(data.active_raters), 'rater')}"
+        found = [
+            ("Photos rated", f"{data.ratings.any(1).sum():,}", rated),
+            ("Ordinal alpha", *in_two_parts(alpha)),
+            ("Two raters within one type", *in_two_parts(near, percent)),
+        ]
+        for exposure, part in machine.parts(data).items():
+            near = part.estimate(agreement.within(part.automated, part.consensus, 1))
+            value, interval = in_two_parts(near, percent)
+            found.append(("Machine within one of consensus", value, f"{interval}; {exposure}"))
+        return found
+
     def caveats(self) -> list[str]:
         """What a reader must know before any figure."""
         results, data, round = self.results, self.data, self.results.round
-        active = [
-            rater for rater, own in zip(data.raters, data.ratings.T, strict=True) if own.any()
-        ]
-        simulated = [rater.name for rater in active if rater.kind == Rater.Kind.SIMULATED]
-        incomplete = len(self.whole.photos) - results.complete_count()
-        found = {
-            (
-                "These raters are simulated, so the figures say nothing of people:"
-                f" {', '.join(simulated)}."
-            ): simulated,
-            "Some raters could read the results: "
-            + ", ".join(name_of(rater) for rater in active if not rater.is_blind)
-            + ".": not all(rater.is_blind for rater in active),
-            "Left out: "
-            + "; ".join(f"{r.name} ({r.exclusion})" for r in results.excluded)
-            + ".": results.excluded,
-            f"{incomplete:,} of the round's photos still lack ratings.": incomplete,
-            (
+        found = []
+        if results.run and (advice := overview.advice(results.run)):
+            found.append(f"The automated ratings may be wrong. {advice.warning}")
+        shown = RoundSource.objects.filter(round=round, round__colours=Round.Colours.CORRECTED)
+        if (source := shown.first()) and (advice := overview.advice(source.run)):
+            found.append(f"Raters may have seen wrong colours. {advice.warning}")
+        active = data.active_raters
+        if names := ", ".join(r.name for r in active if r.kind == Rater.Kind.SIMULATED):
+            found.append(
+                f"These raters are simulated, so the figures say nothing of people: {names}."
+            )
+        if names := ", ".join(rater.name for rater in active if not rater.is_blind):
+            found.append(f"These raters were not blind, as they could read the results: {names}.")
+        if names := "; ".join(f"{rater.name} ({rater.exclusion})" for rater in results.excluded):
+            found.append(f"Left out: {names}.")
+        if incomplete := len(self.whole.photos) - results.complete_count():
+            found.append(f"Ratings are still lacking for {counted(incomplete, 'photo')}.")
+        if is_anchored(round):
+            found.append(
                 "The raters' reference was chosen by ITA, which pulls them towards the machine."
-            ): is_anchored(round),
-            "Some automated results have no calibrated exposure. They are marked, and half a stop"
-            " can move them by 18 degrees.": "uncalibrated" in machine.parts(data),
-        }
-        return [text for text, applies in found.items() if applies]
+            )
+        if "uncalibrated" in machine.parts(data):
+            found.append(
+                "Some automated results have no calibrated exposure. They are marked, and half a"
+                " stop can move them by 18 degrees."
+            )
+        return found
 
     def about_intervals(self) -> str:
         unit = "subjects" if (self.data.subjects >= 0).any() else "photos, as no subjects are known"

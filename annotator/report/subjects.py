@@ -11,7 +11,7 @@ import numpy as np
 
 from annotator.report import charts
 from annotator.report.data import Data
-from annotator.report.figures import Figure, Section, share_of
+from annotator.report.figures import Figure, Section, counted, share_of
 
 
 class Tone(NamedTuple):
@@ -88,7 +88,9 @@ def sections(data: Data) -> list[Section]:
         "Subjects' median types", data.scale, [(n, medians[n]) for n in totals]
     )
     if uncalibrated := int((np.isfinite(data.ita) & ~data.calibrated).sum()):
-        figure.notes.append(f"The machine's row includes {uncalibrated:,} uncalibrated photos.")
+        figure.notes.append(
+            f"The machine's row includes {counted(uncalibrated, 'uncalibrated photo')}."
+        )
     if not figure.rows:
         has_subjects = (data.subjects >= 0).any()
         figure.undefined = (

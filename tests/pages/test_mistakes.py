@@ -46,10 +46,13 @@ def test_a_round_opened_on_the_wrong_backdrop_goes_back_to_draft(study, as_admin
     build.analyse()
     round = build.opened(photos, colours="corrected")
     seat, too_dark = build.seat(round), round.items.first().rendition.recipe["gains"]
-    assert "comes out too dark" in as_admin.get(reverse("round", args=[round.pk])).text
+    for route in ("round", "round-results", "round-report"):
+        assert "comes out too dark" in as_admin.get(reverse(route, args=[round.pk])).text
     post(as_admin, "set-correction", photos, {"correction": "balance"})
     build.analyse()
     assert "keeps the old pictures" in as_admin.get(reverse("round", args=[round.pk])).text
+    report = as_admin.get(reverse("round-report", args=[round.pk])).text
+    assert ("seen wrong colours" in report, "ratings may be wrong" in report) == (True, False)
 
     post(as_admin, "round-redraft", round)
     assert dealing.deal(seat).state == "not_open"

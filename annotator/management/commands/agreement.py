@@ -59,8 +59,7 @@ class Command(base.Command):
                 )
                 self.stdout.write(
                     f"{' and '.join(pair['raters'])}: {pair['n']} images, {pair['exact']:.1%}"
-                    " exact,"
-                    f" {pair['within_one']:.1%} within one, quadratic kappa {kappa}"
+                    f" exact, {pair['within_one']:.1%} within one, quadratic kappa {kappa}"
                 )
         self.say(
             f"95% intervals from {RESAMPLES:,} resamples of images. They hold for these raters."

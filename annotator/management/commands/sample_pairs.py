@@ -64,9 +64,8 @@ class Command(base.Command):
         self.say(f"Scores: {sample.matcher}.")
         self.say(
             f"{sample}: {summary['photos']:,} photos of {summary['subjects']:,} subjects give"
-            f" {summary['impostor_pairs']:,} impostor pairs; {summary['in_centre']:,} lie in"
-            " the centre"
-            f" and {summary['in_tail']:,} in the tail."
+            f" {summary['impostor_pairs']:,} impostor pairs; {summary['in_centre']:,} lie in the"
+            f" centre and {summary['in_tail']:,} in the tail."
         )
         for warning in summary["warnings"]:
             self.say(f"Warning: {warning}")
