@@ -102,13 +102,7 @@ def everything(report: Report) -> Iterator[bytes]:
 
 
 def _everything(report: Report) -> Members:
-    results = report.results
-    tables = {
-        f"{name}.csv": exports.ROUND_TABLES[name](results)
-        for name in ("consensus", "ratings", "subjects")
-    }
-    if results.run:
-        tables["automated.csv"] = exports.automated(results.run, results.round)
+    tables = {f"{name}.csv": rows for name, rows in exports.for_researchers(report.results).items()}
     if sample := matching.sample_for(report.whole):
         tables["pairs.csv"] = exports.pairs(sample)
     yield from _with_codebook(tables)

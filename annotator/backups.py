@@ -19,14 +19,15 @@ from pathlib import Path
 from typing import Any
 
 from django.apps import apps
+from django.conf import settings
 from django.core.exceptions import SuspiciousFileOperation
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.files.utils import validate_file_name
 from django.core.management import call_command
-from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from greycard import __version__
@@ -81,6 +82,28 @@ def _lines(model: Any) -> Iterator[bytes]:
         last = rows[-1][0]
 
 
+def _last_id(model: Any) -> int:
+    """The highest id ever given. The log names erased things by id, so none may be reused."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT max(seq) FROM sqlite_sequence WHERE name = %s"
+            if connection.vendor == "sqlite"
+            else "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id'))",
+            [model._meta.db_table],
+        )
+        return int(cursor.fetchone()[0] or 0)
+
+
+def _set_last_id(model: Any, last: int) -> None:
+    table = model._meta.db_table
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, last])
+        elif last:
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, last])
+
+
 def _applied_leaves(loader: Any) -> list[tuple[str, str]]:
     applied = sorted(key for key in loader.applied_migrations if key[0] in (*APPS, "auth"))
     if not any(app == "ratings" for app, _ in applied):
@@ -119,6 +142,7 @@ def backup(path: Path) -> dict[str, int]:
                 with _snapshot():
                     for label, model in models.items():
                         add(f"tables/{label}.jsonl", _lines(model), zipfile.ZIP_DEFLATED)
+                    last_ids = {label: _last_id(model) for label, model in models.items()}
                     names = {
                         n
                         for label in WITH_FILES
@@ -132,6 +156,7 @@ def backup(path: Path) -> dict[str, int]:
                     "greycard": __version__,
                     "made_at": timezone.now().isoformat(),
                     "migrations": applied,
+                    "last_ids": last_ids,
                     "sha256": digests,
                 }
                 archive.writestr("manifest.json", json.dumps(manifest, indent=1))
@@ -149,8 +174,19 @@ def _stored(name: str) -> bytes:
         return files.load(name)
     except FileNotFoundError:
         raise GreycardError(
-            f"The stored file {name} is missing. If a photo was erased just now, try again."
+            f"The stored file {name} is missing. Check that GREYCARD_DATA ({settings.DATA}) and any"
+            " S3 settings are the server's. If a photo was erased just now, try again."
         ) from None
+
+
+def is_backup(path: Path) -> bool:
+    if not path.is_file():  # opening a pipe would block
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "tables/auth.user.jsonl" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
 
 
 def check(path: Path) -> dict[str, Any]:
@@ -158,7 +194,7 @@ def check(path: Path) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(path) as archive:
             manifest: dict[str, Any] = json.loads(archive.read("manifest.json"))
-            known = MigrationExecutor(connection).loader.graph.nodes
+            known = MigrationLoader(None).graph.nodes
             if manifest["format"] > FORMAT or any(
                 tuple(leaf) not in known for leaf in manifest["migrations"]
             ):
@@ -203,12 +239,11 @@ def restore(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         # Files first: rows that name a missing file would be worse than files that no row names.
         _load_files(archive, [name for name in manifest["sha256"] if name.startswith("files/")])
-        with transaction.atomic(), connection.cursor() as cursor:
+        with transaction.atomic():
             for label, model in models.items():
                 with archive.open(f"tables/{label}.jsonl") as lines:
                     _load(model, map(json.loads, lines))
-            for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
-                cursor.execute(statement)
+                _set_last_id(model, manifest["last_ids"][label])
     call_command("migrate", verbosity=0)
 
 

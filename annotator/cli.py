@@ -31,6 +31,7 @@ usage: greycard COMMAND [options]
   restore         load such an archive into an empty install
   audit_log       print who did what
   changepassword  set an account's password
+  disable_account shut an account out
 
 greycard COMMAND --help describes each. greycard help lists Django's own commands too."""
 

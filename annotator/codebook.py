@@ -53,7 +53,7 @@ COLUMNS = {
     "rater_kind": "person, simulated or imported.",
     "blind": "False if the rater could read the study's results. Empty if imported.",
     "rating": "The type given, from 1 (lightest); -1 for “cannot tell”.",
-    "fused": "Whether this row goes into the consensus. Filter on it before any analysis.",
+    "fused": "Whether this is a type that goes into the consensus. Filter on it before analysis.",
     "kind": "main, repeat, practice or check.",
     "standing": "counted; surplus if its place had gone to another rater; or late.",
     "excluded": "Whether the rater is left out.",

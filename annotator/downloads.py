@@ -1,17 +1,19 @@
 """A round's files as responses, for the pages and the API alike."""
 
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
-from django.http import Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from annotator import access, archives, exports
+from annotator import access, archives, exports, workbook
 from annotator.report.report import Report
 from annotator.results import Results
 from ratings.models import Role, Round
 from ratings.writing import csv_text
 
-NAMES = [*(f"{table}.csv" for table in exports.ROUND_TABLES), "results.zip"]
+NAMES = [*(f"{table}.csv" for table in exports.ROUND_TABLES), "results.zip", "results.xlsx"]
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 def as_download(response: HttpResponseBase, name: str) -> HttpResponseBase:
@@ -38,4 +40,9 @@ def of_round(
     round.study.log(access.user_of(request), "exported", round=round.pk, tables=[name])
     if name.endswith(".zip"):
         return zip_response(archives.everything(Report(results, split)), name)
+    if name.endswith(".xlsx"):
+        file = tempfile.TemporaryFile()  # noqa: SIM115  (the response closes it)
+        workbook.write(results, file)
+        file.seek(0)
+        return as_download(FileResponse(file, content_type=_XLSX), name)
     return csv_response(exports.ROUND_TABLES[table](results), name)

@@ -102,7 +102,16 @@ def ratings(results: Results, *, history: bool = False) -> Rows:
             rater, (_, photo, name, expected) = seats[seat], order[item]
             counts = current and kind == "main" and state == "counted" and not rater.exclusion
             yield (
-                *(name, rater.name, value, counts, kind, state, bool(rater.exclusion), expected),
+                *(
+                    name,
+                    rater.name,
+                    value,
+                    counts and value > 0,
+                    kind,
+                    state,
+                    bool(rater.exclusion),
+                    expected,
+                ),
                 *(
                     revision,
                     current,
@@ -214,6 +223,12 @@ def pairs(sample: Sample) -> Rows:
         a, b = pair.first, pair.second
         subjects = (metadata.subject_of(image_set, photo.metadata, photo.name) for photo in (a, b))
         yield (pair.kind, a.name, b.name, float(f"{sign * pair.score:.7g}"), *subjects, a.pk, b.pk)
+
+
+def for_researchers(results: Results) -> dict[str, Rows]:
+    """The tables that the archive and the workbook share."""
+    tables = {name: ROUND_TABLES[name](results) for name in ("consensus", "ratings", "subjects")}
+    return tables | ({"automated": automated(results.run, results.round)} if results.run else {})
 
 
 def upload_report(upload: Upload) -> Rows:

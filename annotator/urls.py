@@ -120,6 +120,7 @@ urlpatterns = [
     path("items/<int:pk>/forget/", rounds.forget_answer, name="item-forget"),
     path("rounds/<int:pk>/results/", results.results_page, name="round-results"),
     path("rounds/<int:pk>/<slug:table>.csv", results.round_csv, name="round-csv"),
+    path("rounds/<int:pk>/results.xlsx", results.round_workbook, name="round-workbook"),
     path("rounds/<int:pk>/report/", report.report_page, name="round-report"),
     path("rounds/<int:pk>/report/<slug:slug>.svg", report.chart, name="round-chart"),
     path("rounds/<int:pk>/report/cuts/", report.save_cuts, name="round-save-cuts"),

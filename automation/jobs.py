@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import faulthandler
 import logging
+import math
 import os
 import socket
 import sys
@@ -30,7 +31,7 @@ KINDS: Sequence[type[Analysis | Embedding | Sample]] = (Sample, Analysis, Embedd
 
 State = Job.State
 logger = logging.getLogger(__name__)
-_last_beat = -float(BEAT_EVERY)
+_last_beats: dict[str, float] = {}
 
 
 def worker_name(pid: int | None = None) -> str:
@@ -120,9 +121,8 @@ def _arm_watchdog() -> None:
 
 
 def beat(role: str = "") -> None:
-    global _last_beat
-    if time.monotonic() - _last_beat > BEAT_EVERY:
-        _last_beat = time.monotonic()
+    if time.monotonic() - _last_beats.get(role, -math.inf) > BEAT_EVERY:
+        _last_beats[role] = time.monotonic()
         Heartbeat.objects.update_or_create(
             worker=role + worker_name(), defaults={"at": timezone.now()}
         )

@@ -15,10 +15,10 @@ logger = logging.getLogger(__name__)
 
 @shared_task(name="greycard.analyse", ignore_result=True)
 def analyse() -> None:
-    from automation import analysing, jobs  # they import this module, by way of `runs`
+    from automation import analysing, jobs, worker  # they import this module, by way of `runs`
 
     end = time.monotonic() + SHIFT
-    while jobs.run_next(watchdog=True) or analysing.draw_ahead():
+    while worker.surviving(lambda: jobs.run_next(watchdog=True) or analysing.draw_ahead()):
         if time.monotonic() > end:
             wake(1)
             return

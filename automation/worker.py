@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 def sweep() -> None:
     """Mend whatever a crash left half done."""
+    jobs.beat(SWEEPER)
     jobs.release_lapsed()
     for run in Run.objects.active():
         runs.enqueue(run)

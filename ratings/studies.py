@@ -2,6 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.utils import timezone
 
 from ratings.errors import GreycardError
 from ratings.models import Member, Role, Study
@@ -41,6 +42,9 @@ def change_member(member: Member, role: str | None, actor: User) -> None:
     ):
         raise GreycardError("A study needs an admin. Invite another first.")
     study.log(actor, "role changed" if role else "member removed", user=member.user_id)
+    if member.role == Role.ADMIN and role != Role.ADMIN:  # they have seen these links
+        unused = study.invitations.exclude(role=Role.RATER).filter(revoked_at=None)
+        unused.update(revoked_at=timezone.now())
     if role:
         study.members.filter(pk=member.pk).update(role=role)
     else:

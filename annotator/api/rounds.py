@@ -104,7 +104,8 @@ class Ratings(generics.ListAPIView[Rating]):
         ratings = Rating.objects.in_round(
             access.load(self.request, Round, self.kwargs["pk"])
         ).current()
-        marked = ratings.annotate(fused=Exists(Rating.objects.fused().filter(pk=OuterRef("pk"))))
+        typed = Rating.objects.fused().filter(pk=OuterRef("pk"), value__gt=0)
+        marked = ratings.annotate(fused=Exists(typed))
         return marked.select_related("trial__item__photo", "trial__seat__rater").order_by("pk")
 
 

@@ -34,17 +34,18 @@ class SetSerializer(serializers.ModelSerializer[ImageSet]):
         fields = ("id", "name", "columns", "subject_column", "analysis")
 
     def get_analysis(self, image_set: ImageSet) -> dict[str, Any] | None:
-        """The current run's settings, and its counts of done, failed and waiting photos."""
+        """The current run's settings, its counts of photos, and any warning of a wrong backdrop."""
         run = runs.current_run(image_set)
         if run is None:
             return None
-        counts = overview.progress(run)
+        counts, advice = overview.progress(run), overview.advice(run)
         return {
             "run": run.pk,
             **run.options,
             "done": counts.done,
             "failed": counts.failed,
             "waiting": counts.waiting,
+            "warning": advice.warning if advice else None,
         }
 
 

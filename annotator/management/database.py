@@ -30,13 +30,7 @@ def needs_migrating() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
-def _copy_sqlite() -> Path | None:
-    """Copy an SQLite database that is in use, before a migration touches it."""
-    if (
-        connection.vendor != "sqlite"
-        or "ratings_study" not in connection.introspection.table_names()
-    ):
-        return None
+def _copy_sqlite() -> Path:
     path: Path = (
         settings.DATA / "backups" / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
     )
@@ -51,11 +45,26 @@ def _copy_sqlite() -> Path | None:
     return path
 
 
-def prepare() -> None:
-    if needs_migrating():
-        if copy := _copy_sqlite():
-            print(f"The database is copied to {copy} before its upgrade.", file=sys.stderr)
-        call_command("migrate", verbosity=0, interactive=False)
+def _has_tables() -> bool:
+    return "ratings_study" in connection.introspection.table_names()
+
+
+def prepare(*, create: bool = True, upgrade: bool = False) -> None:
+    """Migrate. An SQLite database is copied first; PostgreSQL cannot be, so it needs `upgrade`."""
+    if not needs_migrating():
+        return
+    if not _has_tables():
+        if not create:
+            raise GreycardError(
+                f"This install is empty. Check GREYCARD_DATA ({settings.DATA}) and DATABASE_URL."
+            )
+    elif connection.vendor == "sqlite":
+        print(f"The database is copied to {_copy_sqlite()} before its upgrade.", file=sys.stderr)
+    elif not upgrade:
+        raise GreycardError(
+            "The database is from an earlier Greycard. Run greycard backup, then greycard serve."
+        )
+    call_command("migrate", verbosity=0, interactive=False)
 
 
 def find(among: QuerySet[M], text: str | None, what: str) -> M:

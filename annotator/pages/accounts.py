@@ -41,6 +41,10 @@ class ResetPassword(PasswordResetConfirmView):
     template_name, success_url = "accounts/reset.html", reverse_lazy("studies")
     post_reset_login, post_reset_login_backend = True, "django.contrib.auth.backends.ModelBackend"
 
+    def form_valid(self, form: Any) -> HttpResponse:
+        form.user.api_tokens.all().delete()  # whoever had the old password could have made one
+        return super().form_valid(form)
+
 
 class TokenForm(forms.Form):
     name = forms.CharField(label="What the new token is for", max_length=100)

@@ -1,13 +1,16 @@
 """A round's results, on the page and as CSV."""
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
 
 from annotator import downloads
 from annotator.pages.base import page, show
 from annotator.pages.sets import chosen_run
 from annotator.results import Results
 from automation import overview
+from ratings.errors import GreycardError
 from ratings.models import Round
 
 MOST_COLUMNS = 12  # with more raters than this, each photo lists its own
@@ -39,3 +42,13 @@ def round_csv(request: HttpRequest, round: Round, table: str) -> HttpResponseBas
     return downloads.of_round(
         request, Results(round, chosen_run(request, round.image_set)), f"{table}.csv"
     )
+
+
+@page(Round)
+def round_workbook(request: HttpRequest, round: Round) -> HttpResponseBase:
+    results = Results(round, chosen_run(request, round.image_set))
+    try:
+        return downloads.of_round(request, results, "results.xlsx")
+    except GreycardError as error:
+        messages.error(request, str(error))
+        return redirect("round-results", round.pk)

@@ -18,12 +18,17 @@ def call(method, path, **options):
 
 
 study = call("POST", "studies/", json={"name": "From a script"})["id"]
-image_set = call("POST", f"studies/{study}/sets/", json={"name": "A", "correction": "grey"})["id"]
+# "grey" is right only for a backdrop of known grey; "balance" suits any plain, neutral one.
+image_set = call("POST", f"studies/{study}/sets/", json={"name": "A", "correction": "balance"})[
+    "id"
+]
 upload = call("POST", f"sets/{image_set}/uploads/")["id"]
 with open(photos, "rb") as file:
     call("POST", f"uploads/{upload}/files/", files={"files": file})
-while call("GET", f"sets/{image_set}/")["analysis"]["waiting"]:
+while (analysis := call("GET", f"sets/{image_set}/")["analysis"])["waiting"]:
     time.sleep(1)
+if analysis["warning"]:
+    print(analysis["warning"], file=sys.stderr)
 
 round_id = call("POST", f"sets/{image_set}/rounds/", json={"name": "Round 1"})["id"]
 call("POST", f"rounds/{round_id}/open/")

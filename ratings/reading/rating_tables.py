@@ -97,16 +97,26 @@ def _entries(table: Table, columns: Columns) -> Iterator[tuple[int, str, str, st
         table = _with_namesakes_apart(table, image)
     if columns.rater and columns.rating:
         rater, rating = table.index(columns.rater), table.index(columns.rating)
-        # Greycard's own ratings.csv marks practice, repeats and surplus as not fused.
-        fused = table.columns.index("fused") if "fused" in table.columns else None
+        is_marked = "fused" in table.columns
         for number, cells in table.rows:
-            if fused is None or cells[fused].lower() != "false":
+            if not is_marked or _counts(dict(zip(table.columns, cells, strict=True))):
                 yield number, cells[image], cells[rater], columns.rating, cells[rating]
     else:
         positions = [(name, table.index(name)) for name in columns.raters]
         for number, cells in table.rows:
             for name, position in positions:
                 yield number, cells[image], name, name, cells[position]
+
+
+def _counts(row: dict[str, str]) -> bool:
+    """Greycard's own ratings.csv marks practice, repeats and surplus as not fused.
+
+    So is "cannot tell", which is kept, as it fills one of the photo's places.
+    """
+    marks = [
+        row.get(name, "").lower() for name in ("rating", "kind", "standing", "excluded", "current")
+    ]
+    return row["fused"].lower() != "false" or marks == ["-1", "main", "counted", "false", "true"]
 
 
 def _with_namesakes_apart(table: Table, image: int) -> Table:

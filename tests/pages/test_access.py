@@ -30,7 +30,7 @@ RESEARCHER = {
     *("api-results", "api-export"),
     *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
     *("round", "round-results", "round-csv", "round-report", "round-chart"),
-    *("round-archive", "round-publish", "round-save-cuts", "sample", "pairs-csv"),
+    *("round-archive", "round-workbook", "round-publish", "round-save-cuts", "sample", "pairs-csv"),
 }
 SECRETS = ("Secret set", "Secret round", "hidden-name", "hidden-cohort", "Other Rater")
 

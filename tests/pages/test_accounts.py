@@ -1,10 +1,12 @@
 import re
 
+from django.core.management import call_command
 from django.test import Client
 from django.urls import reverse
 
+from annotator import accounts
 from annotator.models import ApiToken
-from ratings import studies
+from ratings import invitations, studies
 from tests.support.services import greycard
 
 
@@ -58,3 +60,17 @@ def test_the_deployment_check_is_clean():
         "check", "--deploy", "--fail-level=WARNING", GREYCARD_URL="https://tones.example.org"
     )
     assert "no issues (0 silenced)" in done.stdout
+
+
+def test_someone_who_leaves_is_shut_out(study, admin, as_admin, client, django_user_model):
+    leaver = study.members.create(user=django_user_model.objects.create_user("lee"), role="admin")
+    kept = invitations.invite_member(study, "admin", leaver.user)
+    token = {"Authorization": f"Bearer {accounts.create_token(leaver.user, 't')}"}
+    client.force_login(leaver.user, "django.contrib.auth.backends.ModelBackend")
+    as_admin.post(reverse("remove-member", args=[leaver.pk]))
+    assert client.post(reverse("join", args=[kept.token])).status_code == 410
+    call_command("disable_account", "lee")
+    assert client.get(reverse("studies")).status_code == 302
+    assert client.get("/api/v1/studies/", headers=token).status_code == 401
+    call_command("disable_account", "lee", "--undo")
+    assert client.get(reverse("studies")).status_code == 200

@@ -8,18 +8,18 @@ from django.conf import settings
 from raters import HttpRater
 
 from annotator import demo
+from automation.erasing import Target, erase
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
-from ratings import invitations
+from ratings import invitations, studies
 from tests.support import build, services
 from tests.support.services import greycard
 
 
 def exported(folder, round, **env):
-    greycard("export", round.pk, "--out", folder, **env)
-    greycard(
-        "export", round.pk, "--zip", folder / "all.zip", "--publish", folder / "public.zip", **env
-    )
+    archives = ["--zip", folder / "all.zip", "--publish", folder / "public.zip"]
+    greycard("export", round.pk, "--out", folder, *archives, **env)
+    assert {"pairs.csv", "all.zip"} < {path.name for path in folder.iterdir()}
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
@@ -34,6 +34,7 @@ def test_the_demo_restored_on_the_other_database_exports_the_same_bytes(transact
     samples.request_sample(matcher, Plan(20, false_match_rate=0.05), {}, None)
     build.analyse()
     build.rate_all(build.seat(round), most=5)
+    erase(Target(gone := studies.create_study("Erased", None), is_whole_study=True), None)
     here = {"DATABASE_URL": settings.TEST_DATABASE_URL}
     greycard("backup", tmp_path / "backup.zip", **here)
     with services.postgres() as postgres:
@@ -51,6 +52,13 @@ def test_the_demo_restored_on_the_other_database_exports_the_same_bytes(transact
         assert (
             "1 added" in greycard("import_images", build.FACES[0], "--study=Next", **there).stderr
         )
+        created = build.read_csv(greycard("audit_log", **there).stdout)[-1]["study"]
+        assert int(created) == gone.pk + 1
+        refusal = greycard("export", "--zip", tmp_path / "backup.zip", check=False, **here).stderr
+        assert "is a Greycard backup" in refusal
+        if not settings.ON_POSTGRES:
+            greycard("migrate", "annotator", "zero", **there)
+            assert "Run greycard backup" in greycard("export", check=False, **there).stderr
     assert (
         tmp_path / "new/files" / round.image_set.photos.earliest("pk").file
     ).read_bytes() == build.face(0)

@@ -9,7 +9,7 @@ class Command(base.Command):
     help = "Print the log of every study as CSV, erased studies included. It holds ids only."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        database.prepare()
+        database.prepare(create=False)
         events = Event.objects.order_by("pk").iterator()
         self.write_csv([("at", "study", "account", "action", "detail")])
         self.write_csv(

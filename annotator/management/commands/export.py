@@ -1,13 +1,17 @@
 from collections.abc import Iterable
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotator import archives, exports
+from annotator import archives, backups, exports, workbook
 from annotator.management import base, database
+from annotator.report import matching
+from annotator.report.data import Data
 from annotator.report.report import Report
 from annotator.results import Results
+from automation import overview
 from ratings.errors import GreycardError
 from ratings.models import Round, Study
 from ratings.writing import csv_text
@@ -19,9 +23,10 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("round", nargs="?", help="its name or id, if there are several")
         parser.add_argument("--study", help="its name or id")
-        parser.add_argument("--table", choices=[*exports.ROUND_TABLES, "automated"])
+        parser.add_argument("--table", choices=[*exports.ROUND_TABLES, "automated", "pairs"])
         parser.add_argument("--run", type=int, metavar="ID", help="default: the set's current run")
         parser.add_argument("--out", type=Path, metavar="DIR", help="write every table here")
+        parser.add_argument("--xlsx", type=Path, metavar="FILE", help="the tables as a workbook")
         parser.add_argument("--zip", type=Path, metavar="FILE", help="tables, report and methods")
         parser.add_argument(
             "--by", metavar="NAME", help="the column or question to split its report by"
@@ -35,7 +40,7 @@ class Command(base.Command):
         parser.add_argument("--with-names", action="store_true", help="put file names in it")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        database.prepare()
+        database.prepare(create=False)
         rounds = Round.objects.all()
         if options["study"]:
             rounds = rounds.filter(
@@ -46,19 +51,25 @@ class Command(base.Command):
         if options["run"] and run is None:
             raise GreycardError(f"The round's image set has no run {options['run']}.")
         results = Results(round, run)
-        if options["zip"] or options["publish"]:
-            self._archives(results, options)
-        else:
+        if results.run and (advice := overview.advice(results.run)):
+            self.say(f"Warning: the automated ratings may be wrong. {advice.warning}")
+        self._archives(results, options)
+        if (
+            options["out"]
+            or options["table"]
+            or not any(map(options.get, ("zip", "publish", "xlsx")))
+        ):
             self._tables(results, options["table"], options["out"])
 
     def _tables(self, results: Results, wanted: str | None, folder: Path | None) -> None:
         tables = {name: table(results) for name, table in exports.ROUND_TABLES.items()}
         if results.run:
             tables["automated"] = exports.automated(results.run, results.round)
+        if (wanted == "pairs" or folder) and (sample := matching.sample_for(Data.load(results))):
+            tables["pairs"] = exports.pairs(sample)
         if wanted and wanted not in tables:
-            raise GreycardError(
-                "The round's photos have no files, so there are no automated results."
-            )
+            lacks = "sample of pairs" if wanted == "pairs" else "photo files to analyse"
+            raise GreycardError(f"There is no {wanted}.csv, as the round's set has no {lacks}.")
         names = [wanted] if wanted else list(tables) if folder else ["consensus"]
         results.round.study.log(None, "exported", round=results.round.pk, tables=names)
         for name in names:
@@ -69,6 +80,10 @@ class Command(base.Command):
 
     def _archives(self, results: Results, options: dict[str, Any]) -> None:
         round = results.round
+        if options["xlsx"]:
+            workbook.write(results, file := BytesIO())
+            self._write(options["xlsx"], [file.getvalue()])
+            round.study.log(None, "exported", round=round.pk, tables=["results.xlsx"])
         if options["zip"]:
             by = options["by"]
             kind = "column" if by in round.image_set.columns else "question"
@@ -86,6 +101,8 @@ class Command(base.Command):
             round.study.log(None, "exported", round=round.pk, tables=["for-publishing.zip"])
 
     def _write(self, path: Path, pieces: Iterable[bytes]) -> None:
+        if backups.is_backup(path):
+            raise GreycardError(f"{path} is a Greycard backup. Choose another name.")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("wb") as file:

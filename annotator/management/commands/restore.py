@@ -15,6 +15,7 @@ class Command(base.Command):
         parser.add_argument("--check", action="store_true", help="only check it")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        database.needs_migrating()  # says so if the database cannot be reached
+        if not options["check"]:
+            database.needs_migrating()  # says so if the database cannot be reached
         (backups.check if options["check"] else backups.restore)(options["file"])
         self.say("The backup is whole." if options["check"] else "Restored. Start greycard serve.")

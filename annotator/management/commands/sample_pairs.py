@@ -51,7 +51,7 @@ class Command(base.Command):
         if not all("=" in condition for condition in options["where"]):
             raise GreycardError("Give each --where as COLUMN=VALUE.")
         cohort = dict(condition.split("=", 1) for condition in options["where"])
-        database.prepare()
+        database.prepare(create=False)
         sets = ImageSet.objects.all()
         if options["study"]:
             sets = sets.filter(study=database.find(Study.objects.all(), options["study"], "study"))
@@ -101,7 +101,7 @@ class Command(base.Command):
     def _finish(self, sample: Sample) -> Sample:
         """Work on it here, beside any workers that are running."""
         embeddings = sample.matcher.embeddings
-        tick, done = base.Ticker(self, embeddings.count(), "embeddings"), 0
+        tick, done = base.Ticker(self, embeddings.count(), "photos embedded"), 0
         while sample.state in (Job.State.QUEUED, Job.State.RUNNING):
             if jobs.run_next(kinds=(Embedding, Sample)):
                 tick(done := done + 1)

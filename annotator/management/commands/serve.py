@@ -1,4 +1,7 @@
+import shutil
+import sys
 from argparse import SUPPRESS
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -44,7 +47,7 @@ class Command(base.Command):
         if options["workers"] < 0:
             raise GreycardError("The number of workers cannot be negative.")
         listener = server.listen(options["host"], options["port"])
-        database.prepare()
+        database.prepare(upgrade=True)
         if not (options["no_demo"] or User.objects.exists() or Study.objects.exists()):
             self.say("Loading the demo study.")
             demo.load()
@@ -57,7 +60,10 @@ class Command(base.Command):
             ]
         else:
             name = User.objects.earliest("pk").username
-            lines += [f"Sign in there. For a lost password: greycard changepassword {name}"]
+            # After run.py, the command is in .venv and not on the user's PATH.
+            beside = shutil.which("greycard", path=Path(sys.executable).parent)
+            command = "greycard" if shutil.which("greycard") or not beside else beside
+            lines += [f"Sign in there. For a lost password: {command} changepassword {name}"]
         self.stdout.write("\n".join([*lines, f"Data is kept in {settings.DATA}. Ctrl-C stops it."]))
         self.stdout.flush()
         server.serve(

@@ -3,7 +3,7 @@ import threading
 from typing import Any
 
 from annotator.management import base
-from automation import jobs, worker
+from automation import worker
 
 
 class Command(base.Command):
@@ -15,5 +15,4 @@ class Command(base.Command):
             signal.signal(stop_signal, lambda *_: stopping.set())
         while not stopping.is_set():
             worker.surviving(worker.sweep)
-            worker.surviving(lambda: jobs.beat(worker.SWEEPER))
             stopping.wait(worker.SWEEP_EVERY)

@@ -1,0 +1,46 @@
+"""A round's tables as one xlsx file. Spreadsheets garble a CSV's accents and leading zeros."""
+
+from __future__ import annotations
+
+import re
+from itertools import chain
+from typing import IO, Any
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+
+from annotator import codebook, exports
+from annotator.results import Results
+from ratings.errors import GreycardError
+from ratings.models import Rating
+
+MOST_ROWS = 1_048_575  # of a sheet, below its header
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write(results: Results, file: IO[bytes]) -> None:
+    round = results.round
+    if max(round.items.count(), Rating.objects.in_round(round).current().count()) > MOST_ROWS:
+        raise GreycardError("The round has more rows than a spreadsheet holds. Use the CSV files.")
+    book, headers = Workbook(write_only=True), {}
+    for name, rows in exports.for_researchers(results).items():
+        headers[name] = next(rows)
+        _add_sheet(book, name, chain([headers[name]], rows))
+    _add_sheet(book, "codebook", codebook.rows(headers))
+    book.save(file)
+
+
+def _add_sheet(book: Workbook, name: str, rows: exports.Rows) -> None:
+    sheet = book.create_sheet(name)
+    sheet.freeze_panes = "B2"
+    sheet.column_dimensions["A"].width = 28
+    for row in rows:
+        sheet.append([_text(sheet, value) if isinstance(value, str) else value for value in row])
+
+
+def _text(sheet: Any, value: str) -> Any:
+    if not value:
+        return None
+    cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", value))
+    cell.data_type = "s"  # never a formula or an error code
+    return cell
