@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Greatest
 
 from automation.models import Analysis, Embedding, Pair, RoundSource, Sample
 from ratings import answers, files, metadata, rounds
@@ -62,9 +63,18 @@ class Target:
             return everything.filter(image_set=self.image_set)
         if self.upload:
             added = self.upload.entries.filter(outcome=UploadEntry.Outcome.ADDED)
-            return everything.filter(pk__in=added.values("photo"))
+            also = self.sent_again.values("photo")
+            return everything.filter(pk__in=added.values("photo")).exclude(pk__in=also)
         contents = everything.filter(pk__in=self.chosen).exclude(checksum="").values("checksum")
         return everything.filter(Q(pk__in=self.chosen) | Q(checksum__in=contents))
+
+    @property
+    def sent_again(self) -> QuerySet[UploadEntry]:
+        """Later uploads' entries for the photos that this upload added."""
+        added = UploadEntry.objects.filter(upload=self.upload, outcome=UploadEntry.Outcome.ADDED)
+        return UploadEntry.objects.filter(photo__in=added.values("photo")).exclude(
+            upload=self.upload
+        )
 
     @property
     def exemplars(self) -> QuerySet[Exemplar]:
@@ -90,6 +100,17 @@ class Target:
     def rounds_to_close(self) -> QuerySet[Round]:
         panels = self.exemplars.filter(is_chosen=True).values("panel")
         return self.study.rounds.filter(state=Round.State.OPEN, panel__in=panels)
+
+    @property
+    def rounds_left_without_practice(self) -> QuerySet[Round]:
+        """Those whose pass mark no new rater could then reach."""
+        practice = Item.objects.filter(role=Item.Role.PRACTICE)
+        going, staying = (
+            practice.filter(photo__in=self.photos),
+            practice.exclude(photo__in=self.photos),
+        )
+        marked = self.study.rounds.filter(pass_mark__gt=0, pk__in=going.values("round"))
+        return marked.exclude(pk__in=staying.values("round")).exclude(pk__in=self.rounds)
 
     def counts(self) -> dict[str, int]:
         """What will go."""
@@ -150,6 +171,10 @@ def erase(target: Target, actor: User | None) -> None:
     elif target.image_set:
         ImageSet.objects.filter(pk=target.image_set.pk).delete()
     elif target.upload:
+        # Each photo that stays now counts as added by the next upload that brought it.
+        heirs = dict(target.sent_again.order_by("-pk").values_list("photo", "pk"))
+        for batch in batched(list(heirs.values())):
+            UploadEntry.objects.filter(pk__in=batch).update(outcome="added", message="")
         Upload.objects.filter(pk=target.upload.pk).delete()
     elif target.rater:
         Rater.objects.filter(pk=target.rater.pk).delete()
@@ -161,8 +186,14 @@ def erase(target: Target, actor: User | None) -> None:
 def _erase_photos(study: Study, batch: list[int]) -> None:
     doomed = Photo.objects.filter(pk__in=batch)
     # The report of a skipped or refused upload has the name too, but no link to the photo.
-    entries = UploadEntry.objects.filter(upload__image_set__study=study, photo=None)
-    entries.filter(name__in=list(doomed.values_list("name", flat=True))).delete()
+    names = list(doomed.values_list("name", flat=True))
+    entries = UploadEntry.objects.filter(upload__image_set__study=study).filter(
+        Q(photo__in=batch) | Q(photo=None, name__in=names)
+    )
+    # Else the report would take them for files that have yet to arrive, and ask for them again.
+    for upload, count in list(entries.values_list("upload").annotate(n=Count("pk"))):
+        Upload.objects.filter(pk=upload).update(received=Greatest(F("received") - count, 0))
+    entries.delete()
     Item.objects.filter(photo__in=batch).delete()
     _delete_with_files(Rendition.objects.filter(photo__in=batch))
     _delete_with_files(doomed)

@@ -194,6 +194,11 @@ def open_round(round: Round, actor: User | None) -> None:
             raise GreycardError("The round has a pass mark but no practice photos.")
         if round.panel_id:
             panel = Panel.objects.select_for_update(no_key=True).get(pk=round.panel_id)
+            if not panel.is_complete and panel.is_frozen:
+                raise GreycardError(
+                    f"One of the exemplars in “{panel}” was erased. Make a new panel, and use it in"
+                    " a draft or a clone of this round."
+                )
             if not panel.is_complete:
                 raise GreycardError(f"The panel “{panel}” needs an exemplar for every type first.")
         round.state, round.closed_at = Round.State.OPEN, None

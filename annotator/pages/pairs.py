@@ -116,6 +116,7 @@ def sample_page(request: HttpRequest, sample: Sample) -> HttpResponse:
                 kind.value: sample.pairs.filter(kind=kind).count() for kind in samples.REGIONS
             },
             "photos": len(samples.regions_of(sample)),
+            "erased": summary["photos"] - len(sample.members),
             "is_stale": left_out != set(map(tuple, sample.excluded)),
         }
     waiting = matcher.embeddings.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING)).count()

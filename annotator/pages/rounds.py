@@ -73,6 +73,7 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
     links = {
         link.rater_id: link for link in round.study.invitations.filter(rater__seats__round=round)
     }
+    series = list(round.series.rounds.all()) if round.series else []
     photos = items.filter(withheld="").count()
     wanted = items.aggregate(most=Max("wanted", default=0))["most"]
     return show(
@@ -93,7 +94,8 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         work=[(one, links.get(one.seat.rater_id)) for one in work],
         too_few=sum(one.seat.is_active for one in work) < wanted,
         wanted=wanted,
-        series=round.series.rounds.all() if round.series else (),
+        series=series,
+        other_drafts=any(one != round and one.state == Round.State.DRAFT for one in series),
         open_links=[link for link in round.open_links.all() if link.is_live],
         invite_form=InviteForm(auto_id="invite_%s"),
         link_form=OpenLinkForm(auto_id="link_%s"),

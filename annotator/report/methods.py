@@ -116,10 +116,8 @@ class _Writer:
         ):
             plain = round.items.to_rate().filter(rendition__is_corrected=False).count()
             self.say(f"For showing, {_correction(shown.run)}.")
-            self.say(
-                f"{counted(plain, 'photo')} had no correction, and {_was(plain)} shown as uploaded.",
-                plain,
-            )
+            uncorrected = f"{counted(plain, 'photo')} had no correction"
+            self.say(f"{uncorrected}, and {_was(plain)} shown as uploaded.", plain)
             self.departs("another colour correction for showing", not _is_papers(shown.run))
         roles = Counter(round.items.exclude(role=Item.Role.MAIN).values_list("role", flat=True))
         withheld = round.items.exclude(withheld="").count()
@@ -180,8 +178,9 @@ class _Writer:
             " pixels with Cr from 136 to 173 and Cb from 77 to 127 were averaged, and the"
             " individual typology angle (ITA) of that colour was typed by cuts at"
             f" {', '.join(f'{cut:g}' for cut in ranges.cuts)} degrees."
-            f" {counted(int(np.isnan(data.ita).sum()), 'photo')} had no result."
         )
+        missing = int(np.isnan(data.ita).sum())
+        self.say(f"{counted(missing, 'photo')} had no result.", missing)
         uncalibrated = int((np.isfinite(data.ita) & ~data.calibrated).sum())
         self.say(
             f"Exposure was not calibrated in {counted(uncalibrated, 'photo')}.",

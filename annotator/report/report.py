@@ -71,12 +71,12 @@ class Report:
         found = [
             ("Photos rated", f"{data.ratings.any(1).sum():,}", rated),
             ("Ordinal alpha", *in_two_parts(alpha)),
-            ("Two raters within one type", *in_two_parts(near, percent)),
+            ("Raters within one type", *in_two_parts(near, percent)),
         ]
         for exposure, part in machine.parts(data).items():
             near = part.estimate(agreement.within(part.automated, part.consensus, 1))
             value, interval = in_two_parts(near, percent)
-            found.append(("Machine within one of consensus", value, f"{interval}; {exposure}"))
+            found.append(("Machine within one type", value, f"{interval}; {exposure}"))
         return found
 
     def caveats(self) -> list[str]:
@@ -103,10 +103,10 @@ class Report:
             found.append(
                 "The raters' reference was chosen by ITA, which pulls them towards the machine."
             )
-        if "uncalibrated" in machine.parts(data):
+        if "uncalibrated" in (exposures := machine.parts(data)):
             found.append(
-                "Some automated results have no calibrated exposure. They are marked, and half a"
-                " stop can move them by 18 degrees."
+                f"{'Some' if len(exposures) > 1 else 'The'} automated results have no calibrated"
+                " exposure, and half a stop can move an ITA by 18 degrees."
             )
         return found
 

@@ -22,7 +22,7 @@ const references = [...document.querySelectorAll(".choice img")];
 const labelOf = (value) => choices.find(({ dataset }) => +dataset.value === value).ariaLabel ?? "cannot tell";
 
 const outbox = new Outbox(config.seats, urlOf);
-const sitting = new Sitting(config.seat, urlOf(config.seat, "sessions"));
+const sitting = new Sitting(config.seat, config.seats[0], urlOf(config.seat, "sessions"));
 const deck = new Deck((card) => {
   if (!card.picture) {
     deck.postpone(card);

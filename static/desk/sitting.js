@@ -22,10 +22,16 @@ function describeDisplay() {
 }
 
 export class Sitting {
-  constructor(seat, url) {
-    Object.assign(this, { storeKey: `sitting.${seat}`, url });
+  /** `rater` is the same in all of one rater's rounds. */
+  constructor(seat, rater, url) {
+    Object.assign(this, { storeKey: `sitting.${seat}`, displayKey: `display.${rater}`, url });
     this.saved = store.get(this.storeKey);
     const dialog = document.getElementById("check");
+    // Going straight on from another round, the screen and the room are as they were.
+    const last = store.get(this.displayKey);
+    if (Date.now() - (last?.at ?? 0) < HALF_HOUR) {
+      for (const [name, value] of Object.entries(last.answers)) dialog.querySelector("form")[name].value = value;
+    }
     dialog.addEventListener("cancel", (event) => event.preventDefault());
     dialog.addEventListener("submit", (event) => {
       event.preventDefault();
@@ -52,6 +58,7 @@ export class Sitting {
   }
 
   #save(state) {
+    store.put(this.displayKey, { answers: state.answers, at: state.lastAt });
     store.put(this.storeKey, (this.saved = state));
   }
 
@@ -60,7 +67,7 @@ export class Sitting {
     const answers = Object.fromEntries(new FormData(dialog.querySelector("form")));
     try {
       const { session } = await call(this.url, { ...answers, ...describeDisplay() });
-      this.#save({ key: session, lastAt: Date.now(), restedAt: Date.now() });
+      this.#save({ key: session, answers, lastAt: Date.now(), restedAt: Date.now() });
       problem.hidden = true;
       dialog.close();
     } catch (error) {

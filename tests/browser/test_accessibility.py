@@ -1,4 +1,4 @@
-"""axe-core on every page. Each is also saved to the folder GREYCARD_SCREENSHOTS, if set."""
+"""axe-core on every page. With GREYCARD_SCREENSHOTS, each is saved to that folder at two sizes."""
 
 import harness
 
@@ -24,35 +24,57 @@ from tests.support.desk import Desk
 # Whatever can be operated must be a native control, which a keyboard can reach.
 UNREACHABLE = """() => [...document.querySelectorAll("a, button, input, select, textarea, summary")]
   .filter((control) => control.checkVisibility() && !control.disabled && control.tabIndex < 0)
+  .filter((control) => !control.matches(".opblock-control-arrow")) // repeats Swagger's own button
   .map((control) => control.outerHTML)"""
 
 
+TABLET = {"width": 768, "height": 1024}
+
+
 def audit(page, name):
-    if folder := os.environ.get("GREYCARD_SCREENSHOTS"):
-        page.wait_for_load_state("networkidle")
-        page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
+    for label, size in (("tablet", TABLET), ("laptop", page.viewport_size)):
+        page.set_viewport_size(size)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), (name, label)
+        if folder := os.environ.get("GREYCARD_SCREENSHOTS"):
+            page.wait_for_load_state("networkidle")
+            page.screenshot(path=Path(folder, f"{name}-{label}.png"), full_page=True)
     found = Axe().run(page).response["violations"]
     serious = [
         (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
     ]
     assert not serious, name
     assert not page.evaluate(UNREACHABLE), name
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
 
 
 def visit(page, server, route, *arguments, name=None):
     assert page.goto(server.url + reverse(route, args=arguments)).ok
+    if route == "api-docs":
+        page.wait_for_selector(".opblock")
     audit(page, name or route)
 
 
-def test_the_members_pages(server, admin, study, admin_page):
-    page, empty = admin_page, build.image_set(study, 0)
-    for route in ("studies", "new-study", "password", "account"):
+def test_the_pages_of_an_empty_study(server, admin, study, admin_page, new_page):
+    page = admin_page
+    for route in ("studies", "new-study", "password", "account", "api-docs"):
         visit(page, server, route)
-    visit(page, server, "study", study.pk, name="study-empty")
-    visit(page, server, "set", empty.pk, name="set-empty")
+    for route in ("study", "people", "queue"):
+        visit(page, server, route, study.pk, name=f"{route}-empty")
+    round = build.draft(photos := build.image_set(study, 0))
+    for route in ("set", "pairs", "erase-set"):
+        visit(page, server, route, photos.pk, name=f"{route}-empty")
+    for route in ("round", "round-results", "round-report"):
+        visit(page, server, route, round.pk, name=f"{route}-empty")
+    page.goto(server.url + reverse("import-ratings", args=[study.pk]))
+    table = {"name": "r.csv", "mimeType": "text/csv", "buffer": b"image,A,B\nx.jpg,1,2\ny.jpg,3,3"}
+    page.get_by_label("Table", exact=True).set_input_files(table)
+    page.wait_for_selector("#preview button")
+    audit(page, "import-preview")
+    (other := new_page()).goto(server.url + accounts.reset_path(study.members.get(), admin))
+    audit(other, "reset-password")
 
-    full = demo.load()
+
+def test_the_pages_of_a_full_study(server, admin, admin_page):
+    page, full = admin_page, demo.load()
     full.members.create(user=admin, role="admin")
     photos, round = full.image_sets.get(), full.rounds.get()
     batch = build.upload(

@@ -42,6 +42,8 @@ def test_the_papers_three_rounds_follow_each_other(server, study, page):
         supply.open_round(round, None)
     walls = []
     for key, (swatches, faces) in enumerate([(6, 0), (0, 6), (0, 6)], 1):
+        if key > 1:  # the display check remembers their answers
+            expect(page.get_by_label("Lamps")).to_be_checked()
         harness.pass_display_check(page)
         assert (page.locator(".choice svg").count(), page.locator(".choice img").count()) == (
             swatches,

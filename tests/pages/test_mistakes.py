@@ -3,7 +3,7 @@
 from django.urls import reverse
 
 from automation import runs
-from ratings import dealing, metadata, panels
+from ratings import dealing, metadata, panels, rounds
 from ratings.models import Photo, Rating, Round, Study
 from ratings.reading.tables import read_table
 from tests.support import build
@@ -48,6 +48,7 @@ def test_a_round_opened_on_the_wrong_backdrop_goes_back_to_draft(study, as_admin
     seat, too_dark = build.seat(round), round.items.first().rendition.recipe["gains"]
     for route in ("round", "round-results", "round-report"):
         assert "comes out too dark" in as_admin.get(reverse(route, args=[round.pk])).text
+    assert "too dark" in as_admin.get(f"/api/v1/sets/{photos.pk}/").json()["analysis"]["warning"]
     post(as_admin, "set-correction", photos, {"correction": "balance"})
     build.analyse()
     assert "keeps the old pictures" in as_admin.get(reverse("round", args=[round.pk])).text
@@ -103,3 +104,28 @@ def test_links_that_only_this_computer_can_open_say_so(study, as_admin, settings
     assert "this computer only" in as_admin.get(url, headers={"Host": "127.0.0.1:8000"}).text
     settings.PUBLIC_URL = "https://tones.example.org"
     assert "this computer only" not in as_admin.get(url, headers={"Host": "127.0.0.1:8000"}).text
+
+
+def test_undoing_a_large_upload_spares_the_part_that_was_sent_again(study, as_admin):
+    photos = build.image_set(study, 3)
+    wrong, right = photos.uploads.get(), build.upload(photos, {"p1.jpg": build.face(1)})
+    build.rate_all(build.seat(build.opened(photos)))
+    post(as_admin, "erase-upload", wrong, ERASE)
+    assert Rating.objects.get().trial.item.photo == photos.photos.get(name="p1.jpg")
+    post(as_admin, "erase-upload", right, ERASE)
+    assert not photos.photos.exists()
+
+
+def test_an_erased_photo_is_not_asked_for_again(study, as_admin):
+    photos = build.image_set(study, 2)
+    post(as_admin, "erase-photo", photos.photos.first(), ERASE)
+    page = as_admin.get(reverse("upload-report", args=[photos.uploads.get().pk]))
+    assert (page.context["counts"]["added"], page.context["unfinished"]) == (1, 0)
+
+
+def test_erasing_the_last_practice_photo_is_warned_of(study, as_admin):
+    round = build.draft(photos := build.image_set(study, 2), pass_mark=50)
+    practice, other = photos.photos.all()
+    rounds.set_known_answer(round, practice, "practice", 3, None)
+    assert "no practice photo" in post(as_admin, "erase-photo", practice).text
+    assert "no practice photo" not in post(as_admin, "erase-photo", other).text
