@@ -21,6 +21,8 @@ from ratings.models import Rating
 from tests.support import build
 from tests.support.desk import Desk
 
+pytestmark = pytest.mark.slow
+
 # Whatever can be operated must be a native control, which a keyboard can reach.
 UNREACHABLE = """() => [...document.querySelectorAll("a, button, input, select, textarea, summary")]
   .filter((control) => control.checkVisibility() && !control.disabled && control.tabIndex < 0)

@@ -48,6 +48,7 @@ def dlib_embeddings(paths):
     return vectors - vectors.mean(0)
 
 
+@pytest.mark.slow
 def test_the_papers_experiment_on_the_london_photos(
     transactional_db, study, as_admin, shared, tmp_path
 ):

@@ -4,6 +4,7 @@ import threading
 import zipfile
 
 import numpy as np
+import pytest
 from django.conf import settings
 from raters import HttpRater
 
@@ -14,6 +15,8 @@ from automation.pairs.sampling import Plan
 from ratings import invitations, studies
 from tests.support import build, services
 from tests.support.services import greycard
+
+pytestmark = pytest.mark.slow
 
 
 def exported(folder, round, **env):

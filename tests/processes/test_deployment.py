@@ -19,6 +19,8 @@ from raters import HttpRater
 from tests.processes.test_faults import INVITE
 from tests.support import build, services
 
+pytestmark = pytest.mark.slow
+
 
 def started(stack, command, log, env=None):
     process = subprocess.Popen(

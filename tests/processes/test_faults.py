@@ -24,6 +24,8 @@ from ratings import invitations
 from ratings.models import Rating
 from tests.support import build, services
 
+pytestmark = pytest.mark.slow
+
 
 def keep_rating(rater, acknowledged):
     """As the desk does: whatever has no receipt is sent again."""
