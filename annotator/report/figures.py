@@ -39,7 +39,8 @@ class Figure:
     @property
     def is_wide(self) -> bool:
         """Whether the table would be cramped beside its chart."""
-        return any(sum(len(str(cell)) + 3 for cell in row) > 84 for row in self.rows)
+        columns = zip(self.header, *self.rows, strict=False)
+        return sum(max(len(str(cell)) for cell in column) + 3 for column in columns) > 76
 
 
 @dataclass
