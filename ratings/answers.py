@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import connection
 from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
@@ -16,6 +15,7 @@ from ratings.models import Item, Rating, RatingSession, Round, Seat, Trial
 from ratings.prepared import Prepared
 from ratings.scales import CANNOT_TELL
 from ratings.stats.fusion import fuse
+from ratings.usual_answer import store_usual_answer
 
 State = Trial.State
 
@@ -48,42 +48,11 @@ def _trial(seat: int, token: str, session: str) -> QuerySet[Any]:
 
 def store_answers(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
     """Store a rater's answers in order. Sending any of them again changes nothing."""
-    if len(answers) == 1 and _store_at_once(seat, answers[0]):
+    is_single = len(answers) == 1 and _is_on_scale(seat.round, answers[0])
+    if is_single and store_usual_answer(seat, **vars(answers[0])):
         return [Receipt(answers[0].id, "saved")]
     with Round.locked(seat.round_id) as round:
         return [_store(round, seat, answer) for answer in answers]
-
-
-_AT_ONCE = """
-WITH answered AS (
-    UPDATE ratings_trial SET state = 'counted'
-    WHERE seat_id = %(seat)s AND token = %(trial)s AND state = 'open' AND kind <> 'practice'
-        AND expires_at > %(now)s + interval '1 minute'
-        AND EXISTS (
-            SELECT FROM ratings_round
-            WHERE id = %(round)s AND state = 'open' AND NOT break_ties FOR SHARE
-        )
-    RETURNING id
-)
-INSERT INTO ratings_rating
-    (trial_id, revision, value, is_current, answer_id, milliseconds, stored_at, session_id)
-SELECT id, 1, %(value)s, true, %(id)s, %(milliseconds)s, %(now)s,
-    (SELECT id FROM ratings_ratingsession WHERE seat_id = %(seat)s AND key = %(session)s)
-FROM answered
-"""
-
-
-def _store_at_once(seat: Seat, answer: Answer) -> bool:
-    """The usual case, a first answer well within its lease, in one round trip instead of six.
-
-    The lease already holds its place, so such answers need not wait for each other.
-    """
-    if connection.vendor != "postgresql" or not _is_on_scale(seat.round, answer):
-        return False
-    known: dict[str, Any] = {"seat": seat.pk, "round": seat.round_id, "now": timezone.now()}
-    with connection.cursor() as cursor:
-        cursor.execute(_AT_ONCE, vars(answer) | known)
-        return bool(cursor.rowcount)
 
 
 def _is_on_scale(round: Round, answer: Answer) -> bool:

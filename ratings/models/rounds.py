@@ -1,10 +1,9 @@
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
-from django.db import connection, models, transaction
+from django.db import models
 from django.utils import timezone
 
 from ratings.models.panels import Panel
@@ -13,8 +12,7 @@ from ratings.models.raters import Rater
 from ratings.models.studies import SCALE_CHOICES, Study, new_token
 from ratings.prepared import Prepared
 from ratings.scales import SCALES, Scale
-
-_sqlite_turn = threading.Lock()
+from ratings.turns import atomic_in_turn
 
 
 class Series(models.Model):
@@ -108,9 +106,7 @@ class Round(models.Model):
         Whatever deals, answers or changes a round holds this or waits for it, so counts taken
         inside are true. SQLite gets the same from its one writer.
         """
-        # SQLite makes a waiting writer sleep and poll, so a process's threads queue here instead.
-        is_queued = connection.vendor == "sqlite" and not connection.in_atomic_block
-        with _sqlite_turn if is_queued else nullcontext(), transaction.atomic():
+        with atomic_in_turn():
             if (round := _lock_round.first(pk)) is None:
                 raise cls.DoesNotExist
             yield round

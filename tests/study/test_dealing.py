@@ -253,7 +253,7 @@ def test_lapsed_trials_that_come_back_do_not_break_the_quota(study):
 
 
 def test_an_answer_sent_alone_is_stored_like_one_in_a_batch(study):
-    """PostgreSQL has a short way for the first."""
+    """The first takes the short way."""
     seat = build.seat(build.opened(build.bulk_set(study, 3)))
     session, trials = seat.sessions.create(), dealing.deal(seat).trials
     given = [answers.Answer(f"id-{t.pk}", t.token, 4, 812, session.key) for t in trials]
