@@ -8,13 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ratings.stats.bootstrap import Array
 
-BLOCK = 4_000_000  # scores
+BLOCK = 16_000_000  # scores computed at once: a tall product is a fast one
+SLICE = 250_000  # scores handed on at once, which stay in the processor's cache
 
 
 class Block(NamedTuple):
@@ -64,14 +66,14 @@ class Cosines:
                 scores[row - top, ends[row] - left :] = -np.inf
             inside = (first >= top) & (first < bottom) & (second >= left) & (second < right)
             scores[first[inside] - top, second[inside] - left] = -np.inf
+            flat, progress = scores.ravel(), 1 - (1 - bottom / count) ** 2
+            for start in range(0, len(flat), SLICE):
+                keys = partial(self._keys, start, top, left, right - left)
+                yield Block(flat[start : start + SLICE], keys, progress)
 
-            def keys(
-                places: Array, top: int = top, left: int = left, width: int = right - left
-            ) -> Array:
-                rows, columns = np.divmod(places, width)
-                return np.asarray((rows + top) * count + columns + left)
-
-            yield Block(scores.ravel(), keys, 1 - (1 - bottom / count) ** 2)
+    def _keys(self, start: int, top: int, left: int, width: int, places: Array) -> Array:
+        rows, columns = np.divmod(places + start, width)
+        return np.asarray((rows + top) * len(self.vectors) + columns + left)
 
 
 class Listed:

@@ -26,6 +26,7 @@ def ends(pairs, count):
 @pytest.mark.parametrize("source", ["embeddings", "table", "table with ties"])
 def test_counts_thresholds_and_regions_equal_brute_force(source, monkeypatch):
     monkeypatch.setattr(scores, "BLOCK", 700)
+    monkeypatch.setattr(scores, "SLICE", 97)
     vectors, subjects, _ = people(np.random.default_rng(0), 40, 3)
     every = {
         a * 120 + b: round(float(vectors[a] @ vectors[b]), 2 if "ties" in source else 20)
