@@ -1,7 +1,6 @@
 """Django's database sessions, with those of raters remembered for a few seconds."""
 
 import time
-from copy import deepcopy
 from typing import Any
 
 from django.contrib.sessions.backends import db
@@ -20,14 +19,14 @@ class SessionStore(db.SessionStore):
     """
 
     def load(self) -> dict[str, Any]:
-        until, data = _remembered.get(self.session_key, (0.0, {}))
+        until, links = _remembered.get(self.session_key, (0.0, {}))
         if until > time.monotonic():
-            return deepcopy(data)
+            return {RATER_LINKS: dict(links)}
         data = super().load()
         if data.keys() == {RATER_LINKS}:
             if len(_remembered) >= MOST_REMEMBERED:
                 _remembered.clear()
-            _remembered[self.session_key] = (time.monotonic() + REMEMBER, deepcopy(data))
+            _remembered[self.session_key] = (time.monotonic() + REMEMBER, dict(data[RATER_LINKS]))
         return data
 
     def save(self, must_create: bool = False) -> None:

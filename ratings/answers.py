@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery
@@ -16,6 +17,8 @@ from ratings.prepared import Prepared
 from ratings.scales import CANNOT_TELL
 from ratings.stats.fusion import fuse
 from ratings.usual_answer import store_usual_answer
+
+FEW = 4  # answers that are worth a commit each, to spare the round its lock
 
 State = Trial.State
 
@@ -48,22 +51,20 @@ def _trial(seat: int, token: str, session: str) -> QuerySet[Any]:
 
 def store_answers(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
     """Store a rater's answers in order. Sending any of them again changes nothing."""
-    is_single = len(answers) == 1 and _is_on_scale(seat.round, answers[0])
-    if is_single and store_usual_answer(seat, **vars(answers[0])):
-        return [Receipt(answers[0].id, "saved")]
-    with Round.locked(seat.round_id) as round:
-        return [_store(round, seat, answer) for answer in answers]
-
-
-def _is_on_scale(round: Round, answer: Answer) -> bool:
-    return answer.value == CANNOT_TELL or answer.value in round.rating_scale.values
+    few = answers if len(answers) <= FEW and not seat.round.break_ties else ()
+    usual = takewhile(lambda answer: store_usual_answer(seat, **vars(answer)), few)
+    receipts = [Receipt(answer.id, "saved") for answer in usual]
+    if rest := answers[len(receipts) :]:
+        with Round.locked(seat.round_id) as round:
+            receipts += [_store(round, seat, answer) for answer in rest]
+    return receipts
 
 
 def _store(round: Round, seat: Seat, answer: Answer) -> Receipt:
     trial = _trial.first(seat.pk, answer.trial, answer.session)
     if trial is None:
         return Receipt(answer.id, "refused", "This face was not dealt to you in this round.")
-    if not _is_on_scale(round, answer):
+    if answer.value != CANNOT_TELL and answer.value not in round.rating_scale.values:
         return Receipt(answer.id, "refused", f"{answer.value} is not on the round's scale.")
 
     earlier = [] if trial.state == State.OPEN else list(trial.ratings.order_by("revision"))

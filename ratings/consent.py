@@ -1,19 +1,28 @@
 """What a study asks of a rater before any face is shown."""
 
+from typing import Any
+
 from django.db import transaction
+from django.db.models import QuerySet
 
 from ratings import seating
 from ratings.errors import GreycardError
 from ratings.models import Consent, Rater
+from ratings.prepared import Prepared
 
 Decision = Consent.Decision
 
 _REASONS = {Decision.DECLINED: "declined consent", Decision.WITHDRAWN: "withdrew consent"}
 
 
+@Prepared
+def _latest(rater: int) -> QuerySet[Consent]:
+    return Consent.objects.filter(rater=rater).defer("text").order_by("-id")[:1]
+
+
 def latest_decision(rater: Rater) -> str | None:
     """None if the rater has yet to answer the study's present text."""
-    latest = rater.consents.last()
+    latest = _latest.first(rater.pk)
     if latest and (
         latest.decision != Decision.GIVEN or latest.version == rater.study.consent_version
     ):
@@ -26,7 +35,11 @@ def lacks_consent(rater: Rater) -> bool:
 
 
 def open_questions(rater: Rater) -> bool:
-    return any(question["text"] not in rater.answers for question in rater.study.questions)
+    return lacks_answers(rater.study.questions, rater.answers)
+
+
+def lacks_answers(questions: list[dict[str, Any]], answers: dict[str, str]) -> bool:
+    return any(question["text"] not in answers for question in questions)
 
 
 @transaction.atomic

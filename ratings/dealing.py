@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import chain
 from typing import Literal
 
@@ -12,7 +12,7 @@ from django.db.models import Count, Exists, F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from ratings import consent, seating
+from ratings import consent, prepared, seating
 from ratings.answers import has_room
 from ratings.models import Item, Rater, Rating, Round, Seat, Trial
 from ratings.models.rounds import ItemQuerySet
@@ -78,6 +78,19 @@ def _checks(round: int) -> QuerySet[Item]:
     return Item.objects.filter(round=round, role=Item.Role.CHECK)
 
 
+@Prepared
+def _existing(items: list[int]) -> QuerySet[Item, int]:
+    return Item.objects.filter(pk__in=items).values_list("pk", flat=True)
+
+
+@Prepared
+def _in_pool(items: list[int], seat: int, now: datetime) -> QuerySet[Item, int]:
+    # Without the round, so that the database looks the items up and does not walk its index.
+    seen = Trial.objects.filter(item=OuterRef("pk"), seat=seat)
+    unseen = Item.objects.filter(~Exists(seen), pk__in=items).ready()
+    return _with_room(unseen, now).values_list("pk", flat=True)
+
+
 def deal(seat: Seat) -> Hand:
     """Renew a rater's leases, top them up, and return them all in order."""
     with Round.locked(seat.round_id) as round:
@@ -99,7 +112,7 @@ def deal(seat: Seat) -> Hand:
         finished = hand.state in ("done", "full", "stopped")
         seat.finished_at = (seat.finished_at or timezone.now()) if finished else None
         seat.plan = vars(dealer.plan)
-        seat.save(update_fields=["plan", "practice", "finished_at"])
+        prepared.update(seat, "plan", "practice", "finished_at")
     return hand
 
 
@@ -124,9 +137,11 @@ def next_seat(rater: Rater) -> Seat | None:
 def available(seat: Seat, round: Round) -> ItemQuerySet:
     """The photos that this rater has not been dealt, and that still want a rating."""
     items = _unseen(seat, round, Item.Role.MAIN).ready()
-    if round.ratings_per_photo is None:
-        return items
-    holders = Trial.objects.holding_a_place().filter(item=OuterRef("pk"))
+    return items if round.ratings_per_photo is None else _with_room(items, timezone.now())
+
+
+def _with_room(items: ItemQuerySet, now: datetime) -> ItemQuerySet:
+    holders = Trial.objects.holding_a_place(now).filter(item=OuterRef("pk"))
     taken = Subquery(holders.values("item").annotate(n=Count("pk")).values("n"))
     return items.alias(taken=Coalesce(taken, 0)).filter(taken__lt=F("wanted"))
 
@@ -184,7 +199,7 @@ class _Dealer:
                 self._add(mains.pop(), Kind.MAIN)
                 self.plan.mains += 1
             self.plan.upcoming += mains
-        Trial.objects.bulk_create(self.trials[held:])
+        prepared.insert(self.trials[held:])
 
     def awaits_analysis(self) -> bool:
         return self._quota_left() > 0 and self.round.items.pending().exists()
@@ -236,14 +251,10 @@ class _Dealer:
     def _draw(self, count: int) -> list[int]:
         """Up to `count` available items, from the shuffled draw; a new draw when it runs out."""
         plan, chosen = self.plan, list[int]()
-        # Where everyone rates everything, nobody can take them: they need only exist.
-        is_pool = self.round.ratings_per_photo is not None
-        step = 4 * AHEAD if is_pool else AHEAD
+        step = AHEAD if self.round.ratings_per_photo is None else prepared.MOST_KEYS
         while len(chosen) < count and plan.upcoming:
             plan.upcoming, batch = plan.upcoming[:-step], plan.upcoming[-step:]
-            candidates = available(self.seat, self.round) if is_pool else Item.objects.all()
-            free = candidates.filter(pk__in=batch)
-            still_free = set(free.values_list("pk", flat=True))
+            still_free = self._still_free(batch)
             chosen = [pk for pk in batch if pk in still_free] + chosen
         if len(chosen) < count:
             free = available(self.seat, self.round).exclude(pk__in=chosen)
@@ -255,6 +266,11 @@ class _Dealer:
         split = max(0, len(chosen) - max(0, count))
         plan.upcoming += chosen[:split]
         return chosen[split:]
+
+    def _still_free(self, items: list[int]) -> set[int]:
+        if self.round.ratings_per_photo is None:  # nobody can take them: they need only exist
+            return set(_existing(items))
+        return set(_in_pool(items, self.seat.pk, timezone.now()))
 
     def _expected(self, at_most: int) -> int:
         round = self.round

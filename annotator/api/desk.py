@@ -94,12 +94,13 @@ class Trials(DeskView):
             return Response({"state": "expired", "trials": []})
         access.note_blindness(request, seat)
         hand = dealing.deal(seat)
+        image = reverse("desk-face", args=[key, "TOKEN"])  # once, as it is slow
         body: dict[str, Any] = {
             "state": hand.state,
             "trials": [
                 {
                     "token": trial.token,
-                    "image": reverse("desk-face", args=[key, trial.token]),
+                    "image": image.replace("TOKEN", trial.token),
                     "practice": trial.kind == Trial.Kind.PRACTICE,
                 }
                 for trial in hand.trials

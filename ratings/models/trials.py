@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from datetime import datetime
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -16,10 +18,11 @@ class RatingSession(models.Model):
 
 
 class TrialQuerySet(models.QuerySet["Trial"]):
-    def holding_a_place(self) -> TrialQuerySet:
+    def holding_a_place(self, now: datetime | None = None) -> TrialQuerySet:
         """Those that use up one of an item's wanted ratings: counted answers and live leases."""
+        now = now or timezone.now()
         return self.filter(
-            Q(state=Trial.State.COUNTED) | Q(state=Trial.State.OPEN, expires_at__gt=timezone.now()),
+            Q(state=Trial.State.COUNTED) | Q(state=Trial.State.OPEN, expires_at__gt=now),
             kind=Trial.Kind.MAIN,
             seat__rater__exclusion="",
         )
