@@ -14,6 +14,7 @@ class HttpRater:
     def __init__(self, port: int, token: str) -> None:
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
         self.cookies: dict[str, str] = {}
+        self.session = ""
         desk = self.request(f"/join/{token}/")[0].headers["Location"]
         self.request(desk)
         self.api = f"/api/v1/desk/{desk.split('/')[2]}"
@@ -38,9 +39,14 @@ class HttpRater:
             self.cookies |= {name: cookie.value for name, cookie in SimpleCookie(header).items()}
         return response, data
 
+    def sit_down(self) -> None:
+        display = {"grey_steps": "all", "night_light": "off", "room_light": "lamps"}
+        self.session = json.loads(self.request(f"{self.api}/sessions/", display)[1])["session"]
+
     def deal(self) -> list[dict[str, Any]]:
         return list(json.loads(self.request(f"{self.api}/trials/", {})[1])["trials"])
 
     def answer(self, trial: dict[str, Any], value: int) -> str:
         answer = {"id": trial["token"], "trial": trial["token"], "value": value}
+        answer |= {"milliseconds": 900, "session": self.session}
         return str(json.loads(self.request(f"{self.api}/answers/", [answer])[1])[0]["outcome"])
