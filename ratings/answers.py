@@ -11,6 +11,7 @@ from typing import Any
 from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
+from ratings import prepared
 from ratings.batching import batched
 from ratings.models import Item, Rating, RatingSession, Round, Seat, Trial
 from ratings.prepared import Prepared
@@ -75,7 +76,7 @@ def _store(round: Round, seat: Seat, answer: Answer) -> Receipt:
         takes_over = not is_late or trial.state in (State.OPEN, State.LATE)
         if earlier and takes_over:
             trial.ratings.update(is_current=False)
-        rating = Rating.objects.create(
+        rating = Rating(
             trial=trial,
             revision=len(earlier) + 1,
             value=answer.value,
@@ -84,9 +85,10 @@ def _store(round: Round, seat: Seat, answer: Answer) -> Receipt:
             session_id=trial.sitting,
             milliseconds=answer.milliseconds,
         )
+        prepared.insert([rating])
         if trial.state == State.OPEN:
             trial.state = State.LATE if is_late else _standing(trial)
-            trial.save(update_fields=["state"])
+            prepared.update(trial, "state")
         if round.break_ties and not is_late:
             _ask_again_on_ties(round, [trial.item_id])
 
@@ -144,16 +146,26 @@ def reconsider(round: Round) -> None:
             _ask_again_on_ties(round, batch)
 
 
+@Prepared
+def _votes(items: list[int]) -> QuerySet[Rating, tuple[int, int]]:
+    ratings = Rating.objects.fused().filter(trial__item__in=items).order_by("pk")
+    return ratings.values_list("trial__item", "value")
+
+
+@Prepared
+def _wanting_more(items: list[int], than: int) -> QuerySet[Item]:
+    return Item.objects.filter(pk__in=items, wanted__gt=than)
+
+
 def _ask_again_on_ties(round: Round, items: list[int]) -> None:
     wanted = round.ratings_per_photo or 0
     votes = defaultdict(list)
-    ratings = Rating.objects.fused().filter(trial__item__in=items).order_by("pk")
-    for item, value in ratings.values_list("trial__item", "value"):
+    for item, value in _votes(items):
         votes[item].append(value)
     tied = [pk for pk, v in votes.items() if len(v) >= wanted and fuse(v[:wanted]).rule == "tie"]
     if tied:
         Item.objects.filter(pk__in=tied).update(wanted=wanted + 1)
     # A change of mind can undo a tie, but not the extra trial that someone already holds.
-    for untied in Item.objects.filter(pk__in=set(items) - set(tied), wanted__gt=wanted):
+    for untied in _wanting_more(list(set(items) - set(tied)), wanted):
         if untied.trials.holding_a_place().count() <= wanted:
             Item.objects.filter(pk=untied.pk).update(wanted=wanted)

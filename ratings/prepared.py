@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model, QuerySet
 
-MOST_KEYS = 32  # in a list that is an argument
+MOST_KEYS = 32  # in a list that is an argument; with more, the query is built anew
 
 R = TypeVar("R")
 Argument = int | str | datetime | list[int]
@@ -36,6 +36,8 @@ class Prepared(Generic[R]):
         self.local = threading.local()  # a compiler belongs to one connection
 
     def __call__(self, *values: Argument) -> list[R]:
+        if any(isinstance(value, list) and len(value) > MOST_KEYS for value in values):
+            return list(self.build(*values))
         connection = connections[DEFAULT_DB_ALIAS]
         # A thread can have several connections, and the query must be in its caller's transaction.
         if getattr(self.local, "connection", None) is not connection:

@@ -253,14 +253,14 @@ def test_lapsed_trials_that_come_back_do_not_break_the_quota(study):
 
 
 def test_an_answer_sent_alone_is_stored_like_one_in_a_batch(study):
-    """The first takes the short way."""
-    seat = build.seat(build.opened(build.bulk_set(study, 3)))
+    """The first takes the short way, and the rest are too many for it."""
+    count = answers.FEW + 2
+    seat = build.seat(build.opened(build.bulk_set(study, count)))
     session, trials = seat.sessions.create(), dealing.deal(seat).trials
     given = [answers.Answer(f"id-{t.pk}", t.token, 4, 812, session.key) for t in trials]
     for batch in (given[:1], given[1:], given[:1]):
         assert {r.outcome for r in answers.store_answers(seat, batch)} == {"saved"}
     fields = ("value", "revision", "is_current", "milliseconds", "session", "trial__state")
-    assert (
-        list(Rating.objects.values_list(*fields)) == [(4, 1, True, 812, session.pk, "counted")] * 3
-    )
+    stored = list(Rating.objects.values_list(*fields))
+    assert stored == [(4, 1, True, 812, session.pk, "counted")] * count
     assert {r.answer_id for r in Rating.objects.all()} == {answer.id for answer in given}
