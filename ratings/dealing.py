@@ -52,7 +52,7 @@ class Hand:
 
 
 def barrier(seat: Seat, round: Round) -> State | None:
-    """Why a rater may see no face now, if they may not."""
+    """Why a rater may see no face now, if they may not. `usual_face` has these rules in SQL."""
     if consent.lacks_consent(seat.rater) or consent.open_questions(seat.rater):
         return "formalities"
     if not seat.is_active:
