@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, F, Max, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from ratings import prepared
@@ -153,8 +153,8 @@ def _votes(items: list[int]) -> QuerySet[Rating, tuple[int, int]]:
 
 
 @Prepared
-def _wanting_more(items: list[int], than: int) -> QuerySet[Item]:
-    return Item.objects.filter(pk__in=items, wanted__gt=than)
+def _wanting_more(items: list[int]) -> QuerySet[Item]:
+    return Item.objects.filter(pk__in=items, wanted__gt=F("round__ratings_per_photo"))
 
 
 def _ask_again_on_ties(round: Round, items: list[int]) -> None:
@@ -166,6 +166,6 @@ def _ask_again_on_ties(round: Round, items: list[int]) -> None:
     if tied:
         Item.objects.filter(pk__in=tied).update(wanted=wanted + 1)
     # A change of mind can undo a tie, but not the extra trial that someone already holds.
-    for untied in _wanting_more(list(set(items) - set(tied)), wanted):
+    for untied in _wanting_more(list(set(items) - set(tied))):
         if untied.trials.holding_a_place().count() <= wanted:
             Item.objects.filter(pk=untied.pk).update(wanted=wanted)

@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from django.conf import settings
@@ -69,7 +70,7 @@ def outcome(request):
         response = request()
         fields = ("trial", "revision", "value", "is_current", "answer_id", "milliseconds")
         ratings = list(Rating.objects.order_by("pk").values_list(*fields, "session"))
-        states = dict(Trial.objects.values_list("pk", "state"))
+        states = set(Trial.objects.values_list("pk", "state", "item__wanted"))
         transaction.set_rollback(True)
     is_picture = response["Content-Type"] == "image/jpeg"  # whose padding is random
     body = response.content[:-2].rstrip(b"\xff") if is_picture else response.json()
@@ -79,7 +80,10 @@ def outcome(request):
 
 def both_ways(request):
     short = outcome(request)
-    with override_settings(MIDDLEWARE=[m for m in settings.MIDDLEWARE if m != SHORTCUT]):
+    with (
+        override_settings(MIDDLEWARE=[m for m in settings.MIDDLEWARE if m != SHORTCUT]),
+        patch("ratings.answers.FEW", 0),  # or the view would use the same SQL
+    ):
         assert outcome(request) == short
     return short[0]
 
@@ -95,6 +99,17 @@ def other_rater(desk):
 def link_of_other_study(desk):
     round = build.opened(build.bulk_set(studies.create_study("Other", None), 1))
     desk.join(invitations.invite_rater(round, "Ana", None))
+
+
+def rated_by_another(desk, **workload):
+    build.rate_all(other_rater(desk), 6)
+    Round.objects.update(**workload)
+    Item.objects.update(wanted=workload["ratings_per_photo"])
+
+
+def place_taken(desk):
+    build.expire_leases(desk.seat)
+    rated_by_another(desk, ratings_per_photo=1)
 
 
 PAST = timezone.now() - timedelta(seconds=1)
@@ -118,7 +133,7 @@ CASES = {
     "foreign origin": (lambda desk: desk.headers.update(Origin="http://example.org"), 200, 403),
     "round closed": (lambda desk: rounds.close_round(desk.round, None), 404, 200),
     "round a draft": (change(Round, state="draft"), 404, 200),
-    "ties are broken": (change(Round, ratings_per_photo=2, break_ties=True), 200, 200),
+    "a tie": (lambda desk: rated_by_another(desk, ratings_per_photo=2, break_ties=True), 200, 200),
     "rater removed": (lambda desk: seating.remove_rater(desk.seat, None), 404, 200),
     "rater excluded": (change(Rater, exclusion="careless"), 404, 200),
     "practice failed": (change(Seat, practice="failed"), 404, 200),
@@ -130,6 +145,7 @@ CASES = {
     "answered already": (lambda desk: build.answer(desk.trial, 5), 404, 200),
     "sent already": (lambda desk: desk.send(), 404, 200),
     "lease over": (lambda desk: build.expire_leases(desk.seat), 200, 200),
+    "lease over and place taken": (place_taken, 200, 200),
     "practice photo": (
         lambda desk: (Trial.objects.update(kind="practice"), Item.objects.update(expected=2)),
         200,
