@@ -20,6 +20,15 @@ SHORTCUT = "annotator.api.shortcut.Shortcut"
 QUESTIONS = [{"text": "Your age", "choices": []}]
 
 
+def decide(rater, decision):
+    rater.consents.create(decision=decision, version=rater.study.consent_version)
+
+
+def enrol(rater):
+    decide(rater, "given")
+    consent.store_answers(rater, {"Your age": "30"})
+
+
 class Desk:
     """A rater who has consented and answered the questions, with a face that is drawn."""
 
@@ -29,8 +38,7 @@ class Desk:
         self.round = build.opened(build.bulk_set(study, 2))
         self.link = invitations.invite_rater(self.round, "Ana", None)
         self.rater, self.seat = self.link.rater, self.link.rater.seats.get()
-        self.decide("given")
-        consent.store_answers(self.rater, {"Your age": "30"})
+        enrol(self.rater)
         self.trial = dealing.deal(self.seat).trials[0]
         self.jpeg = renditions.jpeg_of(self.trial.item.rendition)
         self.key, self.headers = self.seat.key, {"X-CSRFToken": "c" * 32}
@@ -39,9 +47,6 @@ class Desk:
         self.cookies = Client().cookies
         self.join(self.link)
         self.cookies[settings.CSRF_COOKIE_NAME] = "c" * 32
-
-    def decide(self, decision):
-        self.rater.consents.create(decision=decision, version=self.rater.study.consent_version)
 
     def client(self):
         client = Client(enforce_csrf_checks=True, headers=self.headers)
@@ -93,7 +98,9 @@ def change(model, **fields):
 
 
 def other_rater(desk):
-    return build.seat(desk.round, "Bo")
+    seat = build.seat(desk.round, "Bo")
+    enrol(seat.rater)
+    return seat
 
 
 def link_of_other_study(desk):
@@ -102,7 +109,7 @@ def link_of_other_study(desk):
 
 
 def rated_by_another(desk, **workload):
-    build.rate_all(other_rater(desk), 6)
+    assert len(build.rate_all(other_rater(desk), 6)) == 2
     Round.objects.update(**workload)
     Item.objects.update(wanted=workload["ratings_per_photo"])
 
@@ -138,7 +145,7 @@ CASES = {
     "rater excluded": (change(Rater, exclusion="careless"), 404, 200),
     "practice failed": (change(Seat, practice="failed"), 404, 200),
     "never consented": (lambda desk: desk.rater.consents.all().delete(), 404, 200),
-    "consent withdrawn": (lambda desk: desk.decide("withdrawn"), 404, 200),
+    "consent withdrawn": (lambda desk: decide(desk.rater, "withdrawn"), 404, 200),
     "consent text changed": (change(Study, consent_version=9), 404, 200),
     "no consent text": (change(Study, consent_text="", consent_version=9), 200, 200),
     "questions unanswered": (change(Rater, answers={}), 404, 200),
