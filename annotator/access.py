@@ -16,7 +16,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from annotator.sessions import RATER_LINKS
-from ratings import dealing
+from ratings.desk import assignment
 from ratings.models import Invitation, Role, Seat, Study
 from ratings.prepared import Prepared
 
@@ -96,7 +96,7 @@ class Sitter:
 
     @property
     def may_look_now(self) -> bool:
-        return self.may_see_faces and dealing.barrier(self.seat, self.seat.round) is None
+        return self.may_see_faces and assignment.barrier(self.seat, self.seat.round) is None
 
 
 def load_seat(request: HttpRequest, key: str) -> Sitter:

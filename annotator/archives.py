@@ -21,10 +21,10 @@ from annotator.results import Results
 from automation import overview
 from automation.models import RoundSource, Run
 from greycard import __version__
-from ratings import metadata
 from ratings.batching import batched
 from ratings.errors import GreycardError
 from ratings.models import Round
+from ratings.photos.subjects import subject_of
 from ratings.writing import csv_text
 
 Members = Iterable[tuple[str, Iterable[str]]]
@@ -113,7 +113,7 @@ def _everything(report: Report) -> Members:
 def telling_names(round: Round) -> str | None:
     """An example of a file name that seems to identify its subject, if there is one."""
     for name, values in round.items.values_list("photo__name", "photo__metadata")[:2000]:
-        subject = metadata.subject_of(round.image_set, values)
+        subject = subject_of(round.image_set, values)
         if _TELLING_NAME.search(name) or (subject and len(subject) > 2 and subject in name):
             return str(name)
     return None

@@ -31,9 +31,9 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from greycard import __version__
-from ratings import files
 from ratings.batching import batched
 from ratings.errors import GreycardError
+from ratings.storage import files
 
 FORMAT = 1
 APPS = ("ratings", "automation", "annotator")

@@ -11,10 +11,12 @@ from django.utils import timezone
 
 from automation import runs, supply
 from automation.vision.settings import Settings
-from ratings import metadata, rounds, seating, studies, uploads
+from ratings import rounds, studies
 from ratings.models import Rater, Rating, Round, Study, Trial
+from ratings.photos import metadata, uploads
 from ratings.reading import sources
 from ratings.reading.tables import read_table_file
+from ratings.rounds import roster
 
 FOLDER = Path(__file__).with_name("demo_photos")
 DESCRIPTION = (
@@ -44,7 +46,7 @@ def load() -> Study:
 
 
 def _simulate(round: Round, rater: Rater, bias: float, noise: float) -> None:
-    seat, chance = seating.seat_rater(round, rater, None), random.Random(rater.name)
+    seat, chance = roster.seat_rater(round, rater, None), random.Random(rater.name)
     for number, item in enumerate(round.items.select_related("photo").order_by("photo__name"), 1):
         # Under the paper's ranges, type I is centred on 62.5 degrees and each is 25 wide.
         tone = 1 + (62.5 - float(item.photo.metadata["made_ita"])) / 25

@@ -75,7 +75,7 @@ def storage() -> dict[str, Any]:
     """The data folder; or an S3 bucket, for workers on other machines."""
     bucket = os.environ.get("GREYCARD_S3_BUCKET")
     if not bucket:
-        return {"BACKEND": "ratings.storage.DurableStorage"}
+        return {"BACKEND": "ratings.storage.disk.DurableStorage"}
     if not all(map(importlib.util.find_spec, ("storages", "boto3"))):
         raise GreycardError('S3 needs its extra: run pip install ".[s3]" in the Greycard folder.')
     # Without this, a client that has no keys would go asking a cloud's metadata service for some.

@@ -11,9 +11,10 @@ from annotator.report.subjects import by_subject
 from annotator.results import Machine, Results, machines
 from automation.models import Pair, Run, Sample
 from automation.vision import result as vision
-from ratings import metadata, progress
 from ratings.batching import batched
 from ratings.models import Consent, Rater, Rating, RatingSession, Round, Upload
+from ratings.photos.subjects import subject_of
+from ratings.rounds import progress
 from ratings.stats import dawid_skene
 
 Rows = Iterator[Sequence[object]]
@@ -221,7 +222,7 @@ def pairs(sample: Sample) -> Rows:
     )
     for pair in drawn.order_by("pk").iterator():
         a, b = pair.first, pair.second
-        subjects = (metadata.subject_of(image_set, photo.metadata, photo.name) for photo in (a, b))
+        subjects = (subject_of(image_set, photo.metadata, photo.name) for photo in (a, b))
         yield (pair.kind, a.name, b.name, float(f"{sign * pair.score:.7g}"), *subjects, a.pk, b.pk)
 
 

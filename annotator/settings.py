@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from annotator import environment
-from ratings.folders import data_folder
+from ratings.storage.folders import data_folder
 
 DATA = data_folder()
 _PACKAGE = Path(__file__).resolve().parent

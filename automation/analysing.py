@@ -15,9 +15,10 @@ from automation import supply
 from automation.models import Analysis, RoundSource, figures_of
 from automation.priority import in_background
 from automation.vision.geometry import Box
-from ratings import files, metadata, renditions
 from ratings.errors import GreycardError
 from ratings.models import Item, Rendition, Round
+from ratings.photos import metadata, renditions
+from ratings.storage import files
 
 _DRAW_AMONG, _DRAW_AT_ONCE = 500, 25
 

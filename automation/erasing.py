@@ -10,8 +10,9 @@ from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Greatest
 
 from automation.models import Analysis, Embedding, Pair, RoundSource, Sample
-from ratings import answers, files, metadata, rounds
+from ratings import rounds
 from ratings.batching import batched
+from ratings.desk import answers
 from ratings.errors import GreycardError
 from ratings.models import (
     DoomedFile,
@@ -28,6 +29,8 @@ from ratings.models import (
     Upload,
     UploadEntry,
 )
+from ratings.photos.subjects import subject_of
+from ratings.storage import files
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,7 @@ class Target:
     def of_subject(cls, image_set: ImageSet, subject: str) -> Target:
         """Within one set, as another may use the same id for someone else."""
         rows = image_set.photos.values_list("pk", "name", "metadata").iterator()
-        chosen = [
-            pk
-            for pk, name, values in rows
-            if metadata.subject_of(image_set, values, name) == subject
-        ]
+        chosen = [pk for pk, name, values in rows if subject_of(image_set, values, name) == subject]
         if not chosen:
             raise GreycardError(f"“{image_set}” has no photo of the subject “{subject}”.")
         return cls(image_set.study, chosen)

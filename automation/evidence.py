@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw
 from automation.models import Analysis
 from automation.vision import colour, geometry
 from automation.vision.settings import ENOUGH
-from ratings import files
 from ratings.reading import recipes
 from ratings.reading.images import read_image
+from ratings.storage import files
 
 SIZE = 480
 STAGES = {

@@ -14,10 +14,10 @@ from automation.models import Analysis, Run, SavedCuts
 from automation.vision import model_files
 from automation.vision.ranges import NAMED, Ranges, parse_ranges
 from automation.vision.settings import Settings
-from ratings import metadata, uploads
 from ratings.batching import batched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Round, Study, Upload
+from ratings.photos import metadata, uploads
 from ratings.reading.sources import Source
 
 

@@ -12,11 +12,13 @@ from automation import runs
 from automation.models import Analysis, RoundSource, Run
 from automation.vision import geometry
 from automation.vision.result import Result
-from ratings import files, panels, renditions, rounds
+from ratings import rounds
 from ratings.batching import batched
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, Item, Panel, Photo, Round
+from ratings.photos import panels, renditions
 from ratings.reading.recipes import Recipe
+from ratings.storage import files
 
 # In the aligned crop's unit square.
 _EYE_BAR = np.array([(0.2, 0.385), (0.8, 0.385), (0.8, 0.52), (0.2, 0.52)])

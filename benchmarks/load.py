@@ -78,8 +78,9 @@ def researchers_cookie(round: "Round") -> str:
 
 def open_round(data: Path, args: argparse.Namespace) -> tuple["Round", list[str]]:
     """A round, and the links of raters who have consented to it."""
-    from ratings import consent, invitations, rounds
+    from ratings import rounds
     from ratings.models import ImageSet, Study
+    from ratings.studies import consent, invitations
 
     harness.write_photos(data / "photos", args.photos)
     command = [sys.executable, str(harness.ROOT / "manage.py"), "import_images", "--study=load"]

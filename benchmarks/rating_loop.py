@@ -57,8 +57,9 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=2000)
     args = parser.parse_args()
     with harness.scratch_install() as data:
-        from ratings import invitations, rounds
+        from ratings import rounds
         from ratings.models import ImageSet, Rating
+        from ratings.studies import invitations
 
         harness.write_photos(data / "photos", args.photos)
         command = [sys.executable, str(harness.ROOT / "manage.py"), "import_images", "--study=loop"]

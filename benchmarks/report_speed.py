@@ -22,10 +22,10 @@ def simulated_rounds(study: "Study", photos: int, count: int) -> "list[Round]":
     from automation.models import Analysis, figures_of
     from automation.vision.result import Result
     from automation.vision.settings import Settings
-    from ratings import importing
     from ratings.batching import batched
     from ratings.models import Photo
     from ratings.reading.rating_tables import Columns, Ratings
+    from ratings.rounds import importing
 
     rng = np.random.default_rng(0)
     image_set = runs.create_image_set(study, str(photos), Settings("grey"), None)

@@ -15,8 +15,9 @@ RATINGS = 800
 def measure(size: int, ratings_per_photo: int | None, file: str) -> tuple[float, float]:
     from django.test import Client
 
-    from ratings import invitations, rounds, studies
+    from ratings import rounds, studies
     from ratings.models import Photo, Trial
+    from ratings.studies import invitations
 
     image_set = studies.create_study("size", None).image_sets.create(name="set")
     Photo.objects.bulk_create(
@@ -52,7 +53,7 @@ def measure(size: int, ratings_per_photo: int | None, file: str) -> tuple[float,
 
 def main() -> None:
     with harness.scratch_install() as data:
-        from ratings import files
+        from ratings.storage import files
 
         file = files.store("photos", harness.write_photos(data / "photos", 1)[0].read_bytes())
         figures = {}

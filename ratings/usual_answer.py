@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from ratings.models import Seat
 from ratings.scales import CANNOT_TELL, SCALES
-from ratings.turns import atomic_in_turn
+from ratings.storage.write_lock import write_transaction
 
 MARGIN = timedelta(minutes=1)  # so that the lease cannot end before the commit
 
@@ -75,7 +75,7 @@ def _store(may: str, values: dict[str, Any]) -> bool:
         if not rest:
             cursor.execute(first, values)
             return bool(cursor.rowcount)
-        with atomic_in_turn():
+        with write_transaction():
             cursor.execute(first, values)
             if is_usual := bool(cursor.rowcount):
                 cursor.execute(rest[0], values)

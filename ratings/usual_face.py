@@ -8,7 +8,7 @@ import json
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.utils import timezone
 
-from ratings import consent
+from ratings.studies import consent
 
 # An open trial means that dealing has begun, after which no earlier round is waited for.
 _FACE = """

@@ -17,8 +17,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator import access
-from ratings import answers, dealing, renditions
+from ratings.desk import answers, assignment
 from ratings.models import Trial
+from ratings.photos import renditions
 
 MOST_ANSWERS = 200
 DAY_MS = 86_400_000
@@ -93,7 +94,7 @@ class Trials(DeskView):
         if not self.sitter.may_see_faces:
             return Response({"state": "expired", "trials": []})
         access.note_blindness(request, seat)
-        hand = dealing.deal(seat)
+        hand = assignment.deal(seat)
         image = reverse("desk-face", args=[key, "TOKEN"])  # once, as it is slow
         body: dict[str, Any] = {
             "state": hand.state,
@@ -107,8 +108,8 @@ class Trials(DeskView):
             ],
         }
         if hand.state in ("done", "full", "closed", "later", "not_open"):
-            following = dealing.next_seat(seat.rater)
-            if following and following != seat and dealing.is_due(following):
+            following = assignment.next_seat(seat.rater)
+            if following and following != seat and assignment.is_due(following):
                 body["next"] = reverse("desk", args=[following.key])
             elif hand.state == "done" and (link := self.sitter.link) and link.completion_url:
                 body["completion_url"] = link.completion_url
@@ -164,5 +165,5 @@ class Progress(DeskView):
     def get(self, request: Request, key: str) -> Response:
         if not self.sitter.may_see_faces:
             raise PermissionDenied("Your link has expired.")
-        done, total = dealing.progress(self.sitter.seat)
+        done, total = assignment.progress(self.sitter.seat)
         return Response({"done": done, "total": total})

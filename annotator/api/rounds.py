@@ -19,9 +19,10 @@ from annotator.api.studies import validated
 from annotator.results import Results
 from annotator.templatetags.greycard import link_url
 from automation import supply
-from ratings import invitations, rounds
+from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Rating, Role, Round, Study
+from ratings.studies import invitations
 
 
 def _settings(request: Request, study: Study, *, partial: bool = False) -> dict[str, Any]:

@@ -15,7 +15,9 @@ from django.middleware.csrf import CsrfViewMiddleware
 
 from annotator.api.desk import DAY_MS
 from annotator.sessions import RATER_LINKS
-from ratings import answers, files, renditions
+from ratings.desk import answers
+from ratings.photos import renditions
+from ratings.storage import files
 from ratings.usual_answer import store_usual_answer_by_link
 from ratings.usual_face import file_of_usual_face
 

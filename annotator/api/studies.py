@@ -17,8 +17,9 @@ from annotator import access
 from annotator.api import serializers
 from automation import runs
 from automation.vision.settings import Settings
-from ratings import limits, metadata, studies
+from ratings import limits, studies
 from ratings.models import ImageSet, Photo, Role, Study
+from ratings.photos import metadata
 from ratings.reading.tables import read_table
 
 

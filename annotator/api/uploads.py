@@ -14,9 +14,9 @@ from rest_framework.views import APIView
 
 from annotator import access
 from automation import runs
-from ratings import uploads
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Upload
+from ratings.photos import uploads
 from ratings.reading import sources
 
 

@@ -6,9 +6,11 @@ from typing import Any
 from django import forms
 
 from annotator.forms.base import DaysField, TableForm, lines
-from ratings import invitations, metadata, rounds
+from ratings import rounds
 from ratings.models import ImageSet, Item, Panel, Round, Study
 from ratings.models.studies import SCALE_CHOICES
+from ratings.photos import metadata
+from ratings.studies import invitations
 
 _LABELS = {
     "reference": "Beside the face",

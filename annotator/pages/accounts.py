@@ -17,8 +17,9 @@ from django.urls import reverse_lazy
 from annotator import accounts
 from annotator.access import user_of
 from annotator.pages.base import errors_on, posted
-from ratings import invitations, studies
+from ratings import studies
 from ratings.models import Invitation
+from ratings.studies import invitations
 
 
 class SignIn(LoginView):

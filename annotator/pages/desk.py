@@ -11,8 +11,9 @@ from django.views.decorators.http import require_safe
 
 from annotator import access
 from annotator.pages.base import jpeg_response
-from ratings import consent, files
 from ratings.models import Exemplar, Round
+from ratings.storage import files
+from ratings.studies import consent
 
 GREY_STEPS = [
     f"#{level:02x}{level:02x}{level:02x}" for level in (0, 14, 32, 64, 119, 176, 222, 243, 255)

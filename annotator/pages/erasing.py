@@ -9,8 +9,8 @@ from django.shortcuts import redirect, resolve_url
 from annotator.access import user_of
 from annotator.pages.base import page, show
 from automation.erasing import Target, erase
-from ratings import metadata
 from ratings.models import ImageSet, Photo, Rater, Role, Study, Upload
+from ratings.photos.subjects import subject_of
 
 
 def _confirm(request: HttpRequest, target: Target, what: str, back: str, then: str) -> HttpResponse:
@@ -23,7 +23,7 @@ def _confirm(request: HttpRequest, target: Target, what: str, back: str, then: s
 
 @page(Photo, Role.ADMIN)
 def erase_photo(request: HttpRequest, photo: Photo) -> HttpResponse:
-    subject = metadata.subject_of(photo.image_set, photo.metadata, photo.name)
+    subject = subject_of(photo.image_set, photo.metadata, photo.name)
     target, what = Target(photo.study, [photo.pk]), f"the photo {photo}"
     if subject and "subject" in request.GET:
         target, what = Target.of_subject(photo.image_set, subject), f"the subject {subject}"

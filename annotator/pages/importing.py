@@ -10,10 +10,10 @@ from django.shortcuts import redirect, render
 from annotator.access import user_of
 from annotator.forms.rounds import ImportRatingsForm
 from annotator.pages.base import page, posted, show
-from ratings import importing
 from ratings.errors import GreycardError
 from ratings.models import Role, Study
 from ratings.reading.rating_tables import Columns, read_ratings
+from ratings.rounds import importing
 from ratings.scales import SCALES
 
 ROLES = {

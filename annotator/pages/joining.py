@@ -14,9 +14,10 @@ from annotator.forms.studies import RaterQuestionsForm
 from annotator.pages.accounts import join_as_member
 from annotator.pages.base import posted
 from annotator.pages.errors import notice
-from ratings import consent, dealing, invitations
+from ratings.desk import assignment
 from ratings.errors import GreycardError
 from ratings.models import Consent, Invitation, Role, Round
+from ratings.studies import consent, invitations
 
 
 @login_not_required
@@ -52,7 +53,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
             link = invitations.join_by_open_link(link, participant)
         except GreycardError as error:
             return notice(request, "You cannot join", str(error), 410)
-    seat = dealing.next_seat(link.rater) if link.rater else None
+    seat = assignment.next_seat(link.rater) if link.rater else None
     if seat is None:
         return notice(request, "Nothing to rate yet", "Open this link again when you are asked to.")
     access.admit_rater(request, link)

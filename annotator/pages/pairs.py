@@ -15,8 +15,9 @@ from annotator.pages.base import action, errors_on, go_back, page, show
 from automation.models import Exclusion, Job, Pair, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
-from ratings import limits, metadata
+from ratings import limits
 from ratings.models import ImageSet, Role
+from ratings.photos.subjects import subject_of
 from ratings.reading.tables import read_table
 
 TOP_PAIRS = 24
@@ -99,10 +100,7 @@ def sample_page(request: HttpRequest, sample: Sample) -> HttpResponse:
         (
             pair,
             sign * pair.score,
-            [
-                (p, metadata.subject_of(image_set, p.metadata, p.name))
-                for p in (pair.first, pair.second)
-            ],
+            [(p, subject_of(image_set, p.metadata, p.name)) for p in (pair.first, pair.second)],
         )
         for pair in errors.order_by("-score", "pk")[: TOP_PAIRS + len(left_out)]
         if (pair.first_id, pair.second_id) not in left_out

@@ -14,10 +14,11 @@ from annotator.forms.panels import CandidateForm, PanelForm
 from annotator.pages.base import action, errors_on, find_photo, jpeg_response, page, posted, show
 from annotator.pages.rounds import NAMES_OFFERED
 from automation import supply
-from ratings import files, panels
 from ratings.models import Exemplar, Panel, Photo, Role, Study
+from ratings.photos import panels
 from ratings.reading.images import read_limited
 from ratings.scales import SCALES
+from ratings.storage import files
 
 
 @page(Study, Role.ADMIN)

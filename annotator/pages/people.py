@@ -7,9 +7,11 @@ from django.shortcuts import redirect
 from annotator import accounts
 from annotator.access import public_url, user_of
 from annotator.pages.base import action, go_back, page, show
-from ratings import invitations, seating, studies
+from ratings import studies
 from ratings.errors import GreycardError
 from ratings.models import Invitation, Member, Rater, Role, Seat, Study
+from ratings.rounds import roster
+from ratings.studies import invitations
 
 
 @page(Study, Role.ADMIN)
@@ -75,26 +77,26 @@ def replace_link(request: HttpRequest, rater: Rater) -> HttpResponse:
 
 @action(Rater)
 def exclude_rater(request: HttpRequest, rater: Rater) -> HttpResponse:
-    seating.exclude_rater(rater, request.POST.get("reason", "").replace("\0", ""), user_of(request))
+    roster.exclude_rater(rater, request.POST.get("reason", "").replace("\0", ""), user_of(request))
     messages.success(request, f"{rater} is left out of every consensus. Their ratings are kept.")
     return go_back(request, rater.study)
 
 
 @action(Rater)
 def include_rater(request: HttpRequest, rater: Rater) -> HttpResponse:
-    seating.include_rater(rater, user_of(request))
+    roster.include_rater(rater, user_of(request))
     return go_back(request, rater.study)
 
 
 @action(Seat)
 def change_seat(request: HttpRequest, seat: Seat, change: str) -> HttpResponse:
     if change == "remove":
-        seating.remove_rater(seat, user_of(request))
+        roster.remove_rater(seat, user_of(request))
         messages.success(
             request, f"{seat.rater} gets no more photos here. Their ratings still count."
         )
     elif change == "restore":
-        seating.seat_rater(seat.round, seat.rater, user_of(request))
+        roster.seat_rater(seat.round, seat.rater, user_of(request))
     else:
-        seating.waive_practice(seat, user_of(request))
+        roster.waive_practice(seat, user_of(request))
     return redirect("round", seat.round_id)

@@ -7,8 +7,9 @@ from annotator.pages.base import jpeg_response, page, show
 from annotator.pages.sets import chosen_run
 from automation import evidence
 from automation.models import Analysis
-from ratings import metadata, renditions
 from ratings.models import Photo, Rating
+from ratings.photos import renditions
+from ratings.photos.subjects import subject_of
 from ratings.stats.fusion import fuse
 
 THUMBNAIL = 240
@@ -49,7 +50,7 @@ def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
         scale=scale,
         mean_colour=mean_colour,
         rated=rated,
-        subject=metadata.subject_of(photo.image_set, photo.metadata, photo.name),
+        subject=subject_of(photo.image_set, photo.metadata, photo.name),
     )
 
 

@@ -13,9 +13,11 @@ from annotator.forms.rounds import InviteForm, KnownAnswerForm, OpenLinkForm, Ph
 from annotator.pages.base import action, cleaned, errors_on, find_photo, page, posted, show
 from annotator.results import Results
 from automation import overview, runs, supply
-from ratings import invitations, progress, rounds
+from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Role, Round
+from ratings.rounds import progress
+from ratings.studies import invitations
 
 NAMES_OFFERED = 2000
 

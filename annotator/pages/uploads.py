@@ -15,9 +15,9 @@ from annotator.downloads import csv_response
 from annotator.forms.base import TableForm
 from annotator.pages.base import action, page, posted, show
 from automation import runs
-from ratings import metadata
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Upload
+from ratings.photos import metadata
 
 BOX_PARTS = ("x", "y", "width", "height")
 PHOTOS_SHOWN = 8

@@ -10,9 +10,10 @@ import numpy as np
 
 from annotator.results import Results
 from automation.models import Run
-from ratings import metadata
 from ratings.errors import GreycardError
 from ratings.models import Photo, Rater, Round
+from ratings.photos import metadata
+from ratings.photos.subjects import subject_of
 from ratings.scales import Scale
 from ratings.stats import agreement, dawid_skene
 from ratings.stats.bootstrap import Array, Bootstrap, Estimate, Statistic
@@ -49,7 +50,7 @@ class Data:
         image_set, codes = round.image_set, dict[str, int]()
         subjects = np.full(len(photos), -1)
         for place, (name, values) in enumerate(_metadata(round, photos)):
-            if subject := metadata.subject_of(image_set, values, name):
+            if subject := subject_of(image_set, values, name):
                 subjects[place] = codes.setdefault(subject, len(codes))
         return cls(
             round, run, results.raters, photos, ratings, ita, calibrated, subjects, list(codes)

@@ -17,8 +17,8 @@ from annotator.report.figures import (
     verdict,
     written,
 )
-from ratings import progress
 from ratings.models import Rating
+from ratings.rounds import progress
 from ratings.stats import agreement, comparisons
 from ratings.stats.bootstrap import Array
 

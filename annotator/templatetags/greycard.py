@@ -6,8 +6,8 @@ from django.urls import reverse
 
 from annotator.access import public_url
 from automation.vision import result
-from ratings import uploads
 from ratings.models import Invitation
+from ratings.photos import uploads
 from ratings.scales import Scale
 
 register = template.Library()

@@ -16,10 +16,11 @@ from automation.models import Analysis, Embedding, Job, Matcher, PairScore
 from automation.priority import in_background
 from automation.vision import model_files
 from automation.vision.settings import ENOUGH, Settings
-from ratings import files, limits, metadata
+from ratings import limits
 from ratings.batching import batched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet
+from ratings.photos import metadata
 from ratings.reading.images import read_image
 from ratings.reading.matching import match_names
 from ratings.reading.tables import (
@@ -31,6 +32,7 @@ from ratings.reading.tables import (
     read_table,
 )
 from ratings.stats.bootstrap import Array
+from ratings.storage import files
 
 SCORE_WORDS = ("score", "sim", "cos", "dist")
 _NAME_KEYS = ("names", "images", "files", "filenames", "paths")

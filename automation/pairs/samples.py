@@ -16,10 +16,12 @@ from automation import tasks
 from automation.models import Exclusion, Job, Matcher, Pair, Sample
 from automation.pairs import matchers, sampling
 from automation.pairs.scores import Cosines, Listed, Scores
-from ratings import metadata, rounds
+from ratings import rounds
 from ratings.batching import batched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round
+from ratings.photos import metadata
+from ratings.photos.subjects import subject_of
 from ratings.stats.bootstrap import Array
 
 REGIONS = (Pair.Kind.CENTRE, Pair.Kind.TAIL)
@@ -35,7 +37,7 @@ def cohort_of(image_set: ImageSet, cohort: dict[str, str]) -> dict[int, str]:
     ):
         if all(values.get(column, "") == value for column, value in cohort.items()):
             matching += 1
-            if subject := metadata.subject_of(image_set, values, name):
+            if subject := subject_of(image_set, values, name):
                 subjects[pk] = subject
     if not matching:
         raise GreycardError("No photo of the set is in that cohort.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ratings.errors import GreycardError
-from ratings.folders import data_folder
+from ratings.storage.folders import data_folder
 
 _EXTRA = 'run pip install ".[published]" in the Greycard folder'
 

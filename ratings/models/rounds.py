@@ -12,7 +12,7 @@ from ratings.models.raters import Rater
 from ratings.models.studies import SCALE_CHOICES, Study, new_token
 from ratings.prepared import Prepared
 from ratings.scales import SCALES, Scale
-from ratings.turns import atomic_in_turn
+from ratings.storage.write_lock import write_transaction
 
 
 class Series(models.Model):
@@ -106,7 +106,7 @@ class Round(models.Model):
         Whatever deals, answers or changes a round holds this or waits for it, so counts taken
         inside are true. SQLite gets the same from its one writer.
         """
-        with atomic_in_turn():
+        with write_transaction():
             if (round := _lock_round.first(pk)) is None:
                 raise cls.DoesNotExist
             yield round

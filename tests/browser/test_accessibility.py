@@ -16,8 +16,10 @@ from annotator import accounts, demo
 from automation import supply
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
-from ratings import invitations, rounds, seating
+from ratings import rounds
 from ratings.models import Rating
+from ratings.rounds import roster
+from ratings.studies import invitations
 from tests.support import build
 from tests.support.desk import Desk
 
@@ -86,7 +88,7 @@ def test_the_pages_of_a_full_study(server, admin, admin_page):
     page.goto("about:blank")
     build.analyse()
     build.rate_all(build.seat(round), most=5)
-    seating.exclude_rater(build.seat(round, "Bo").rater, "rated at random", None)
+    roster.exclude_rater(build.seat(round, "Bo").rater, "rated at random", None)
     invitations.create_open_link(round, None)
     invitations.invite_member(full, "researcher", None)
     draft = rounds.create_paper_rounds(photos, None, counterbalanced=True)[0]

@@ -5,9 +5,11 @@ import pytest
 from playwright.sync_api import expect
 
 from automation import supply
-from ratings import files, panels, renditions, rounds
+from ratings import rounds
 from ratings.models import Rating, RatingSession, Trial
+from ratings.photos import panels, renditions
 from ratings.scales import FITZPATRICK
+from ratings.storage import files
 from tests.support import build
 from tests.support.desk import Desk
 

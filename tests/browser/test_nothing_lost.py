@@ -6,8 +6,9 @@ import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from ratings import invitations, rounds
+from ratings import rounds
 from ratings.models import Rating
+from ratings.studies import invitations
 from tests.support import build, services
 from tests.support.desk import Desk
 

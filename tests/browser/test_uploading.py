@@ -4,7 +4,8 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from automation import runs
-from ratings import files, ijbc, renditions
+from ratings.photos import ijbc, renditions
+from ratings.storage import files
 from tests.support import build
 
 

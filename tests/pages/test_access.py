@@ -10,9 +10,12 @@ from django.urls import URLResolver, get_resolver, reverse
 from annotator import exports
 from automation import runs
 from automation.models import Analysis
-from ratings import dealing, invitations, metadata, studies
+from ratings import studies
+from ratings.desk import assignment
 from ratings.models import Rating
+from ratings.photos import metadata
 from ratings.reading.tables import read_table
+from ratings.studies import invitations
 from tests.support import build
 
 PUBLIC = {"sign-in", "sign-out", "setup", "join", "health", "reset-password"}
@@ -62,7 +65,7 @@ class World:
         build.analyse()
         self.round = round = build.opened(image_set, colours="corrected")
         self.other = build.seat(round, "Other Rater")
-        self.trial = dealing.deal(self.other).trials[1]
+        self.trial = assignment.deal(self.other).trials[1]
         build.rate_all(self.other, 5, most=1)
         self.link = invitations.invite_rater(round, "Ana", None)
         matcher = image_set.matchers.create(kind="scores", name="m")

@@ -6,7 +6,8 @@ from django.urls import reverse
 
 from annotator import accounts
 from annotator.models import ApiToken
-from ratings import invitations, studies
+from ratings import studies
+from ratings.studies import invitations
 from tests.support.services import greycard
 
 

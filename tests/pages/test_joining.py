@@ -7,8 +7,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotator import accounts
-from ratings import invitations, studies
+from ratings import studies
 from ratings.models import Invitation, Rater, Rating
+from ratings.studies import invitations
 from tests.support import build
 
 ACCOUNT = {"username": "rae", "password1": "grey-card-18", "password2": "grey-card-18"}

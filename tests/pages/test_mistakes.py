@@ -3,8 +3,10 @@
 from django.urls import reverse
 
 from automation import runs
-from ratings import dealing, metadata, panels, rounds
+from ratings import rounds
+from ratings.desk import assignment
 from ratings.models import Photo, Rating, Round, Study
+from ratings.photos import metadata, panels
 from ratings.reading.tables import read_table
 from tests.support import build
 
@@ -56,9 +58,9 @@ def test_a_round_opened_on_the_wrong_backdrop_goes_back_to_draft(study, as_admin
     assert ("seen wrong colours" in report, "ratings may be wrong" in report) == (True, False)
 
     post(as_admin, "round-redraft", round)
-    assert dealing.deal(seat).state == "not_open"
+    assert assignment.deal(seat).state == "not_open"
     assert "note warning" not in post(as_admin, "round-open", round).text
-    assert min(dealing.deal(seat).trials[0].item.rendition.recipe["gains"]) > 2 * max(too_dark)
+    assert min(assignment.deal(seat).trials[0].item.rendition.recipe["gains"]) > 2 * max(too_dark)
     assert "has begun" in post(as_admin, "round-redraft", round).text
     assert Round.objects.get().state == "open"
 

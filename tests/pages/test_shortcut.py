@@ -12,8 +12,12 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from ratings import consent, dealing, invitations, renditions, rounds, seating, studies
+from ratings import rounds, studies
+from ratings.desk import assignment
 from ratings.models import Invitation, Item, Rater, Rating, Rendition, Round, Seat, Study, Trial
+from ratings.photos import renditions
+from ratings.rounds import roster
+from ratings.studies import consent, invitations
 from tests.support import build
 
 SHORTCUT = "annotator.api.shortcut.Shortcut"
@@ -39,7 +43,7 @@ class Desk:
         self.link = invitations.invite_rater(self.round, "Ana", None)
         self.rater, self.seat = self.link.rater, self.link.rater.seats.get()
         enrol(self.rater)
-        self.trial = dealing.deal(self.seat).trials[0]
+        self.trial = assignment.deal(self.seat).trials[0]
         self.jpeg = renditions.jpeg_of(self.trial.item.rendition)
         self.key, self.headers = self.seat.key, {"X-CSRFToken": "c" * 32}
         self.answer = {"id": "a", "trial": self.trial.token, "value": 3, "milliseconds": 812}
@@ -141,7 +145,7 @@ CASES = {
     "round closed": (lambda desk: rounds.close_round(desk.round, None), 404, 200),
     "round a draft": (change(Round, state="draft"), 404, 200),
     "a tie": (lambda desk: rated_by_another(desk, ratings_per_photo=2, break_ties=True), 200, 200),
-    "rater removed": (lambda desk: seating.remove_rater(desk.seat, None), 404, 200),
+    "rater removed": (lambda desk: roster.remove_rater(desk.seat, None), 404, 200),
     "rater excluded": (change(Rater, exclusion="careless"), 404, 200),
     "practice failed": (change(Seat, practice="failed"), 404, 200),
     "never consented": (lambda desk: desk.rater.consents.all().delete(), 404, 200),

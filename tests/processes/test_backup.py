@@ -12,7 +12,8 @@ from annotator import demo
 from automation.erasing import Target, erase
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
-from ratings import invitations, studies
+from ratings import studies
+from ratings.studies import invitations
 from tests.support import build, services
 from tests.support.services import greycard
 

@@ -169,6 +169,6 @@ def test_an_installed_package_serves_the_demo_and_rates_from_another_folder(tmp_
         assert b"no account yet" in urllib.request.urlopen(server.url).read()
     assert sum(path.is_file() for path in (tmp_path / "data/files").rglob("*")) == 48 + 6
     rated = subprocess.check_output(
-        [command, "ita", site / "ratings/exemplars"], cwd=tmp_path, env=server.env, text=True
+        [command, "ita", site / "ratings/photos/exemplars"], cwd=tmp_path, env=server.env, text=True
     )
     assert [row["type"] for row in build.read_csv(rated)] == list("123456")

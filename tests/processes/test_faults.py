@@ -20,8 +20,8 @@ from raters import HttpRater
 
 from automation import runs
 from automation.models import Analysis
-from ratings import invitations
 from ratings.models import Rating
+from ratings.studies import invitations
 from tests.support import build, services
 
 pytestmark = pytest.mark.slow
@@ -64,7 +64,8 @@ def test_the_web_process_is_killed_while_raters_answer(transactional_db, study, 
 
 
 INVITE = """
-from ratings import invitations, models
+from ratings import models
+from ratings.studies import invitations
 print(invitations.invite_rater(models.Round.objects.get(), "Ana", None).token)
 """
 

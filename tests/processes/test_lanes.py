@@ -13,8 +13,9 @@ from django.conf import settings
 from raters import HttpRater
 
 from annotator import web
-from ratings import files, invitations
 from ratings.models import Rating, Rendition, Trial
+from ratings.storage import files
+from ratings.studies import invitations
 from tests.support import build, services
 
 

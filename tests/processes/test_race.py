@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from raters import HttpRater
 
-from ratings import invitations
 from ratings.models import Trial
+from ratings.studies import invitations
 from tests.support import build
 
 

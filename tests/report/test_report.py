@@ -18,9 +18,10 @@ from automation import runs, supply
 from automation.models import Analysis, figures_of
 from automation.vision.result import Result
 from automation.vision.settings import Settings
-from ratings import importing, rounds, seating
+from ratings import rounds
 from ratings.models import Photo, Rater, Round
 from ratings.reading.rating_tables import Columns, Ratings
+from ratings.rounds import importing, roster
 from tests.support import build
 from tests.support.services import greycard
 
@@ -185,7 +186,7 @@ def test_raters_lean_and_can_be_split_by_their_answers_or_left_out(study):
         "40 (100.0%)",
         "20 (50.0%)",
     ]
-    seating.exclude_rater(Rater.objects.get(name="C"), "screen too dark", None)
+    roster.exclude_rater(Rater.objects.get(name="C"), "screen too dark", None)
     assert list(cells(figures(round)["raters"])) == ["A", "B", "D"]
     assert "Left out: C (screen too dark)." in Report(Results(round)).caveats()
     assert len(build.table(round, "ratings")) == 160

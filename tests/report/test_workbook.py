@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from annotator import workbook
 from automation import runs
-from ratings import metadata
+from ratings.photos import metadata
 from ratings.reading.rating_tables import Columns, read_ratings
 from ratings.reading.tables import read_table
 from ratings.scales import FITZPATRICK

@@ -4,8 +4,10 @@ from itertools import combinations
 import pytest
 
 from automation import supply
-from ratings import answers, dealing, progress, rounds, seating
+from ratings import rounds
+from ratings.desk import answers, assignment
 from ratings.models import Rating, Trial
+from ratings.rounds import progress, roster
 from tests.support import build
 from tests.support.build import answer, rate_all, seat, table
 
@@ -19,7 +21,7 @@ def counts(round):
 
 
 def test_each_rater_gets_every_photo_once_in_an_order_of_their_own(study, monkeypatch):
-    monkeypatch.setattr(dealing, "DRAW", 7)
+    monkeypatch.setattr(assignment, "DRAW", 7)
     round = opened(study, 30)
     orders = [[trial.item_id for trial in rate_all(seat(round, name))] for name in "AB"]
     assert (
@@ -31,12 +33,12 @@ def test_each_rater_gets_every_photo_once_in_an_order_of_their_own(study, monkey
 def test_a_rater_resumes_where_they_stopped(study):
     ana = seat(opened(study, 20))
     rate_all(ana, most=5)
-    held = dealing.deal(ana).trials
+    held = assignment.deal(ana).trials
     build.expire_leases(ana)
-    assert dealing.deal(ana).trials == held
-    assert len(held) == dealing.AHEAD
+    assert assignment.deal(ana).trials == held
+    assert len(held) == assignment.AHEAD
     ana.refresh_from_db()
-    assert dealing.progress(ana) == (5, 20)
+    assert assignment.progress(ana) == (5, 20)
 
 
 def test_a_pool_gives_each_photo_exactly_n_and_mixes_the_raters(study):
@@ -52,8 +54,8 @@ def test_a_pool_gives_each_photo_exactly_n_and_mixes_the_raters(study):
 def test_abandoned_leases_return_and_a_late_answer_is_surplus(study):
     round = opened(study, 3, ratings_per_photo=1)
     ana, bo = seat(round), seat(round, "Bo")
-    held = dealing.deal(ana).trials
-    assert dealing.deal(bo).state == "full"
+    held = assignment.deal(ana).trials
+    assert assignment.deal(bo).state == "full"
     build.expire_leases(ana)
     answer(held[0], 1)  # nobody else has it yet, so it counts
     assert len(rate_all(bo, 5)) == 2
@@ -81,12 +83,12 @@ def test_removed_ratings_stay_and_excluded_ones_return_to_the_pool(study):
     round = opened(study, 8, ratings_per_photo=1)
     ana, bo = seat(round), seat(round, "Bo")
     rate_all(ana, 1, most=3)
-    seating.remove_rater(ana, None)
-    assert dealing.deal(ana).state == "stopped"
+    roster.remove_rater(ana, None)
+    assert assignment.deal(ana).state == "stopped"
     assert len(rate_all(bo, 6)) == 5
     assert Counter(row["consensus"] for row in table(round)) == {"1": 3, "6": 5}
 
-    seating.exclude_rater(ana.rater, "rated at random", None)
+    roster.exclude_rater(ana.rater, "rated at random", None)
     assert len(rate_all(bo, 6)) == 3
     assert Counter(row["consensus"] for row in table(round)) == {"6": 8}
     assert Rating.objects.count() == len(table(round, "ratings")) == 11
@@ -129,7 +131,7 @@ def test_hidden_repeats_are_a_set_share_well_spaced_and_never_fused(study):
     first = {trial.item_id: n for n, trial in enumerate(seen) if trial.kind == "main"}
     gaps = [n - first[trial.item_id] for n, trial in enumerate(seen) if trial.kind == "repeat"]
     assert len(gaps) == 12
-    assert min(gaps) >= dealing.REPEAT_GAP
+    assert min(gaps) >= assignment.REPEAT_GAP
     assert {(row["consensus"], row["n"]) for row in table(round)} == {("2", "1")}
     (work,) = progress.work_by_rater(round)
     assert (work.rated, work.repeats, work.repeats_same, work.repeats_within_one) == (60, 12, 0, 12)
@@ -162,17 +164,17 @@ def test_practice_comes_first_and_checks_are_spread_out(with_practice):
 
 def test_failing_the_practice_stops_a_rater_even_if_they_change_their_answer(with_practice):
     ana = seat(with_practice)
-    for trial in dealing.deal(ana).trials:
+    for trial in assignment.deal(ana).trials:
         assert answer(trial, 1).expected == 4
         answer(trial, 4)
-    assert dealing.deal(ana).state == "stopped"
-    seating.waive_practice(ana, None)
-    assert {answer(trial).expected for trial in dealing.deal(ana).trials} == {None}
+    assert assignment.deal(ana).state == "stopped"
+    roster.waive_practice(ana, None)
+    assert {answer(trial).expected for trial in assignment.deal(ana).trials} == {None}
 
 
 def test_answers_are_stored_once_and_changes_overwrite_nothing(study):
     ana = seat(round := opened(study, 1))
-    (trial,) = dealing.deal(ana).trials
+    (trial,) = assignment.deal(ana).trials
     batch = [answers.Answer("a", trial.token, 2), answers.Answer("b", trial.token, 5)]
     for again in (batch, batch, batch[:1]):
         assert {receipt.outcome for receipt in answers.store_answers(ana, again)} == {"saved"}
@@ -185,8 +187,8 @@ def test_answers_are_stored_once_and_changes_overwrite_nothing(study):
 
 def test_a_bad_answer_is_refused_and_the_rest_are_stored(study):
     round = opened(study, 1)
-    ana, (theirs,) = seat(round), dealing.deal(seat(round, "Bo")).trials
-    (mine,) = dealing.deal(ana).trials
+    ana, (theirs,) = seat(round), assignment.deal(seat(round, "Bo")).trials
+    (mine,) = assignment.deal(ana).trials
     given = [("x", theirs.token, 1), ("y", mine.token, 7), ("z", mine.token, 6)]
     receipts = answers.store_answers(ana, [answers.Answer(*one) for one in given])
     assert [receipt.outcome for receipt in receipts] == ["refused", "refused", "saved"]
@@ -195,7 +197,7 @@ def test_a_bad_answer_is_refused_and_the_rest_are_stored(study):
 
 def test_answers_to_a_closed_round_are_kept_reported_and_not_fused(study):
     ana = seat(round := opened(study, 2))
-    first, second = dealing.deal(ana).trials
+    first, second = assignment.deal(ana).trials
     answer(first, 1)
     rounds.close_round(round, None)
     late = [answer(first, 6, "a"), answer(second, 6, "b"), answer(first, 6, "a")]
@@ -210,11 +212,11 @@ def test_answers_to_a_closed_round_are_kept_reported_and_not_fused(study):
 def test_a_rater_who_is_put_back_does_not_overfill_a_photo(study):
     round = opened(study, 4, ratings_per_photo=1)
     rate_all(ana := seat(round), 1)
-    seating.exclude_rater(ana.rater, "in doubt", None)
-    for trial in dealing.deal(bo := seat(round, "Bo")).trials[:3]:
+    roster.exclude_rater(ana.rater, "in doubt", None)
+    for trial in assignment.deal(bo := seat(round, "Bo")).trials[:3]:
         answer(trial, 6)
     build.expire_leases(bo)
-    seating.include_rater(ana.rater, None)
+    roster.include_rater(ana.rater, None)
     assert (
         sorted((row["consensus"], row["n"]) for row in table(round))
         == [("1", "1")] + [("6", "1")] * 3
@@ -227,9 +229,9 @@ def test_work_that_comes_back_calls_a_rater_back_from_a_later_round(study):
     seats = [seat(first), seat(second)]
     for one in seats:
         rate_all(one)
-    assert dealing.next_seat(seats[0].rater) == seats[1]
-    seating.exclude_rater(other.rater, "in doubt", None)
-    assert dealing.next_seat(seats[0].rater) == seats[0]
+    assert assignment.next_seat(seats[0].rater) == seats[1]
+    roster.exclude_rater(other.rater, "in doubt", None)
+    assert assignment.next_seat(seats[0].rater) == seats[0]
 
 
 def test_a_tie_that_is_undone_wants_no_more(study):
@@ -243,9 +245,9 @@ def test_lapsed_trials_that_come_back_do_not_break_the_quota(study):
     photos = build.bulk_set(study, 6)
     keys = rounds.choose_photos(photos)
     round = build.opened(photos, photos=keys[:3], ratings_per_photo=1, quota=3)
-    dealing.deal(ana := seat(round))
+    assignment.deal(ana := seat(round))
     build.expire_leases(ana)
-    dealing.deal(bo := seat(round, "Bo"))
+    assignment.deal(bo := seat(round, "Bo"))
     supply.add_photos(round, keys, None)
     assert len(rate_all(ana)) == 3
     build.expire_leases(bo)
@@ -256,7 +258,7 @@ def test_an_answer_sent_alone_is_stored_like_one_in_a_batch(study):
     """The first takes the short way, and the rest are too many for it."""
     count = answers.FEW + 2
     seat = build.seat(build.opened(build.bulk_set(study, count)))
-    session, trials = seat.sessions.create(), dealing.deal(seat).trials
+    session, trials = seat.sessions.create(), assignment.deal(seat).trials
     given = [answers.Answer(f"id-{t.pk}", t.token, 4, 812, session.key) for t in trials]
     for batch in (given[:1], given[1:], given[:1]):
         assert {r.outcome for r in answers.store_answers(seat, batch)} == {"saved"}

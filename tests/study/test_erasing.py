@@ -13,8 +13,8 @@ from automation.erasing import Target, erase
 from automation.models import Analysis, Embedding, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
-from ratings import panels, renditions
 from ratings.models import Event, Exemplar, Photo, Rater, Rating, Rendition
+from ratings.photos import panels, renditions
 from tests.support import build
 
 

@@ -10,10 +10,11 @@ from automation import analysing, jobs, overview, priority, runs, worker
 from automation.models import Analysis
 from automation.vision.ranges import parse_ranges
 from automation.vision.settings import Settings
-from ratings import dealing, metadata
+from ratings.desk import assignment
 from ratings.errors import GreycardError
 from ratings.models import Rating
-from ratings.panels import COMPOSITES
+from ratings.photos import metadata
+from ratings.photos.panels import COMPOSITES
 from ratings.reading.tables import read_table
 from tests.support import build
 
@@ -105,7 +106,7 @@ def test_raters_do_not_wait_for_a_failed_analysis(study):
     Analysis.objects.filter(state="queued").update(state="failed")
     worker.sweep()
     assert len(build.rate_all(ana := build.seat(round))) == 1
-    assert dealing.deal(ana).state == "done"
+    assert assignment.deal(ana).state == "done"
     runs.retry_failed(photos)
     build.analyse()
     assert len(build.rate_all(ana)) == 1

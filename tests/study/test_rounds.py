@@ -7,8 +7,11 @@ from PIL import Image
 import greycard
 from automation import runs, supply
 from automation.vision.settings import Settings
-from ratings import dealing, files, ijbc, panels, renditions, rounds
+from ratings import rounds
+from ratings.desk import assignment
 from ratings.errors import GreycardError
+from ratings.photos import ijbc, panels, renditions
+from ratings.storage import files
 from tests.support import build
 from tests.support.build import WALL, face, pixels_of, rate_all, seat, table
 
@@ -19,7 +22,7 @@ def shown(round, name):
 
 def test_a_corrected_round_waits_for_the_analysis(study):
     round = build.opened(build.image_set(study, {"a": face(), "wall": WALL}), colours="corrected")
-    assert dealing.deal(ana := seat(round)).state == "waiting"
+    assert assignment.deal(ana := seat(round)).state == "waiting"
     build.analyse()
     assert np.abs(pixels_of(shown(round, "a"))[:100, :20].mean((0, 1)) - 119).max() < 8
     assert len(rate_all(ana)) == 2
@@ -109,9 +112,9 @@ def test_the_papers_three_rounds(study, counterbalanced):
     orders = []
     for name in "ABCDEF":
         rater, order = seat(three[1], name).rater, []
-        assert dealing.deal(rater.seats.get(position=2)).state == "later"
+        assert assignment.deal(rater.seats.get(position=2)).state == "later"
         for _ in three:
-            order.append(three.index((now := dealing.next_seat(rater)).round))
+            order.append(three.index((now := assignment.next_seat(rater)).round))
             assert len(rate_all(now)) == 1
         orders.append(tuple(order))
     assert len(set(orders)) == (6 if counterbalanced else 1)

@@ -10,10 +10,12 @@ from django.conf import settings
 
 from automation import runs
 from automation.models import Analysis
-from ratings import files, metadata, uploads
 from ratings.errors import GreycardError
+from ratings.photos import metadata, uploads
+from ratings.photos.subjects import subject_of
 from ratings.reading import sources
 from ratings.reading.tables import read_table
+from ratings.storage import files
 from tests.support import build
 from tests.support.build import face
 
@@ -170,7 +172,7 @@ def test_morphs_table_works_as_it_is(image_set):
         ["Album2/040199_0M44.JPG"],
         ["other.JPG"],
     )
-    assert metadata.subject_of(image_set, image_set.photos.earliest("pk").metadata) == "040198"
+    assert subject_of(image_set, image_set.photos.earliest("pk").metadata) == "040198"
 
 
 def test_a_second_table_adds_columns_and_a_conflict_adds_nothing(image_set):

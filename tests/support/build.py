@@ -12,10 +12,14 @@ from annotator import demo, exports
 from annotator.results import Results
 from automation import jobs, runs, supply
 from automation.vision.settings import Settings
-from ratings import answers, dealing, files, invitations, rounds, uploads
+from ratings import rounds
+from ratings.desk import answers, assignment
 from ratings.models import Photo, Trial
 from ratings.models.studies import new_token
+from ratings.photos import uploads
 from ratings.reading.sources import Source
+from ratings.storage import files
+from ratings.studies import invitations
 from ratings.writing import csv_text
 
 FACES = sorted(demo.FOLDER.glob("*.jpg"))
@@ -96,7 +100,7 @@ def answer(trial, value=3, id=None):
 def rate_all(seat, value=3, most=10_000):
     """Rate one face at a time, as the desk does. `value` may be a function of the trial."""
     seen = []
-    while len(seen) < most and (trials := dealing.deal(seat).trials):
+    while len(seen) < most and (trials := assignment.deal(seat).trials):
         answer(trials[0], value(trials[0]) if callable(value) else value)
         seen.append(trials[0])
     return seen

@@ -2,7 +2,7 @@ import harness
 
 from playwright.sync_api import expect
 
-from ratings import invitations
+from ratings.studies import invitations
 
 
 class Desk:

@@ -8,7 +8,7 @@ import pytest
 
 import greycard
 from automation.vision.builtin import WEIGHTS
-from ratings import panels
+from ratings.photos import panels
 from tests.support.build import FACES, read_csv
 from tests.support.services import greycard as command
 

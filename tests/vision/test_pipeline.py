@@ -12,7 +12,7 @@ from automation.vision.advice import advise
 from automation.vision.engine import load_engine
 from automation.vision.pipeline import examine
 from greycard import GreycardError, Settings
-from ratings.panels import COMPOSITES
+from ratings.photos.panels import COMPOSITES
 from tests.support.build import WALL, encoded, pixels_of
 
 FACE = pixels_of(COMPOSITES / "3.jpg")

@@ -5,8 +5,8 @@ from django.core.management.base import CommandParser
 from django.urls import reverse
 
 from annotator.management import base, database
-from ratings import ijbc
 from ratings.models import Study
+from ratings.photos import ijbc
 from ratings.scales import FITZPATRICK
 
 

@@ -9,9 +9,9 @@ from annotator import exports
 from annotator.management import base, database
 from automation import runs
 from automation.vision.settings import Settings
-from ratings import metadata, uploads
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Upload
+from ratings.photos import metadata, uploads
 from ratings.reading import sources
 from ratings.reading.tables import Table, read_table_file
 

@@ -4,8 +4,8 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from annotator.management import base, database
-from ratings import importing
 from ratings.reading.sources import clean_name
+from ratings.rounds import importing
 
 
 class Command(base.Command):

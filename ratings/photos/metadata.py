@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +16,6 @@ from ratings.reading.matching import Matches, as_path, match_names
 from ratings.reading.tables import IMAGE_HEADERS, Table, cell_error, column_key, is_missing
 
 SUBJECT_HEADERS = ("subject", "subjectid", "idnum", "person", "personid", "identity", "identityid")
-_MORPH_NAME = re.compile(r"(?:^|/)(\d+)_\d+[MF]\d+\.\w+$", re.I)
 BOTH_REGIONS = "centre and tail"  # in the column that a pair sample writes
 BOX_HEADERS = (
     ("facex", "boxx", "bboxx"),
@@ -181,15 +179,6 @@ def remove_columns(image_set: ImageSet, columns: Sequence[str], actor: User | No
     image_set.box_columns = [] if gone & set(image_set.box_columns) else image_set.box_columns
     image_set.save()
     image_set.study.log(actor, "metadata removed", image_set=image_set.pk, columns=len(gone))
-
-
-def subject_of(image_set: ImageSet, metadata: dict[str, str], name: str = "") -> str | None:
-    """From the set's subject column; or, if it has none, from a MORPH-style name."""
-    if not image_set.subject_column:
-        found = _MORPH_NAME.search(name)
-        return found[1] if found else None
-    subject = metadata.get(image_set.subject_column, "")
-    return None if is_missing(subject) else subject
 
 
 def box_of(photo: Photo) -> list[float] | None:

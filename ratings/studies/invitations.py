@@ -6,10 +6,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from ratings import seating
 from ratings.errors import GreycardError
 from ratings.models import Invitation, Rater, Role, Round, Seat, Study
 from ratings.models.raters import new_code
+from ratings.rounds import roster
 
 DAYS = 30
 
@@ -35,7 +35,7 @@ def invite_rater(round: Round, name: str, actor: User | None, days: int = DAYS) 
     if rater and rater.kind != Rater.Kind.PERSON:
         raise GreycardError(f"“{name}” is the name of a {rater.kind} rater. Choose another.")
     rater = rater or round.study.raters.create(name=name)
-    seating.seat_rater(round, rater, actor)
+    roster.seat_rater(round, rater, actor)
     live = [link for link in rater.invitations.all() if link.is_live]
     return live[-1] if live else _create(round.study, actor, days, rater=rater)
 
@@ -84,7 +84,7 @@ def join_by_open_link(link: Invitation, participant_id: str = "") -> Invitation:
     personal.completion_url = link.completion_url
     personal.save()
     if not link.round.seats.filter(rater=rater).exists():  # a removed rater stays removed
-        seating.seat_rater(link.round, rater, None)
+        roster.seat_rater(link.round, rater, None)
     return personal
 
 
@@ -110,4 +110,4 @@ def seat_member(round: Round, user: User) -> Seat:
         if raters.filter(name__iexact=name).exists():
             name = f"{name} ({new_code()})"
         rater = raters.create(user=user, name=name, is_blind=False)
-    return seating.seat_rater(round, rater, user)
+    return roster.seat_rater(round, rater, user)

@@ -11,9 +11,9 @@ from django.utils import timezone
 from ratings.batching import batched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Photo, Rater, Rating, Round, Seat, Study, Trial
+from ratings.photos.uploads import MAX_NAME
 from ratings.reading.matching import Matches, match_names
 from ratings.reading.rating_tables import Ratings
-from ratings.uploads import MAX_NAME
 
 
 def match_photos(image_set: ImageSet, ratings: Ratings) -> Matches:

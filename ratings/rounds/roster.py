@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from ratings import answers
+from ratings.desk import answers
 from ratings.errors import GreycardError
 from ratings.models import Rater, Round, Seat, Series, Trial
 

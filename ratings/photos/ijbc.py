@@ -10,9 +10,9 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from ratings import panels
 from ratings.errors import GreycardError
 from ratings.models import Panel, Study
+from ratings.photos import panels
 from ratings.reading.images import read_file, read_image
 from ratings.reading.tables import column_key, read_table_file
 from ratings.scales import FITZPATRICK

@@ -12,11 +12,13 @@ from django.db.models import Count, Exists, F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from ratings import consent, prepared, seating
-from ratings.answers import has_room
+from ratings import prepared
+from ratings.desk.answers import has_room
 from ratings.models import Item, Rater, Rating, Round, Seat, Trial
 from ratings.models.rounds import ItemQuerySet
 from ratings.prepared import Prepared
+from ratings.rounds import roster
+from ratings.studies import consent
 
 AHEAD = 8  # leases per rater
 LEASE = timedelta(minutes=5)  # the desk renews every minute
@@ -59,7 +61,7 @@ def barrier(seat: Seat, round: Round) -> State | None:
         return "stopped"
     if round.state != Round.State.OPEN:
         return "closed" if round.state == Round.State.CLOSED else "not_open"
-    return "later" if seating.waits_for_earlier_round(seat, round) else None
+    return "later" if roster.waits_for_earlier_round(seat, round) else None
 
 
 @Prepared

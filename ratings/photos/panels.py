@@ -6,13 +6,13 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from ratings import files
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, Panel, Photo, Study
 from ratings.reading import recipes
 from ratings.reading.images import read_image
 from ratings.reading.recipes import Recipe
 from ratings.scales import FITZPATRICK, SCALES
+from ratings.storage import files
 
 COMPOSITES = Path(__file__).with_name("exemplars")
 LONG_SIDE = 600

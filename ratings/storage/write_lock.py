@@ -13,7 +13,7 @@ _threads = threading.Lock()
 
 
 @contextmanager
-def atomic_in_turn() -> Iterator[None]:
+def write_transaction() -> Iterator[None]:
     """A transaction, begun as soon as the one before it has ended."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         with transaction.atomic():

@@ -10,10 +10,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from ratings import answers, panels, renditions, seating
 from ratings.batching import batched
+from ratings.desk import answers
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Panel, Photo, Round, Seat, Series
+from ratings.photos import panels, renditions
+from ratings.rounds import roster
 from ratings.scales import FITZPATRICK
 
 MAX_REPEAT_PERCENT = 50
@@ -89,7 +91,7 @@ def clone_round(source: Round, actor: User | None) -> Round:
         set_known_answer(round, item.photo, item.role, item.expected, actor)
     for seat in source.seats.filter(rater__kind="person"):
         if seat.is_active:
-            seating.seat_rater(round, seat.rater, actor)
+            roster.seat_rater(round, seat.rater, actor)
     return round
 
 

@@ -5,10 +5,10 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from ratings import seating
 from ratings.errors import GreycardError
 from ratings.models import Consent, Rater
 from ratings.prepared import Prepared
+from ratings.rounds import roster
 
 Decision = Consent.Decision
 
@@ -50,9 +50,9 @@ def decide(rater: Rater, decision: Decision, version: int) -> None:
         raise GreycardError("The text has changed since this page opened. Please read it again.")
     rater.consents.create(decision=decision, version=study.consent_version, text=study.consent_text)
     if decision != Decision.GIVEN and not rater.exclusion:
-        seating.exclude_rater(rater, _REASONS[decision], None)
+        roster.exclude_rater(rater, _REASONS[decision], None)
     elif decision == Decision.GIVEN and rater.exclusion in _REASONS.values():
-        seating.include_rater(rater, None)
+        roster.include_rater(rater, None)
 
 
 def store_answers(rater: Rater, answers: dict[str, str]) -> None:

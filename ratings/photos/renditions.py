@@ -7,13 +7,13 @@ from collections.abc import Mapping
 
 from django.db.models import QuerySet
 
-from ratings import files
 from ratings.batching import batched
 from ratings.models import Item, Photo, Rendition, Trial
 from ratings.prepared import Prepared
 from ratings.reading import recipes
 from ratings.reading.images import read_image
 from ratings.reading.recipes import Recipe
+from ratings.storage import files
 
 
 def pin(recipe_by_item: Mapping[Item, Recipe]) -> None:

@@ -12,11 +12,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
 
-from ratings import files, metadata
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Upload, UploadEntry
+from ratings.photos import metadata
 from ratings.reading import images
 from ratings.reading.sources import Source, name_key
+from ratings.storage import files
 
 Outcome = UploadEntry.Outcome
 

@@ -1,0 +1,17 @@
+"""Who is in a photo."""
+
+import re
+
+from ratings.models import ImageSet
+from ratings.reading.tables import is_missing
+
+_MORPH_NAME = re.compile(r"(?:^|/)(\d+)_\d+[MF]\d+\.\w+$", re.I)
+
+
+def subject_of(image_set: ImageSet, metadata: dict[str, str], name: str = "") -> str | None:
+    """From the set's subject column; or, if it has none, from a MORPH-style name."""
+    if not image_set.subject_column:
+        found = _MORPH_NAME.search(name)
+        return found[1] if found else None
+    subject = metadata.get(image_set.subject_column, "")
+    return None if is_missing(subject) else subject
