@@ -18,7 +18,7 @@ from annotator import codebook, exports
 from annotator.report import matching, methods
 from annotator.report.report import Report
 from annotator.results import Results
-from automation import overview
+from automation.analysis import overview
 from automation.models import RoundSource, Run
 from greycard import __version__
 from ratings.batching import batched

@@ -7,7 +7,7 @@ from automation.vision.engine import use_one_thread
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "annotator.settings")
 
-app = Celery("greycard", include=["automation.tasks"])
+app = Celery("greycard", include=["automation.queue.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()  # for the web server's other threads
 

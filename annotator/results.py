@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from automation import runs
+from automation.analysis import runs
 from automation.models import Analysis, Run, restore
 from automation.vision.result import Result
 from ratings.batching import batched

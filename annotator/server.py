@@ -17,7 +17,7 @@ from pathlib import Path
 from django.conf import settings
 
 from annotator import web
-from automation import jobs, worker
+from automation.queue import jobs, sweeper, worker
 from ratings.errors import GreycardError
 
 # Linux spreads connections evenly over sockets that share a port. On one socket, whichever
@@ -80,8 +80,8 @@ class Supervisor(threading.Thread):
                     self.processes[place] = self._start(self.wanted[place])
                 next_start = time.monotonic() + RESTART_PAUSE
             if time.monotonic() > next_sweep:
-                worker.surviving(worker.sweep)
-                next_sweep = time.monotonic() + worker.SWEEP_EVERY
+                worker.surviving(sweeper.sweep)
+                next_sweep = time.monotonic() + sweeper.EVERY
             self.stopping.wait(0.25)
 
     def _start(self, arguments: list[str]) -> subprocess.Popen[bytes]:

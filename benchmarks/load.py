@@ -127,7 +127,7 @@ def main() -> None:
     with ExitStack() as stack:
         database = stack.enter_context(harness.Postgres()).url if args.postgres else None
         data = stack.enter_context(harness.scratch_install(database))
-        from automation import runs
+        from automation.analysis import runs
         from automation.models import Analysis
         from automation.vision.settings import Settings
         from ratings.models import Rating, Rendition

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def simulated_rounds(study: "Study", photos: int, count: int) -> "list[Round]":
     """Rounds of three simulated raters over one analysed set, with two photos to a subject."""
-    from automation import runs
+    from automation.analysis import runs
     from automation.models import Analysis, figures_of
     from automation.vision.result import Result
     from automation.vision.settings import Settings

@@ -1,8 +1,9 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
+OnProgress = Callable[[float], None]  # told the share that is done, from 0 to 1
 
 
 def batched(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:

@@ -18,7 +18,7 @@ from annotator.api import serializers
 from annotator.api.studies import validated
 from annotator.results import Results
 from annotator.templatetags.greycard import link_url
-from automation import supply
+from automation.analysis import pictures
 from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Rating, Role, Round, Study
@@ -69,7 +69,7 @@ class RoundState(APIView):
     @extend_schema(request=None, responses=serializers.RoundSerializer)
     def post(self, request: Request, pk: int, *, opening: bool) -> Response:
         round = access.load(request, Round, pk, Role.ADMIN)
-        (supply.open_round if opening else rounds.close_round)(round, access.user_of(request))
+        (pictures.open_round if opening else rounds.close_round)(round, access.user_of(request))
         round.refresh_from_db()
         return Response(serializers.RoundSerializer(round).data)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from automation import overview, runs
+from automation.analysis import overview, runs
 from automation.vision.settings import CORRECTIONS, ENGINES, FACES, GREY_CARD
 from ratings.models import ImageSet, Photo, Rating, Round, Study
 

@@ -15,7 +15,7 @@ from rest_framework.views import APIView
 
 from annotator import access
 from annotator.api import serializers
-from automation import runs
+from automation.analysis import runs
 from automation.vision.settings import Settings
 from ratings import limits, studies
 from ratings.models import ImageSet, Photo, Role, Study

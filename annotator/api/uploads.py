@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator import access
-from automation import runs
+from automation.analysis import runs
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Upload
 from ratings.photos import uploads

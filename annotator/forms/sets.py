@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from automation import runs
+from automation.analysis import runs
 from automation.vision.ranges import NAMED, Ranges
 from automation.vision.settings import GREY_CARD, Settings
 from ratings.errors import GreycardError

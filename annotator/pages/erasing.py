@@ -8,7 +8,7 @@ from django.shortcuts import redirect, resolve_url
 
 from annotator.access import user_of
 from annotator.pages.base import page, show
-from automation.erasing import Target, erase
+from annotator.services.erasure import Target, erase
 from ratings.models import ImageSet, Photo, Rater, Role, Study, Upload
 from ratings.photos.subjects import subject_of
 

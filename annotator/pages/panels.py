@@ -13,7 +13,7 @@ from annotator.access import user_of
 from annotator.forms.panels import CandidateForm, PanelForm
 from annotator.pages.base import action, errors_on, find_photo, jpeg_response, page, posted, show
 from annotator.pages.rounds import NAMES_OFFERED
-from automation import supply
+from automation.analysis import framing
 from ratings.models import Exemplar, Panel, Photo, Role, Study
 from ratings.photos import panels
 from ratings.reading.images import read_limited
@@ -41,7 +41,7 @@ def panel_page(request: HttpRequest, panel: Panel) -> HttpResponse:
                 origin = f"uploaded as {data['file'].name}"
                 added = panels.offer(panel, data["value"], read_limited(data["file"]), origin)
             else:
-                added = supply.offer_photo(panel, data["value"], find_photo(photos, data["photo"]))
+                added = framing.offer_photo(panel, data["value"], find_photo(photos, data["photo"]))
             panels.choose(added, user_of(request))
             return redirect("panel", panel.pk)
     scale, exemplars = SCALES[panel.scale], list(panel.exemplars.all())

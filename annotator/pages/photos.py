@@ -5,7 +5,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from annotator import ita_charts
 from annotator.pages.base import jpeg_response, page, show
 from annotator.pages.sets import chosen_run
-from automation import evidence
+from automation.analysis import evidence
 from automation.models import Analysis
 from ratings.models import Photo, Rating
 from ratings.photos import renditions

@@ -6,8 +6,8 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 
 from annotator.pages.base import page, show
-from automation import overview
 from automation.models import Analysis, Embedding, Job, Sample
+from automation.queue.jobs import live_workers
 from ratings.models import Role, Study
 
 
@@ -30,7 +30,7 @@ def queue(request: HttpRequest, study: Study) -> HttpResponse:
         study,
         rows=rows,
         failed=failed[:100],
-        workers=len(overview.live_workers()),
+        workers=len(live_workers()),
     )
 
 

@@ -14,7 +14,7 @@ from annotator.pages.sets import chosen_run
 from annotator.report import methods
 from annotator.report.report import Report
 from annotator.results import Results
-from automation import runs
+from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
 from ratings.errors import GreycardError
 from ratings.models import Role, Round

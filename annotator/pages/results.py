@@ -9,7 +9,7 @@ from annotator import downloads
 from annotator.pages.base import page, show
 from annotator.pages.sets import chosen_run
 from annotator.results import Results
-from automation import overview
+from automation.analysis import overview
 from ratings.errors import GreycardError
 from ratings.models import Round
 

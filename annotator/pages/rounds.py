@@ -12,7 +12,7 @@ from annotator.access import user_of
 from annotator.forms.rounds import InviteForm, KnownAnswerForm, OpenLinkForm, PhotosForm, RoundForm
 from annotator.pages.base import action, cleaned, errors_on, find_photo, page, posted, show
 from annotator.results import Results
-from automation import overview, runs, supply
+from automation.analysis import overview, pictures, runs
 from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Role, Round
@@ -69,7 +69,7 @@ def edit_round(request: HttpRequest, round: Round) -> HttpResponse:
 @page(Round)
 def round_page(request: HttpRequest, round: Round) -> HttpResponse:
     items, work = round.items.to_rate(), progress.work_by_rater(round)
-    run = supply.run_shown(round) if round.colours == Round.Colours.CORRECTED else None
+    run = pictures.run_shown(round) if round.colours == Round.Colours.CORRECTED else None
     is_corrected = run is not None and run.settings.correction != "none"
     uncorrected = round.items.filter(rendition__is_corrected=False)
     links = {
@@ -108,14 +108,14 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
 def change_round(request: HttpRequest, round: Round, change: str) -> HttpResponse:
     user = user_of(request)
     if change == "open":
-        supply.open_round(round, user)
+        pictures.open_round(round, user)
     elif change == "open-series":
         for one in round.series.rounds.filter(state=Round.State.DRAFT) if round.series else [round]:
-            supply.open_round(one, user)
+            pictures.open_round(one, user)
     elif change == "close":
         rounds.close_round(round, user)
     elif change == "redraft":
-        supply.redraft(round, user)
+        pictures.redraft(round, user)
     elif change == "clone":
         round = rounds.clone_round(round, user)
     else:
@@ -157,7 +157,7 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
     known = KnownAnswerForm(round, request.POST if doing == "know" else None)
     if adding.is_valid():
         with errors_on(adding):
-            added = supply.add_photos(round, adding.photos(), user)
+            added = pictures.add_photos(round, adding.photos(), user)
             messages.success(
                 request, f"{added:,} added." if added else "The round has them all already."
             )

@@ -17,7 +17,7 @@ from annotator.access import user_of
 from annotator.downloads import csv_response
 from annotator.forms.sets import SetForm
 from annotator.pages.base import action, errors_on, page, posted, show
-from automation import overview, runs
+from automation.analysis import overview, runs
 from automation.models import Analysis, Run, Sample
 from automation.vision.settings import GREY_CARD
 from ratings.models import ImageSet, Role, Study

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from annotator import access
 from annotator.forms.studies import StudyForm, StudySettingsForm
 from annotator.pages.base import page, posted, show
-from automation import overview, runs
+from automation.analysis import overview, runs
 from ratings import studies
 from ratings.models import Rating, Role, Study
 

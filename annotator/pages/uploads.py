@@ -14,7 +14,7 @@ from annotator.access import user_of
 from annotator.downloads import csv_response
 from annotator.forms.base import TableForm
 from annotator.pages.base import action, page, posted, show
-from automation import runs
+from automation.analysis import runs
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Upload
 from ratings.photos import metadata

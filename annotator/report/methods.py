@@ -10,7 +10,7 @@ import numpy as np
 from annotator.report import machine, matching
 from annotator.report.figures import counted
 from annotator.report.report import Report, is_anchored
-from automation import overview
+from automation.analysis import overview
 from automation.models import RoundSource, Run
 from automation.pairs import samples
 from automation.vision.ranges import PAPER

@@ -9,7 +9,7 @@ from annotator.report import groups, machine, matching, people, protocols, rater
 from annotator.report.data import Data
 from annotator.report.figures import Section, counted, in_two_parts, percent
 from annotator.results import Results
-from automation import overview
+from automation.analysis import overview
 from automation.models import RoundSource
 from ratings.errors import GreycardError
 from ratings.models import Panel, Rater, Round

@@ -11,9 +11,9 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from automation import tasks
 from automation.models import Analysis, Embedding, Job, Matcher, PairScore
-from automation.priority import in_background
+from automation.queue import tasks
+from automation.queue.priority import in_background
 from automation.vision import model_files
 from automation.vision.settings import ENOUGH, Settings
 from ratings import limits

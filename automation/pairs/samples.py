@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import product
-from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from automation import tasks
 from automation.models import Exclusion, Job, Matcher, Pair, Sample
 from automation.pairs import matchers, sampling
 from automation.pairs.scores import Cosines, Listed, Scores
+from automation.queue import tasks
+from automation.queue.kinds import Outcome
 from ratings import rounds
-from ratings.batching import batched
+from ratings.batching import OnProgress, batched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round
 from ratings.photos import metadata
@@ -105,10 +105,8 @@ def _load(sample: Sample, subjects: dict[int, str], excluded: Array) -> tuple[Ar
     return photos, numbers, Cosines(matrix, numbers, left_out)
 
 
-def draw(
-    sample: Sample, tell: Callable[[float], None]
-) -> tuple[dict[str, Any], Callable[[], None]]:
-    """A worker's part: the sample's fields, and a function that stores its pairs."""
+def draw(sample: Sample, tell: OnProgress) -> Outcome:
+    """A worker's part."""
     image_set = sample.matcher.image_set
     subjects = cohort_of(image_set, sample.cohort)
     excluded = np.array(image_set.exclusions.values_list("first", "second"), np.int64).reshape(
@@ -135,12 +133,13 @@ def draw(
         "unscored": len(subjects) - len(photos),
     }
     members = np.stack([photos, numbers], 1).tolist()
-    return {
+    fields = {
         "summary": drawn.summary | counts,
         "members": members,
         "excluded": excluded.tolist(),
         "progress": 1,
-    }, store
+    }
+    return Outcome(fields, store)
 
 
 def regions_of(sample: Sample) -> dict[int, str]:

@@ -3,7 +3,7 @@ import csv
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from automation import runs
+from automation.analysis import runs
 from ratings.photos import ijbc, renditions
 from ratings.storage import files
 from tests.support import build

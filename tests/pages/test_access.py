@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from annotator import exports
-from automation import runs
+from automation.analysis import runs
 from automation.models import Analysis
 from ratings import studies
 from ratings.desk import assignment

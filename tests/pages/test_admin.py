@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from PIL import Image
 
-from automation import evidence, runs
+from automation.analysis import evidence, runs
 from automation.models import Analysis
 from ratings.models import Round
 from tests.support import build

@@ -2,7 +2,7 @@
 
 from django.urls import reverse
 
-from automation import runs
+from automation.analysis import runs
 from ratings import rounds
 from ratings.desk import assignment
 from ratings.models import Photo, Rating, Round, Study

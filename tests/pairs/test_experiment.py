@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from annotator.report.report import Report
 from annotator.results import Results
-from automation import supply
+from automation.analysis import pictures
 from automation.models import Embedding, Matcher, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
@@ -72,7 +72,7 @@ def test_the_papers_experiment_on_the_london_photos(
     assert Sample.objects.get().summary["false_non_matches"] == 0
 
     build.analyse()
-    supply.open_round(round := Round.objects.get(), None)
+    pictures.open_round(round := Round.objects.get(), None)
     seen = build.rate_all(
         build.seat(round), lambda trial: trial.item.photo.analyses.get().result.type
     )
@@ -96,7 +96,7 @@ def test_the_papers_experiment_on_the_london_photos(
     )
     assert "chosen by their scores" in figures["false-match-consensus"].undefined
 
-    supply.add_photos(round, [photos.photos.exclude(items__round=round).first().pk], None)
+    pictures.add_photos(round, [photos.photos.exclude(items__round=round).first().pk], None)
     samples.request_sample(Matcher.objects.get(), Plan(200, false_match_rate=0.01), {}, None)
     build.analyse()
     page = as_admin.get(reverse("round-report", args=[round.pk])).text

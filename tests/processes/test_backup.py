@@ -9,7 +9,7 @@ from django.conf import settings
 from raters import HttpRater
 
 from annotator import demo
-from automation.erasing import Target, erase
+from annotator.services.erasure import Target, erase
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
 from ratings import studies

@@ -18,7 +18,7 @@ import requests
 from django.conf import settings
 from raters import HttpRater
 
-from automation import runs
+from automation.analysis import runs
 from automation.models import Analysis
 from ratings.models import Rating
 from ratings.studies import invitations

@@ -14,7 +14,7 @@ from annotator import archives, codebook, demo, exports
 from annotator.report import methods
 from annotator.report.report import Report
 from annotator.results import Results
-from automation import runs, supply
+from automation.analysis import pictures, runs
 from automation.models import Analysis, figures_of
 from automation.vision.result import Result
 from automation.vision.settings import Settings
@@ -326,5 +326,5 @@ def test_importing_on_the_page_joins_photos_and_is_all_or_nothing(study, as_admi
         ("p1.jpg", "single", "pending"),
         ("other", "single", "no_file"),
     ]
-    supply.open_round(clone := rounds.clone_round(round, None), None)
+    pictures.open_round(clone := rounds.clone_round(round, None), None)
     assert len(build.rate_all(build.seat(clone))) == 2

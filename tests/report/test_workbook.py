@@ -4,7 +4,7 @@ import openpyxl
 from django.urls import reverse
 
 from annotator import workbook
-from automation import runs
+from automation.analysis import runs
 from ratings.photos import metadata
 from ratings.reading.rating_tables import Columns, read_ratings
 from ratings.reading.tables import read_table

@@ -3,7 +3,7 @@ from itertools import combinations
 
 import pytest
 
-from automation import supply
+from automation.analysis import pictures
 from ratings import rounds
 from ratings.desk import answers, assignment
 from ratings.models import Rating, Trial
@@ -74,7 +74,7 @@ def test_added_photos_reopen_work(study):
     keys = rounds.choose_photos(photos)
     round = build.opened(photos, photos=keys[:2])
     assert len(rate_all(ana := seat(round))) == 2
-    assert supply.add_photos(round, keys, None) == 3
+    assert pictures.add_photos(round, keys, None) == 3
     assert len(rate_all(ana)) == 3
     assert study.events.first().action == "photos added to round"
 
@@ -144,7 +144,7 @@ def with_practice(study):
         round.image_set.photos.all(), ["practice"] * 2 + ["check"] * 2, strict=False
     ):
         rounds.set_known_answer(round, photo, role, 4, None)
-    supply.open_round(round, None)
+    pictures.open_round(round, None)
     return round
 
 
@@ -204,7 +204,7 @@ def test_answers_to_a_closed_round_are_kept_reported_and_not_fused(study):
     assert [receipt.outcome for receipt in late] == ["late"] * 3
     assert sorted(row["consensus"] for row in table(round)) == ["", "1"]
     assert Rating.objects.count() == 3
-    supply.open_round(round, None)
+    pictures.open_round(round, None)
     assert Trial.objects.get(pk=second.pk).state == "counted"
     assert [row["consensus"] for row in table(round)] == ["6", "6"]
 
@@ -248,7 +248,7 @@ def test_lapsed_trials_that_come_back_do_not_break_the_quota(study):
     assignment.deal(ana := seat(round))
     build.expire_leases(ana)
     assignment.deal(bo := seat(round, "Bo"))
-    supply.add_photos(round, keys, None)
+    pictures.add_photos(round, keys, None)
     assert len(rate_all(ana)) == 3
     build.expire_leases(bo)
     assert not rate_all(ana)

@@ -8,11 +8,13 @@ from django.conf import settings
 from django.db import transaction
 from django.urls import reverse
 
-from automation import analysing, erasing, jobs, supply, worker
-from automation.erasing import Target, erase
+from annotator.services import erasure
+from annotator.services.erasure import Target, erase
+from automation.analysis import analysing, framing
 from automation.models import Analysis, Embedding, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
+from automation.queue import jobs, sweeper
 from ratings.models import Event, Exemplar, Photo, Rater, Rating, Rendition
 from ratings.photos import panels, renditions
 from tests.support import build
@@ -30,7 +32,7 @@ def round(transactional_db, study):
     samples.request_sample(matcher, Plan(10, 0, 50, 0.5), {}, None)
     build.analyse()
     panel = study.panels.create(name="own")
-    panels.choose(supply.offer_photo(panel, 1, photos.photos.get(name="900_1M30.JPG")), None)
+    panels.choose(framing.offer_photo(panel, 1, photos.photos.get(name="900_1M30.JPG")), None)
     for value in range(2, 7):
         panels.choose(panels.offer(panel, value, build.face(20 + value), "upload"), None)
     round = build.opened(photos, colours="corrected", panel=panel)
@@ -104,10 +106,10 @@ def test_files_go_only_after_the_commit_even_if_the_process_dies(round, monkeypa
         transaction.set_rollback(True)
     assert (on_disk(before), Rating.objects.count()) == (before, 16)
     with monkeypatch.context() as patch:
-        patch.setattr(erasing, "remove_doomed_files", lambda: None)
+        patch.setattr(erasure, "remove_doomed_files", lambda: None)
         erase(target, None)
     assert on_disk(before) == before
-    worker.sweep()
+    sweeper.sweep()
     assert on_disk(before) == named_files() != before
 
 

@@ -6,8 +6,9 @@ from django.utils import timezone
 
 import greycard
 from annotator import demo
-from automation import analysing, jobs, overview, priority, runs, worker
+from automation.analysis import analysing, overview, pictures, runs
 from automation.models import Analysis
+from automation.queue import jobs, priority, sweeper
 from automation.vision.ranges import parse_ranges
 from automation.vision.settings import Settings
 from ratings.desk import assignment
@@ -21,7 +22,7 @@ from tests.support import build
 
 def end_leases():
     Analysis.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
-    worker.sweep()
+    sweeper.sweep()
 
 
 def test_a_job_stores_what_the_python_api_gives(study):
@@ -104,7 +105,7 @@ def test_raters_do_not_wait_for_a_failed_analysis(study):
     round = build.opened(photos := build.image_set(study, 2), colours="corrected")
     jobs.run_next()
     Analysis.objects.filter(state="queued").update(state="failed")
-    worker.sweep()
+    sweeper.sweep()
     assert len(build.rate_all(ana := build.seat(round))) == 1
     assert assignment.deal(ana).state == "done"
     runs.retry_failed(photos)
@@ -115,9 +116,9 @@ def test_raters_do_not_wait_for_a_failed_analysis(study):
 
 def test_idle_workers_draw_the_pictures_of_open_rounds(study):
     round = build.opened(build.image_set(study, 2))
-    assert not analysing.draw_ahead()
+    assert not pictures.draw_ahead()
     build.analyse()
-    assert [analysing.draw_ahead(), analysing.draw_ahead()] == [True, False]
+    assert [pictures.draw_ahead(), pictures.draw_ahead()] == [True, False]
     assert all(item.rendition.file for item in round.items.all())
 
 

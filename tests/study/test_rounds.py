@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import greycard
-from automation import runs, supply
+from automation.analysis import framing, pictures, runs
 from automation.vision.settings import Settings
 from ratings import rounds
 from ratings.desk import assignment
@@ -38,7 +38,7 @@ def test_a_new_run_keeps_old_results_and_never_changes_an_open_round(study):
     round = build.opened(photos, colours="corrected")
     runs.configure(photos, Settings("grey", 80), None)
     build.upload(photos, {"later": face(0)})
-    supply.add_photos(round, rounds.choose_photos(photos), None)
+    pictures.add_photos(round, rounds.choose_photos(photos), None)
     build.analyse()
     as_first = list(first.analyses.first().result.gains)
     assert [item.rendition.recipe["gains"] for item in round.items.all()] == [as_first] * 2
@@ -108,7 +108,7 @@ def test_the_papers_three_rounds(study, counterbalanced):
     ]
     build.analyse()
     for round in three:
-        supply.open_round(round, None)
+        pictures.open_round(round, None)
     orders = []
     for name in "ABCDEF":
         rater, order = seat(three[1], name).rater, []
@@ -126,7 +126,7 @@ def test_an_exemplar_is_never_a_photo_to_rate(study):
     build.analyse()
     panel = study.panels.create(name="own")
     for value, photo in enumerate(photos.photos.order_by("pk")[:5], 1):
-        panels.choose(supply.offer_photo(panel, value, photo), None)
+        panels.choose(framing.offer_photo(panel, value, photo), None)
     with pytest.raises(GreycardError, match="every type"):
         build.opened(photos, panel=panel)
     panels.choose(last := panels.offer(panel, 6, face(5), "an upload of a photo in the set"), None)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 
-from automation import runs
+from automation.analysis import runs
 from automation.models import Analysis
 from ratings.errors import GreycardError
 from ratings.photos import metadata, uploads

@@ -10,7 +10,8 @@ from PIL import Image
 
 from annotator import demo, exports
 from annotator.results import Results
-from automation import jobs, runs, supply
+from automation.analysis import pictures, runs
+from automation.queue import jobs
 from automation.vision.settings import Settings
 from ratings import rounds
 from ratings.desk import answers, assignment
@@ -84,7 +85,7 @@ def draft(image_set, **settings):
 
 def opened(image_set, **settings):
     round = draft(image_set, **settings)
-    supply.open_round(round, None)
+    pictures.open_round(round, None)
     return round
 
 

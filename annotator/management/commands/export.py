@@ -11,7 +11,7 @@ from annotator.report import matching
 from annotator.report.data import Data
 from annotator.report.report import Report
 from annotator.results import Results
-from automation import overview
+from automation.analysis import overview
 from ratings.errors import GreycardError
 from ratings.models import Round, Study
 from ratings.writing import csv_text

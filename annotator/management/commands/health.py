@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotator.management import base, database
-from automation import jobs, overview, worker
+from automation.queue import jobs, sweeper
 from ratings.errors import GreycardError
 
 
@@ -16,7 +16,7 @@ class Command(base.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         if database.needs_migrating():
             raise GreycardError("The database is not set up yet.")
-        role = worker.SWEEPER if options["part"] == "sweeper" else ""
+        role = sweeper.ROLE if options["part"] == "sweeper" else ""
         here = role + jobs.worker_name().rpartition(":")[0] + ":"
-        if not any(name.startswith(here) for name in overview.live_workers(role)):
+        if not any(name.startswith(here) for name in jobs.live_workers(role)):
             raise GreycardError(f"No {options['part']} is alive on this machine.")

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from annotator import exports
 from annotator.management import base, database
-from automation import runs
+from automation.analysis import runs
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Upload

@@ -6,10 +6,10 @@ from django.core.management.base import CommandParser
 
 from annotator import exports
 from annotator.management import base, database
-from automation import jobs, worker
 from automation.models import Embedding, Job, Matcher, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
+from automation.queue import jobs, worker
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Study
 from ratings.reading.tables import read_bytes, read_table
@@ -103,7 +103,7 @@ class Command(base.Command):
         embeddings = sample.matcher.embeddings
         tick, done = base.Ticker(self, embeddings.count(), "photos embedded"), 0
         while sample.state in (Job.State.QUEUED, Job.State.RUNNING):
-            if jobs.run_next(kinds=(Embedding, Sample)):
+            if jobs.run_next(models=(Embedding, Sample)):
                 tick(done := done + 1)
             else:
                 jobs.release_lapsed()

@@ -3,7 +3,7 @@ import threading
 from typing import Any
 
 from annotator.management import base
-from automation import worker
+from automation.queue import sweeper, worker
 
 
 class Command(base.Command):
@@ -14,5 +14,5 @@ class Command(base.Command):
         for stop_signal in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop_signal, lambda *_: stopping.set())
         while not stopping.is_set():
-            worker.surviving(worker.sweep)
-            stopping.wait(worker.SWEEP_EVERY)
+            worker.surviving(sweeper.sweep)
+            stopping.wait(sweeper.EVERY)

@@ -9,7 +9,7 @@ from django.core.management.base import CommandParser
 
 from annotator import server
 from annotator.management import base, database
-from automation import worker
+from automation.queue import worker
 from automation.vision.engine import use_one_thread
 from ratings.errors import GreycardError
 

@@ -2,55 +2,25 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterable
+from contextlib import suppress
 
-import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
-from automation import runs
+from automation.analysis import runs
+from automation.analysis.framing import recipe_for
 from automation.models import Analysis, RoundSource, Run
-from automation.vision import geometry
-from automation.vision.result import Result
 from ratings import rounds
 from ratings.batching import batched
 from ratings.errors import GreycardError
-from ratings.models import Exemplar, Item, Panel, Photo, Round
-from ratings.photos import panels, renditions
+from ratings.models import Item, Rendition, Round
+from ratings.photos import renditions
 from ratings.reading.recipes import Recipe
-from ratings.storage import files
 
-# In the aligned crop's unit square.
-_EYE_BAR = np.array([(0.2, 0.385), (0.8, 0.385), (0.8, 0.52), (0.2, 0.52)])
-_FACE_FRAME = np.array([(0.13, 0.03), (0.87, 0.03), (0.87, 0.97), (0.13, 0.97)])
-
-
-def recipe_for(
-    photo: Photo, result: Result, *, corrected: bool, crop: bool = False, cover: bool = False
-) -> Recipe:
-    recipe: Recipe = {"gains": list(result.gains)} if corrected and result.corrected else {}
-    if result.landmarks is None:
-        return recipe
-    transform = geometry.align(np.array(result.landmarks))
-    to_photo = np.linalg.inv(transform)
-    if cover:
-        recipe["cover"] = geometry.apply(to_photo, _EYE_BAR).round(1).tolist()
-    if crop:
-        corners = geometry.apply(to_photo, _FACE_FRAME).clip(0, (photo.width, photo.height))
-        recipe["crop"] = np.concatenate([corners.min(0), corners.max(0)]).round().tolist()
-    if "turned" in result.flags:
-        recipe["turn"] = 90 * round(geometry.roll_of(transform) / 90)
-    return recipe
-
-
-def offer_photo(panel: Panel, value: int, photo: Photo) -> Exemplar:
-    """Offer a study's photo as an exemplar: its face, as a corrected round would show it."""
-    analysis = photo.analyses.filter(run__is_current=True).first()
-    if analysis is None or analysis.result is None:
-        raise GreycardError(f"{photo} has not been analysed yet.")
-    recipe = recipe_for(photo, analysis.result, corrected=True, crop=True)
-    origin = f"{photo} in {photo.image_set}, {'corrected' if 'gains' in recipe else 'as uploaded'}"
-    return panels.offer(panel, value, files.load(photo.file), origin, recipe, photo)
+_DRAW_AMONG, _DRAW_AT_ONCE = 500, 25
 
 
 def open_round(round: Round, actor: User | None) -> None:
@@ -137,3 +107,30 @@ def _pin(round: Round, analyses: dict[Item, Analysis]) -> None:
             cover=round.cover_eyes,
         )
     renditions.pin(recipes)
+
+
+def supply_rounds_with(analysis: Analysis) -> None:
+    showing = RoundSource.objects.filter(run=analysis.run_id, round__state=Round.State.OPEN)
+    supply_rounds(showing, analysis.photo_id)
+
+
+def draw_ahead() -> bool:
+    """Draw a few pictures that open rounds will show, so that the web process need not.
+
+    Only analysed photos: one that crashes a worker would otherwise do so for ever.
+    """
+    waiting = Item.objects.filter(round__state=Round.State.OPEN, rendition__file="")
+    is_analysed = Exists(
+        Analysis.objects.filter(photo=OuterRef("photo"), state=Analysis.State.DONE)
+    )
+    found = list(waiting.filter(is_analysed).values_list("rendition", flat=True)[:_DRAW_AMONG])
+    # At random, so that two workers seldom draw the same one.
+    chosen = Rendition.objects.filter(pk__in=random.sample(found, min(len(found), _DRAW_AT_ONCE)))
+    for rendition in chosen:
+        with suppress(GreycardError, OSError):  # the rater's own request will meet it again
+            renditions.jpeg_of(rendition)
+    return chosen.exclude(file="").exists()
+
+
+def supply_open_rounds() -> None:
+    supply_rounds(RoundSource.objects.filter(round__state=Round.State.OPEN))

@@ -9,25 +9,25 @@ import os
 import socket
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from automation import analysing, priority
-from automation.models import Analysis, Embedding, Heartbeat, Job, Sample
-from automation.pairs import matchers, samples
+from automation.models import Heartbeat, Job
+from automation.queue import priority
+from automation.queue.kinds import KINDS, kind_of
 from ratings.errors import GreycardError
 from ratings.models.studies import new_token
 
 MAX_ATTEMPTS = 3
 BEAT_EVERY = 10  # seconds
+SILENCE = timedelta(seconds=35)  # after which a worker is taken for dead
 CRASHED = "The worker crashed or hung on this each time."
-KINDS: Sequence[type[Analysis | Embedding | Sample]] = (Sample, Analysis, Embedding)
 
 State = Job.State
 logger = logging.getLogger(__name__)
@@ -42,29 +42,30 @@ def _lease() -> datetime:
     return timezone.now() + timedelta(seconds=settings.JOB_LEASE)
 
 
-def claim(kinds: Sequence[Any] = KINDS) -> Any:
-    """Take the oldest job that can run. The attempt counts now, in case it kills this process."""
-    for kind in kinds:
-        queued = kind.objects.filter(state=State.QUEUED)
-        if kind is Sample:
-            unfinished = Embedding.objects.filter(state__in=(State.QUEUED, State.RUNNING))
-            queued = queued.filter(~Exists(unfinished.filter(matcher=OuterRef("matcher"))))
+def claim(models: Sequence[type[Job]] = ()) -> Any:
+    """Take the oldest job that can run, of some models or of any.
+
+    The attempt counts now, in case the job kills this process.
+    """
+    for kind in map(kind_of, models) if models else KINDS:
+        queued = kind.model.objects.filter(kind.can_start, state=State.QUEUED)
         while candidates := list(queued.order_by("pk").values_list("pk", flat=True)[:8]):
             for pk in candidates:
                 token = new_token()
                 taken = {"token": token, "worker": worker_name(), "attempts": F("attempts") + 1}
                 if queued.filter(pk=pk).update(state=State.RUNNING, lease_until=_lease(), **taken):
-                    return kind.objects.select_related().filter(pk=pk, token=token).first()
+                    return kind.model.objects.select_related().filter(pk=pk, token=token).first()
     return None
 
 
-def run_next(*, watchdog: bool = False, kinds: Sequence[Any] = KINDS) -> bool:
+def run_next(*, watchdog: bool = False, models: Sequence[type[Job]] = ()) -> bool:
     """Do one job, if there is one. With `watchdog`, a job that hangs ends this process."""
     if watchdog:
         beat()
-    job = claim(kinds)
+    job = claim(models)
     if job is None:
         return False
+    kind = kind_of(type(job))
     held = type(job).objects.filter(pk=job.pk, token=job.token, state=State.RUNNING)
     renewed = time.monotonic()
 
@@ -81,10 +82,12 @@ def run_next(*, watchdog: bool = False, kinds: Sequence[Any] = KINDS) -> bool:
     if watchdog:
         _arm_watchdog()
     try:
-        fields, store = _perform(job, tell)
+        outcome = kind.perform(job, tell)
         with transaction.atomic():
-            if held.update(state=State.DONE, error="", finished_at=timezone.now(), **fields):
-                store()
+            if held.update(
+                state=State.DONE, error="", finished_at=timezone.now(), **outcome.fields
+            ):
+                outcome.store()
     except GreycardError as error:
         held.update(state=State.FAILED, error=str(error), finished_at=timezone.now())
     except (OperationalError, InterfaceError):  # the lease runs out, and the job is tried again
@@ -99,20 +102,9 @@ def run_next(*, watchdog: bool = False, kinds: Sequence[Any] = KINDS) -> bool:
     finally:
         if watchdog:
             faulthandler.cancel_dump_traceback_later()
-    if isinstance(job, Analysis):
-        analysing.supply_rounds_with(job)
+    kind.afterwards(job)
     priority.give_way()
     return True
-
-
-def _perform(job: Job, tell: Callable[[float], None]) -> tuple[dict[str, Any], Callable[[], None]]:
-    """The row's new fields, and whatever must be stored with them."""
-    if isinstance(job, Sample):
-        return samples.draw(job, tell)
-    if isinstance(job, Embedding):
-        return {"vector": matchers.embed(job)}, lambda: None
-    assert isinstance(job, Analysis)
-    return analysing.analyse(job), lambda: None
 
 
 def _arm_watchdog() -> None:
@@ -128,6 +120,19 @@ def beat(role: str = "") -> None:
         )
 
 
+def live_workers(role: str = "") -> list[str]:
+    """Those that have looked for a job lately, or hold one that is still within its time."""
+    now = timezone.now()
+    names = set(Heartbeat.objects.filter(at__gt=now - SILENCE).values_list("worker", flat=True))
+    for kind in KINDS:
+        names |= set(
+            kind.model.objects.filter(state=State.RUNNING, lease_until__gt=now).values_list(
+                "worker", flat=True
+            )
+        )
+    return sorted(name for name in names if ("/" in name) == bool(role))
+
+
 def release(running: QuerySet[Any], reason: str) -> None:
     """Put jobs back in the queue, or mark them failed if they have had their attempts."""
     running = running.filter(state=State.RUNNING)
@@ -139,11 +144,11 @@ def release(running: QuerySet[Any], reason: str) -> None:
 
 def release_lapsed() -> None:
     for kind in KINDS:
-        release(kind.objects.filter(lease_until__lt=timezone.now()), CRASHED)
+        release(kind.model.objects.filter(lease_until__lt=timezone.now()), CRASHED)
 
 
 def release_worker(pid: int) -> None:
     """A worker on this machine has ended, so its job need not wait for its lease."""
     for kind in KINDS:
-        release(kind.objects.filter(worker=worker_name(pid)), CRASHED)
+        release(kind.model.objects.filter(worker=worker_name(pid)), CRASHED)
     Heartbeat.objects.filter(worker=worker_name(pid)).delete()

@@ -1,49 +1,19 @@
-"""A worker's part in an analysis, and in the pictures that follow from it."""
+"""A worker's part in an analysis."""
 
 from __future__ import annotations
 
-import random
-from contextlib import suppress
 from io import BytesIO
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef
 from PIL import Image
 
-from automation import supply
-from automation.models import Analysis, RoundSource, figures_of
-from automation.priority import in_background
+from automation.models import Analysis, figures_of
+from automation.queue.priority import in_background
 from automation.vision.geometry import Box
 from ratings.errors import GreycardError
-from ratings.models import Item, Rendition, Round
-from ratings.photos import metadata, renditions
+from ratings.photos import metadata
 from ratings.storage import files
-
-_DRAW_AMONG, _DRAW_AT_ONCE = 500, 25
-
-
-def supply_rounds_with(analysis: Analysis) -> None:
-    showing = RoundSource.objects.filter(run=analysis.run_id, round__state=Round.State.OPEN)
-    supply.supply_rounds(showing, analysis.photo_id)
-
-
-def draw_ahead() -> bool:
-    """Draw a few pictures that open rounds will show, so that the web process need not.
-
-    Only analysed photos: one that crashes a worker would otherwise do so for ever.
-    """
-    waiting = Item.objects.filter(round__state=Round.State.OPEN, rendition__file="")
-    is_analysed = Exists(
-        Analysis.objects.filter(photo=OuterRef("photo"), state=Analysis.State.DONE)
-    )
-    found = list(waiting.filter(is_analysed).values_list("rendition", flat=True)[:_DRAW_AMONG])
-    # At random, so that two workers seldom draw the same one.
-    chosen = Rendition.objects.filter(pk__in=random.sample(found, min(len(found), _DRAW_AT_ONCE)))
-    for rendition in chosen:
-        with suppress(GreycardError, OSError):  # the rater's own request will meet it again
-            renditions.jpeg_of(rendition)
-    return chosen.exclude(file="").exists()
 
 
 def analyse(analysis: Analysis) -> dict[str, Any]:

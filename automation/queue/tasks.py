@@ -7,6 +7,8 @@ from celery import shared_task
 from django.conf import settings
 from kombu.exceptions import OperationalError
 
+from automation.queue import jobs, worker
+
 SHIFT = 10  # seconds of jobs per message
 MOST_MESSAGES = 32
 
@@ -15,21 +17,19 @@ logger = logging.getLogger(__name__)
 
 @shared_task(name="greycard.analyse", ignore_result=True)
 def analyse() -> None:
-    from automation import analysing, jobs, worker  # they import this module, by way of `runs`
-
     end = time.monotonic() + SHIFT
-    while worker.surviving(lambda: jobs.run_next(watchdog=True) or analysing.draw_ahead()):
+    while worker.surviving(lambda: jobs.run_next(watchdog=True) or worker.do_idle_work()):
         if time.monotonic() > end:
             wake(1)
             return
 
 
-def wake(jobs: int) -> None:
+def wake(count: int) -> None:
     """Tell Celery's workers of queued jobs. Workers without Celery watch the table instead."""
     if not settings.REDIS_URL:
         return
     try:
-        for _ in range(min(jobs, MOST_MESSAGES)):
+        for _ in range(min(count, MOST_MESSAGES)):
             analyse.apply_async(expires=6 * SHIFT, retry=False)
     except OperationalError as error:
         logger.warning("Redis is not reachable, so the sweeper will send the jobs later: %s", error)

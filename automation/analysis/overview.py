@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import timedelta
 
 from django.db.models import Count, Q
-from django.utils import timezone
 
-from automation import jobs
-from automation.models import Analysis, Heartbeat, Job, Run
+from automation.models import Analysis, Job, Run
+from automation.queue import jobs
 from automation.vision.advice import Advice, advise
 from automation.vision.ranges import NEAR_CUT, Ranges
 
-SILENCE = timedelta(seconds=35)
 _SAMPLE = 1000
 
 
@@ -30,22 +27,9 @@ class Progress:
         return self.total - self.done - self.failed
 
 
-def live_workers(role: str = "") -> list[str]:
-    """Those that have looked for a job lately, or hold one that is still within its time."""
-    now = timezone.now()
-    names = set(Heartbeat.objects.filter(at__gt=now - SILENCE).values_list("worker", flat=True))
-    for kind in jobs.KINDS:
-        names |= set(
-            kind.objects.filter(state=Job.State.RUNNING, lease_until__gt=now).values_list(
-                "worker", flat=True
-            )
-        )
-    return sorted(name for name in names if ("/" in name) == bool(role))
-
-
 def progress(run: Run) -> Progress:
     counts = Counter(dict(run.analyses.values_list("state").annotate(n=Count("pk"))))
-    is_stalled = bool(counts[Job.State.QUEUED]) and not live_workers()
+    is_stalled = bool(counts[Job.State.QUEUED]) and not jobs.live_workers()
     return Progress(counts.total(), counts[Job.State.DONE], counts[Job.State.FAILED], is_stalled)
 
 

@@ -9,8 +9,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from automation import tasks
 from automation.models import Analysis, Run, SavedCuts
+from automation.queue import tasks
 from automation.vision import model_files
 from automation.vision.ranges import NAMED, Ranges, parse_ranges
 from automation.vision.settings import Settings
@@ -105,6 +105,11 @@ def enqueue(run: Run) -> None:
         )
     if photos:
         transaction.on_commit(lambda: tasks.wake(len(photos)))
+
+
+def enqueue_active() -> None:
+    for run in Run.objects.active():
+        enqueue(run)
 
 
 def retry_failed(image_set: ImageSet) -> int:

@@ -1,0 +1,1 @@
+"""Work that spans both apps. Pages, the API and commands all call it."""

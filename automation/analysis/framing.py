@@ -1,0 +1,43 @@
+"""Turns an analysis into a picture's recipe: its colour correction, crop and eye cover."""
+
+import numpy as np
+
+from automation.vision import geometry
+from automation.vision.result import Result
+from ratings.errors import GreycardError
+from ratings.models import Exemplar, Panel, Photo
+from ratings.photos import panels
+from ratings.reading.recipes import Recipe
+from ratings.storage import files
+
+# In the aligned crop's unit square.
+_EYE_BAR = np.array([(0.2, 0.385), (0.8, 0.385), (0.8, 0.52), (0.2, 0.52)])
+_FACE_FRAME = np.array([(0.13, 0.03), (0.87, 0.03), (0.87, 0.97), (0.13, 0.97)])
+
+
+def recipe_for(
+    photo: Photo, result: Result, *, corrected: bool, crop: bool = False, cover: bool = False
+) -> Recipe:
+    recipe: Recipe = {"gains": list(result.gains)} if corrected and result.corrected else {}
+    if result.landmarks is None:
+        return recipe
+    transform = geometry.align(np.array(result.landmarks))
+    to_photo = np.linalg.inv(transform)
+    if cover:
+        recipe["cover"] = geometry.apply(to_photo, _EYE_BAR).round(1).tolist()
+    if crop:
+        corners = geometry.apply(to_photo, _FACE_FRAME).clip(0, (photo.width, photo.height))
+        recipe["crop"] = np.concatenate([corners.min(0), corners.max(0)]).round().tolist()
+    if "turned" in result.flags:
+        recipe["turn"] = 90 * round(geometry.roll_of(transform) / 90)
+    return recipe
+
+
+def offer_photo(panel: Panel, value: int, photo: Photo) -> Exemplar:
+    """Offer a study's photo as an exemplar: its face, as a corrected round would show it."""
+    analysis = photo.analyses.filter(run__is_current=True).first()
+    if analysis is None or analysis.result is None:
+        raise GreycardError(f"{photo} has not been analysed yet.")
+    recipe = recipe_for(photo, analysis.result, corrected=True, crop=True)
+    origin = f"{photo} in {photo.image_set}, {'corrected' if 'gains' in recipe else 'as uploaded'}"
+    return panels.offer(panel, value, files.load(photo.file), origin, recipe, photo)

@@ -1,0 +1,1 @@
+"""The job table, and the workers that empty it. It knows no kind of job: see `kinds`."""

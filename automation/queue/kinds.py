@@ -1,0 +1,44 @@
+"""What the workers can be asked to do. Each app registers its own part as Django starts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Q
+
+from ratings.batching import OnProgress
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a job's work gave. It is stored only if the worker still holds the job."""
+
+    fields: dict[str, Any] = field(default_factory=dict)  # of the job's own row
+    store: Callable[[], None] = lambda: None  # writes any other rows, in the same transaction
+
+
+@dataclass(frozen=True)
+class Kind:
+    model: Any  # a subclass of Job
+    perform: Callable[[Any, OnProgress], Outcome]
+    rank: int  # workers take the lowest first
+    can_start: Q = field(default_factory=Q)
+    afterwards: Callable[[Any], None] = lambda job: None
+
+
+KINDS: list[Kind] = []
+# For a worker that finds no job. Each says whether it found something to do.
+IDLE_WORK: list[Callable[[], bool]] = []
+# For the sweeper. Each finishes what a crash may have left half done.
+REPAIRS: list[Callable[[], None]] = []
+
+
+def register(kind: Kind) -> None:
+    KINDS.append(kind)
+    KINDS.sort(key=lambda one: one.rank)
+
+
+def kind_of(model: Any) -> Kind:
+    return next(kind for kind in KINDS if kind.model is model)

@@ -1,0 +1,27 @@
+"""Tells the queue of this app's work."""
+
+from django.db.models import Exists, OuterRef, Q
+
+from automation.analysis import analysing, pictures, runs
+from automation.models import Analysis, Embedding, Job, Sample
+from automation.pairs import matchers, samples
+from automation.queue import kinds
+from automation.queue.kinds import Kind, Outcome
+
+
+def register() -> None:
+    unfinished = Embedding.objects.filter(
+        matcher=OuterRef("matcher"), state__in=(Job.State.QUEUED, Job.State.RUNNING)
+    )
+    kinds.register(Kind(Sample, samples.draw, rank=1, can_start=Q(~Exists(unfinished))))
+    kinds.register(
+        Kind(
+            Analysis,
+            lambda analysis, _: Outcome(analysing.analyse(analysis)),
+            rank=2,
+            afterwards=pictures.supply_rounds_with,
+        )
+    )
+    kinds.register(Kind(Embedding, lambda job, _: Outcome({"vector": matchers.embed(job)}), rank=3))
+    kinds.IDLE_WORK.append(pictures.draw_ahead)
+    kinds.REPAIRS.extend([runs.enqueue_active, pictures.supply_open_rounds])
