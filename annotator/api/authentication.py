@@ -5,7 +5,7 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import authentication
 from rest_framework.exceptions import AuthenticationFailed
 
-from annotator import accounts
+from annotator.services import accounts
 
 
 class TokenAuthentication(authentication.TokenAuthentication):

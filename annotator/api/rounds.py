@@ -13,10 +13,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator import access, downloads
+from annotator import access
 from annotator.api import serializers
 from annotator.api.studies import validated
-from annotator.results import Results
+from annotator.results.rows import Results
+from annotator.services import downloads
 from annotator.templatetags.greycard import link_url
 from automation.analysis import pictures
 from ratings import rounds

@@ -5,10 +5,9 @@ from typing import Any
 
 from django import forms
 
-from annotator.forms.base import DaysField, TableForm, lines
+from annotator.forms.base import DaysField, lines
 from ratings import rounds
-from ratings.models import ImageSet, Item, Panel, Round, Study
-from ratings.models.studies import SCALE_CHOICES
+from ratings.models import ImageSet, Item, Panel, Round
 from ratings.photos import metadata
 from ratings.studies import invitations
 
@@ -124,18 +123,3 @@ class KnownAnswerForm(forms.Form):
         super().__init__(data)
         expected: Any = self.fields["expected"]
         expected.choices = list(enumerate(round.rating_scale.labels, 1))
-
-
-class ImportRatingsForm(TableForm):
-    name = forms.CharField(
-        label="Name of the new round", max_length=200, initial="Imported ratings"
-    )
-    scale = forms.ChoiceField(choices=SCALE_CHOICES)
-    image_set: Any = forms.ModelChoiceField(
-        ImageSet.objects.none(), label="Photos", required=False, empty_label="None: names only"
-    )
-
-    def __init__(self, study: Study, data: Any, files: Any) -> None:
-        super().__init__(data, files)
-        image_set: Any = self.fields["image_set"]
-        image_set.queryset = study.image_sets.all()

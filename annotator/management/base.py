@@ -4,17 +4,11 @@ from __future__ import annotations
 
 import sys
 import time
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentTypeError
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from automation.vision.settings import CORRECTIONS, ENGINES
-from ratings.reading.rating_tables import Columns, Ratings, read_ratings
-from ratings.reading.tables import read_table_file
-from ratings.scales import SCALES
 from ratings.writing import csv_text
 
 
@@ -59,54 +53,3 @@ def add_study_options(parser: CommandParser) -> None:
     parser.add_argument(
         "--admin", metavar="USER", help="of a new study (default: the first account)"
     )
-
-
-def add_analysis_options(parser: CommandParser) -> None:
-    parser.add_argument(
-        "--correction",
-        choices=CORRECTIONS,
-        help="for a backdrop that is: a known grey; plain and neutral; anything (default: none)",
-    )
-    parser.add_argument(
-        "--target", type=int, metavar="N", help="what a grey backdrop should read (119)"
-    )
-    parser.add_argument("--engine", choices=ENGINES, help="default: builtin")
-    parser.add_argument(
-        "--ranges", metavar="NAME", help="paper (default), del-bino, kinyanjui, or cuts"
-    )
-    parser.add_argument(
-        "--strict", action="store_true", default=None, help="no retries or fallbacks"
-    )
-    parser.add_argument(
-        "--cropped",
-        dest="faces",
-        action="store_const",
-        const="cropped",
-        help="each photo is a face crop",
-    )
-
-
-def given_settings(options: dict[str, Any]) -> dict[str, Any]:
-    names = ("correction", "target", "engine", "strict", "faces")
-    return {name: options[name] for name in names if options[name] is not None}
-
-
-def add_rating_table_options(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="CSV or xlsx, long or wide")
-    parser.add_argument("--scale", choices=SCALES, default="fitzpatrick")
-    parser.add_argument("--sheet", help="of a workbook that has several")
-    for name in ("image", "rater", "rating"):
-        parser.add_argument(f"--{name}-column", metavar="NAME", help="if its header is unusual")
-    parser.add_argument(
-        "--raters", nargs="+", default=(), metavar="NAME", help="a wide table's columns"
-    )
-
-
-def read_rating_table(command: Command, options: dict[str, Any]) -> Ratings:
-    image, rater, rating = (options[f"{name}_column"] for name in ("image", "rater", "rating"))
-    columns = Columns(image, rater, rating, options["raters"])
-    table = read_table_file(options["file"], options["sheet"])
-    ratings = read_ratings(table, SCALES[options["scale"]], columns)
-    for note in ratings.notes:
-        command.say(note)
-    return ratings

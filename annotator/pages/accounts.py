@@ -14,9 +14,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
-from annotator import accounts
 from annotator.access import user_of
 from annotator.pages.base import errors_on, posted
+from annotator.services import accounts
 from ratings import studies
 from ratings.models import Invitation
 from ratings.studies import invitations

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from annotator.access import user_of
-from annotator.forms.rounds import ImportRatingsForm
+from annotator.forms.importing import ImportRatingsForm
 from annotator.pages.base import page, posted, show
 from ratings.errors import GreycardError
 from ratings.models import Role, Study

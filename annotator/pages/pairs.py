@@ -7,11 +7,12 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from annotator import exports, score_chart
 from annotator.access import user_of
-from annotator.downloads import csv_response
 from annotator.forms.pairs import SampleForm, ScoresForm
 from annotator.pages.base import action, errors_on, go_back, page, show
+from annotator.results.charts import score_chart
+from annotator.results.exports import tables
+from annotator.services.downloads import csv_response
 from automation.models import Exclusion, Job, Pair, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
@@ -134,7 +135,7 @@ def sample_page(request: HttpRequest, sample: Sample) -> HttpResponse:
 @page(Sample)
 def pairs_csv(request: HttpRequest, sample: Sample) -> HttpResponseBase:
     sample.study.log(user_of(request), "exported", sample=sample.pk, tables=["pairs"])
-    return csv_response(exports.pairs(sample), "pairs.csv")
+    return csv_response(tables.pairs(sample), "pairs.csv")
 
 
 @action(Sample)

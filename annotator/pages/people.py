@@ -4,9 +4,9 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from annotator import accounts
 from annotator.access import public_url, user_of
 from annotator.pages.base import action, go_back, page, show
+from annotator.services import accounts
 from ratings import studies
 from ratings.errors import GreycardError
 from ratings.models import Invitation, Member, Rater, Role, Seat, Study

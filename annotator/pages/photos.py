@@ -2,9 +2,9 @@
 
 from django.http import Http404, HttpRequest, HttpResponse
 
-from annotator import ita_charts
 from annotator.pages.base import jpeg_response, page, show
 from annotator.pages.sets import chosen_run
+from annotator.results.charts import ita_charts
 from automation.analysis import evidence
 from automation.models import Analysis
 from ratings.models import Photo, Rating

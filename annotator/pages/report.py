@@ -6,14 +6,15 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from annotator import archives, downloads
 from annotator.access import user_of
-from annotator.downloads import as_download
 from annotator.pages.base import action, go_back, page, show
 from annotator.pages.sets import chosen_run
-from annotator.report import methods
-from annotator.report.report import Report
-from annotator.results import Results
+from annotator.results.exports import archives
+from annotator.results.report import methods
+from annotator.results.report.report import Report
+from annotator.results.rows import Results
+from annotator.services import downloads
+from annotator.services.downloads import as_download
 from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
 from ratings.errors import GreycardError

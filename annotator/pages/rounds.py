@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from annotator.access import user_of
 from annotator.forms.rounds import InviteForm, KnownAnswerForm, OpenLinkForm, PhotosForm, RoundForm
 from annotator.pages.base import action, cleaned, errors_on, find_photo, page, posted, show
-from annotator.results import Results
+from annotator.results.rows import Results
 from automation.analysis import overview, pictures, runs
 from ratings import rounds
 from ratings.errors import GreycardError

@@ -12,11 +12,12 @@ from django.db.models import Count, F, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 
-from annotator import exports, ita_charts
 from annotator.access import user_of
-from annotator.downloads import csv_response
 from annotator.forms.sets import SetForm
 from annotator.pages.base import action, errors_on, page, posted, show
+from annotator.results.charts import ita_charts
+from annotator.results.exports import tables
+from annotator.services.downloads import csv_response
 from automation.analysis import overview, runs
 from automation.models import Analysis, Run, Sample
 from automation.vision.settings import GREY_CARD
@@ -141,4 +142,4 @@ def automated_csv(request: HttpRequest, image_set: ImageSet) -> HttpResponseBase
     if run is None:
         raise Http404
     image_set.study.log(user_of(request), "exported", run=run.pk, tables=["automated"])
-    return csv_response(exports.automated(run), "automated.csv")
+    return csv_response(tables.automated(run), "automated.csv")

@@ -9,11 +9,11 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
-from annotator import exports
 from annotator.access import user_of
-from annotator.downloads import csv_response
 from annotator.forms.base import TableForm
 from annotator.pages.base import action, page, posted, show
+from annotator.results.exports import tables
+from annotator.services.downloads import csv_response
 from automation.analysis import runs
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Upload
@@ -49,7 +49,7 @@ def upload_report(request: HttpRequest, upload: Upload) -> HttpResponse:
 
 @page(Upload, Role.ADMIN)
 def upload_csv(request: HttpRequest, upload: Upload) -> HttpResponseBase:
-    return csv_response(exports.upload_report(upload), "upload-report.csv")
+    return csv_response(tables.upload_report(upload), "upload-report.csv")
 
 
 @page(ImageSet, Role.ADMIN)

@@ -12,7 +12,7 @@ from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from annotator import accounts, demo
+from annotator.services import accounts, demo
 from automation.analysis import pictures
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan

@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from annotator import exports
+from annotator.results.exports import tables
 from automation.analysis import runs
 from automation.models import Analysis
 from ratings import studies
@@ -175,7 +175,7 @@ def test_researchers_do_not_get_participant_ids_or_display_details(world, django
     )
     statuses = {
         table: signed_in(user).get(reverse("round-csv", args=[world.round.pk, table])).status_code
-        for table in exports.ROUND_TABLES
+        for table in tables.ROUND_TABLES
     }
     assert {table for table, status in statuses.items() if status == 403} == {"raters", "sessions"}
 

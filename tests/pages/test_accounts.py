@@ -4,8 +4,8 @@ from django.core.management import call_command
 from django.test import Client
 from django.urls import reverse
 
-from annotator import accounts
 from annotator.models import ApiToken
+from annotator.services import accounts
 from ratings import studies
 from ratings.studies import invitations
 from tests.support.services import greycard

@@ -6,7 +6,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from annotator import accounts
+from annotator.services import accounts
 from ratings import studies
 from ratings.models import Invitation, Rater, Rating
 from ratings.studies import invitations

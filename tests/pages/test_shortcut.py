@@ -91,7 +91,7 @@ def both_ways(request):
     short = outcome(request)
     with (
         override_settings(MIDDLEWARE=[m for m in settings.MIDDLEWARE if m != SHORTCUT]),
-        patch("ratings.answers.FEW", 0),  # or the view would use the same SQL
+        patch("ratings.desk.answers.FEW", 0),  # or the view would use the same SQL
     ):
         assert outcome(request) == short
     return short[0]

@@ -10,8 +10,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from PIL import Image, ImageDraw
 
-from annotator.report.report import Report
-from annotator.results import Results
+from annotator.results.report.report import Report
+from annotator.results.rows import Results
 from automation.analysis import pictures
 from automation.models import Embedding, Matcher, Sample
 from automation.pairs import matchers, samples

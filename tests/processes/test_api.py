@@ -5,7 +5,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from annotator import accounts
+from annotator.services import accounts
 from tests.support import build, services
 
 

@@ -8,7 +8,7 @@ import pytest
 from django.conf import settings
 from raters import HttpRater
 
-from annotator import demo
+from annotator.services import demo
 from annotator.services.erasure import Target, erase
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan

@@ -151,7 +151,7 @@ def test_the_disk_fills_during_an_import(disk):
 
 
 TOKEN = """
-from annotator import accounts
+from annotator.services import accounts
 from ratings import studies
 studies.adopt_studies(user := User.objects.create_user("ada"))
 print(accounts.create_token(user, "test"))

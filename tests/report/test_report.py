@@ -10,10 +10,11 @@ from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotator import archives, codebook, demo, exports
-from annotator.report import methods
-from annotator.report.report import Report
-from annotator.results import Results
+from annotator.results.exports import archives, codebook
+from annotator.results.report import methods
+from annotator.results.report.report import Report
+from annotator.results.rows import Results
+from annotator.services import demo
 from automation.analysis import pictures, runs
 from automation.models import Analysis, figures_of
 from automation.vision.result import Result
@@ -255,7 +256,7 @@ def test_the_archive_is_whole_stable_and_explained(rated, as_admin):
     assert (first["subject"], first["photos"]) == ("s01", "2")
     assert float(first["machine_median"]) == np.median([int(row["auto_type"]) for row in rows])
     assert 0.5 < float(rows[0]["dawid_skene_confidence"]) <= 1
-    headers = [next(table(Results(rated))) for table in exports.ROUND_TABLES.values()]
+    headers = [next(table(Results(rated))) for table in tables.ROUND_TABLES.values()]
     columns = {
         *(c for header in headers for c in header),
         *(row["column"] for row in build.read_csv(found["codebook.csv"])),

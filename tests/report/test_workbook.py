@@ -3,7 +3,7 @@ import io
 import openpyxl
 from django.urls import reverse
 
-from annotator import workbook
+from annotator.results.exports import workbook
 from automation.analysis import runs
 from ratings.photos import metadata
 from ratings.reading.rating_tables import Columns, read_ratings

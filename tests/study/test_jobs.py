@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 import greycard
-from annotator import demo
+from annotator.services import demo
 from automation.analysis import analysing, overview, pictures, runs
 from automation.models import Analysis
 from automation.queue import jobs, priority, sweeper

@@ -8,8 +8,9 @@ import numpy as np
 from django.utils import timezone
 from PIL import Image
 
-from annotator import demo, exports
-from annotator.results import Results
+from annotator.results.exports import tables
+from annotator.results.rows import Results
+from annotator.services import demo
 from automation.analysis import pictures, runs
 from automation.queue import jobs
 from automation.vision.settings import Settings
@@ -123,4 +124,4 @@ def body(response):
 
 def table(round, name="consensus"):
     round.refresh_from_db()
-    return read_csv("".join(csv_text(exports.ROUND_TABLES[name](Results(round)))))
+    return read_csv("".join(csv_text(tables.ROUND_TABLES[name](Results(round)))))

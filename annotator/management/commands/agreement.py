@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from django.core.management.base import CommandParser
 
-from annotator.management import base
+from annotator.management import base, rating_tables
 from ratings.scales import SCALES
 from ratings.stats import agreement
 from ratings.stats.bootstrap import RESAMPLES, Array, Bootstrap
@@ -15,11 +15,11 @@ class Command(base.Command):
     help = "Agreement statistics of a table of ratings. Needs no database."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        base.add_rating_table_options(parser)
+        rating_tables.add_rating_table_options(parser)
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        table, k = base.read_rating_table(self, options), SCALES[options["scale"]].size
+        table, k = rating_tables.read_rating_table(self, options), SCALES[options["scale"]].size
         ratings = np.array(
             [[votes.get(rater, 0) for rater in table.raters] for votes in table.by_image.values()],
             np.int8,

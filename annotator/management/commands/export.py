@@ -5,12 +5,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotator import archives, backups, exports, workbook
 from annotator.management import base, database
-from annotator.report import matching
-from annotator.report.data import Data
-from annotator.report.report import Report
-from annotator.results import Results
+from annotator.results.exports import archives, tables, workbook
+from annotator.results.report import matching
+from annotator.results.report.data import Data
+from annotator.results.report.report import Report
+from annotator.results.rows import Results
+from annotator.services import backups
 from automation.analysis import overview
 from ratings.errors import GreycardError
 from ratings.models import Round, Study
@@ -18,16 +19,16 @@ from ratings.writing import csv_text
 
 
 class Command(base.Command):
-    help = "Print one of a round's tables as CSV, or write its tables or archives to files."
+    help = "Print one of a round's by_name as CSV, or write its by_name or archives to files."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("round", nargs="?", help="its name or id, if there are several")
         parser.add_argument("--study", help="its name or id")
-        parser.add_argument("--table", choices=[*exports.ROUND_TABLES, "automated", "pairs"])
+        parser.add_argument("--table", choices=[*tables.ROUND_TABLES, "automated", "pairs"])
         parser.add_argument("--run", type=int, metavar="ID", help="default: the set's current run")
         parser.add_argument("--out", type=Path, metavar="DIR", help="write every table here")
-        parser.add_argument("--xlsx", type=Path, metavar="FILE", help="the tables as a workbook")
-        parser.add_argument("--zip", type=Path, metavar="FILE", help="tables, report and methods")
+        parser.add_argument("--xlsx", type=Path, metavar="FILE", help="the by_name as a workbook")
+        parser.add_argument("--zip", type=Path, metavar="FILE", help="by_name, report and methods")
         parser.add_argument(
             "--by", metavar="NAME", help="the column or question to split its report by"
         )
@@ -62,21 +63,21 @@ class Command(base.Command):
             self._tables(results, options["table"], options["out"])
 
     def _tables(self, results: Results, wanted: str | None, folder: Path | None) -> None:
-        tables = {name: table(results) for name, table in exports.ROUND_TABLES.items()}
+        by_name = {name: table(results) for name, table in tables.ROUND_TABLES.items()}
         if results.run:
-            tables["automated"] = exports.automated(results.run, results.round)
+            by_name["automated"] = tables.automated(results.run, results.round)
         if (wanted == "pairs" or folder) and (sample := matching.sample_for(Data.load(results))):
-            tables["pairs"] = exports.pairs(sample)
-        if wanted and wanted not in tables:
+            by_name["pairs"] = tables.pairs(sample)
+        if wanted and wanted not in by_name:
             lacks = "sample of pairs" if wanted == "pairs" else "photo files to analyse"
             raise GreycardError(f"There is no {wanted}.csv, as the round's set has no {lacks}.")
-        names = [wanted] if wanted else list(tables) if folder else ["consensus"]
+        names = [wanted] if wanted else list(by_name) if folder else ["consensus"]
         results.round.study.log(None, "exported", round=results.round.pk, tables=names)
         for name in names:
             if folder:
-                self._write(folder / f"{name}.csv", map(str.encode, csv_text(tables[name])))
+                self._write(folder / f"{name}.csv", map(str.encode, csv_text(by_name[name])))
             else:
-                self.write_csv(tables[name])
+                self.write_csv(by_name[name])
 
     def _archives(self, results: Results, options: dict[str, Any]) -> None:
         round = results.round

@@ -5,8 +5,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from annotator import exports
-from annotator.management import base, database
+from annotator.management import analysis_options, base, database
+from annotator.results.exports import tables
 from automation.analysis import runs
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
@@ -25,7 +25,7 @@ class Command(base.Command):
         )
         base.add_study_options(parser)
         parser.add_argument("--set", help="the image set's name (default: the first path's)")
-        base.add_analysis_options(parser)
+        analysis_options.add_analysis_options(parser)
         parser.add_argument(
             "--boxes",
             dest="faces",
@@ -68,7 +68,7 @@ class Command(base.Command):
     def _image_set(self, options: dict[str, Any]) -> ImageSet:
         study, is_new = database.find_or_create_study(options["study"], options["admin"])
         name = options["set"] or sources.clean_name(options["paths"][0].resolve().stem)
-        given = base.given_settings(options)
+        given = analysis_options.given_settings(options)
         image_set = study.image_sets.filter(name=name[:200]).first()
         if image_set is None:
             image_set = runs.create_image_set(study, name[:200], Settings(**given), None)
@@ -86,7 +86,7 @@ class Command(base.Command):
 
     def _upload(self, upload: Upload, found: list[sources.Source]) -> None:
         runs.add_files(upload, found, base.Ticker(self, len(found), "files"))
-        self.write_csv(exports.upload_report(upload))
+        self.write_csv(tables.upload_report(upload))
         counts = upload.counts()
         self.say(", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) + ".")
         if not counts["added"] + counts["skipped"]:

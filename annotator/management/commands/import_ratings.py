@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from annotator.management import base, database
+from annotator.management import base, database, rating_tables
 from ratings.reading.sources import clean_name
 from ratings.rounds import importing
 
@@ -12,7 +12,7 @@ class Command(base.Command):
     help = "Bring in ratings made elsewhere as a closed round, and print its id."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        base.add_rating_table_options(parser)
+        rating_tables.add_rating_table_options(parser)
         base.add_study_options(parser)
         parser.add_argument(
             "--set", help="the image set that has the photos; without it, names only"
@@ -20,7 +20,7 @@ class Command(base.Command):
         parser.add_argument("--round", help="the new round's name (default: the file's)")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        ratings = base.read_rating_table(self, options)
+        ratings = rating_tables.read_rating_table(self, options)
         name = (options["round"] or clean_name(options["file"].stem))[:200]
         database.prepare()
         with transaction.atomic():

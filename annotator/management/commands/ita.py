@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotator.management import base
+from annotator.management import analysis_options, base
 from automation.vision import batch, model_files
 from automation.vision.advice import advise
 from automation.vision.ranges import parse_ranges
@@ -22,7 +22,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
-        base.add_analysis_options(parser)
+        analysis_options.add_analysis_options(parser)
         parser.add_argument("--masks", type=Path, metavar="DIR", help="write each skin mask here")
         parser.add_argument(
             "--workers", type=base.positive, metavar="N", help="default: one a core"
@@ -31,7 +31,7 @@ class Command(base.Command):
         parser.add_argument("--models", type=Path, metavar="DIR", help="the published weights")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        settings = Settings(**base.given_settings(options))
+        settings = Settings(**analysis_options.given_settings(options))
         ranges = parse_ranges(options["ranges"] or "paper")
         model_files.require(settings.engine, options["models"])
         names, paths = _find_files(options["paths"])

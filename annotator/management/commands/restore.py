@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotator import backups
 from annotator.management import base, database
+from annotator.services import backups
 
 
 class Command(base.Command):

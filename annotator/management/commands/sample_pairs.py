@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotator import exports
 from annotator.management import base, database
+from annotator.results.exports import tables
 from automation.models import Embedding, Job, Matcher, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
@@ -73,7 +73,7 @@ class Command(base.Command):
             self.say(
                 f"Draft round {samples.create_rounds(sample, None)[0].pk} has the drawn photos."
             )
-        self.write_csv(exports.pairs(sample))
+        self.write_csv(tables.pairs(sample))
 
     def _matcher(self, image_set: ImageSet, options: dict[str, Any]) -> Matcher:
         path = options["embeddings"] or options["scores"]

@@ -9,8 +9,8 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 from django.urls import reverse
 
-from annotator import accounts, demo, server
-from annotator.management import base, database
+from annotator.management import base, database, server
+from annotator.services import accounts, demo
 from automation.vision.batch import usable_cores
 from ratings.errors import GreycardError
 from ratings.models import Study

@@ -7,8 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from annotator import server
-from annotator.management import base, database
+from annotator.management import base, database, server
 from automation.queue import worker
 from automation.vision.engine import use_one_thread
 from ratings.errors import GreycardError

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from annotator.report import charts
-from annotator.report.data import Data
-from annotator.report.figures import (
+from annotator.results.charts import report_charts
+from annotator.results.report.data import Data
+from annotator.results.report.figures import (
     Figure,
     PhotoLink,
     Section,
@@ -56,7 +56,7 @@ def _unanimity(data: Data) -> Figure:
         "Each photo with two or more ratings is counted once, by how many of them name one type.",
         ("Outcome", "Photos", "Share"),
         [(label, f"{count:,}", share_of(count, total)) for label, count in counts.items()],
-        charts.bars("Photos by how far their raters agree", counts),
+        report_charts.bars("Photos by how far their raters agree", counts),
         undefined="" if total else NEEDS_TWO,
     )
     others = {
@@ -82,7 +82,7 @@ def _coefficients(found: dict[str, Estimate]) -> Figure:
         ("Measure", "Value (95% interval)"),
         [(name, written(estimate)) for name, estimate in named]
         + [(name, written(found[key], percent)) for key, name in SHARES.items()],
-        charts.intervals("Agreement beyond chance", named, (0, 1)),
+        report_charts.intervals("Agreement beyond chance", named, (0, 1)),
     )
 
 
@@ -121,7 +121,7 @@ def _reliability(data: Data, single: Estimate) -> Figure:
         rows.append((f"Raters needed for {target}", text if single.value > 0 else unreachable))
     figure.rows = rows
     sizes = [(counted(count, "rater"), of(count)) for count in (1, 2, 3, 5, 7)]
-    figure.chart = charts.intervals("Reliability by number of raters", sizes, (0, 1))
+    figure.chart = report_charts.intervals("Reliability by number of raters", sizes, (0, 1))
     return figure
 
 
@@ -151,7 +151,7 @@ def _pairs(data: Data) -> Figure:
         "On the photos that both typed: how often they chose the same type, or a neighbouring one.",
         ("Raters", "Photos", "Same", "Within one", "Cohen's kappa, quadratic"),
         rows,
-        charts.intervals("Photos given the same type", drawn, (0, 1), "{:.0%}".format),
+        report_charts.intervals("Photos given the same type", drawn, (0, 1), "{:.0%}".format),
         [f"The {MOST_PAIRS} of {len(pairs):,} pairs that share most photos."]
         * (len(pairs) > MOST_PAIRS),
         "" if pairs else NEEDS_TWO,
@@ -216,7 +216,9 @@ def _second_consensus(data: Data) -> Figure:
             ),
             ("Photos under 0.8 confidence", f"{(fit.confidence[rated] < 0.8).sum():,}"),
         ],
-        charts.grid("The two consensuses", data.scale, table, "Majority or median", "Dawid-Skene"),
+        report_charts.grid(
+            "The two consensuses", data.scale, table, "Majority or median", "Dawid-Skene"
+        ),
         ["Its confidence is the model's own, and runs high when each rater has few ratings."],
         "" if (data.counts.sum(1) >= 2).any() else NEEDS_TWO,
     )

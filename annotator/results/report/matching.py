@@ -6,9 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotator.report import charts
-from annotator.report.data import NO_VALUE, Data, groups_of
-from annotator.report.figures import Figure, Section, percent, points, signed, verdict, written
+from annotator.results.charts import report_charts
+from annotator.results.report.data import NO_VALUE, Data, groups_of
+from annotator.results.report.figures import (
+    Figure,
+    Section,
+    percent,
+    points,
+    signed,
+    verdict,
+    written,
+)
 from automation.models import Job, Matcher, Pair, Run, Sample
 from automation.pairs import samples
 from ratings.errors import GreycardError
@@ -101,7 +109,7 @@ def _regions(cohort: _Cohort, tones: Array, scale: Scale, by: str) -> list[Figur
             ),
             ("Region", *scale.labels, "No type"),
             [(name, *map("{:,}".format, [*some[1:], some[0]])) for name, some in counts.items()],
-            charts.stacked(
+            report_charts.stacked(
                 "Photos' types in each region", scale, [(n, c[1:]) for n, c in counts.items()]
             ),
             [
@@ -127,7 +135,7 @@ def _regions(cohort: _Cohort, tones: Array, scale: Scale, by: str) -> list[Figur
                 )
                 for name, (seen, chance, excess) in same.items()
             ],
-            charts.intervals(
+            report_charts.intervals(
                 "Same-tone pairs over chance, in points",
                 [(n, e[2]) for n, e in same.items()],
                 None,
@@ -145,7 +153,7 @@ def _regions(cohort: _Cohort, tones: Array, scale: Scale, by: str) -> list[Figur
                 (label, *map("{:,}".format, row))
                 for label, row in zip(scale.labels, matrix, strict=True)
             ],
-            charts.grid(
+            report_charts.grid(
                 f"Tone pairs in the {name}", scale, matrix, "Lighter photo", "Darker photo"
             ),
         )
@@ -203,7 +211,7 @@ def _rates(cohort: _Cohort, tones: Array, scale: Scale, groups: dict[str, Array]
                 ),
                 ("Pairs of", "Errors", "Pairs", "Subjects", "Rate"),
                 rows,
-                charts.intervals(
+                report_charts.intervals(
                     f"{name} rate",
                     [(label, r.estimate) for label, r in found if r.errors],
                     (0, 1e-9),

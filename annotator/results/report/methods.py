@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from annotator.report import machine, matching
-from annotator.report.figures import counted
-from annotator.report.report import Report, is_anchored
+from annotator.results.report import machine, matching
+from annotator.results.report.figures import counted
+from annotator.results.report.report import Report, is_anchored
 from automation.analysis import overview
 from automation.models import RoundSource, Run
 from automation.pairs import samples

@@ -18,7 +18,7 @@ from ratings.reading import sources
 from ratings.reading.tables import read_table_file
 from ratings.rounds import roster
 
-FOLDER = Path(__file__).with_name("demo_photos")
+FOLDER = Path(__file__).parents[1] / "demo_photos"
 DESCRIPTION = (
     "Composite faces of nobody, on 18% grey under varied light. The three raters are simulated:"
     " each gives the type that the face was made to have, with a bias and some noise."

@@ -14,10 +14,10 @@ from typing import Any
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-from annotator import codebook, exports
-from annotator.report import matching, methods
-from annotator.report.report import Report
-from annotator.results import Results
+from annotator.results.exports import codebook, tables
+from annotator.results.report import matching, methods
+from annotator.results.report.report import Report
+from annotator.results.rows import Results
 from automation.analysis import overview
 from automation.models import RoundSource, Run
 from greycard import __version__
@@ -60,9 +60,9 @@ def zipped(members: Members) -> Iterator[bytes]:
     yield sink.drain()
 
 
-def _with_codebook(tables: Mapping[str, exports.Rows]) -> Members:
+def _with_codebook(by_name: Mapping[str, tables.Rows]) -> Members:
     headers = {}
-    for name, rows in tables.items():
+    for name, rows in by_name.items():
         headers[name] = next(rows)
         yield name, csv_text(chain([headers[name]], rows))
     yield "codebook.csv", csv_text(codebook.rows(headers))
@@ -102,10 +102,10 @@ def everything(report: Report) -> Iterator[bytes]:
 
 
 def _everything(report: Report) -> Members:
-    tables = {f"{name}.csv": rows for name, rows in exports.for_researchers(report.results).items()}
+    by_name = {f"{name}.csv": rows for name, rows in tables.for_researchers(report.results).items()}
     if sample := matching.sample_for(report.whole):
-        tables["pairs.csv"] = exports.pairs(sample)
-    yield from _with_codebook(tables)
+        by_name["pairs.csv"] = tables.pairs(sample)
+    yield from _with_codebook(by_name)
     yield from _descriptions(report)
     yield "report.html", [standalone_report(report)]
 
@@ -129,7 +129,7 @@ def for_publishing(
             f"The set has no column “{unknown[0]}”. Its columns are: {', '.join(known)}."
         )
     raters = sorted(results.raters, key=lambda rater: rater.code)
-    tables = {
+    by_name = {
         "votes.csv": _votes(results, [column for column in known if column in columns], with_names),
         "raters.csv": iter(
             [("rater", "rater_kind", "blind"), *((r.code, r.kind, r.known_blind) for r in raters)]
@@ -140,14 +140,14 @@ def for_publishing(
         warning = [
             ("WARNING.txt", ["The file names in votes.csv seem to identify the people shown.\n"])
         ]
-    return zipped(chain(_with_codebook(tables), _descriptions(Report(results), columns), warning))
+    return zipped(chain(_with_codebook(by_name), _descriptions(Report(results), columns), warning))
 
 
-def _votes(results: Results, columns: list[str], with_names: bool) -> exports.Rows:
+def _votes(results: Results, columns: list[str], with_names: bool) -> tables.Rows:
     raters = sorted(results.raters, key=lambda rater: rater.code)
     first = ["photo", "checksum", *["image"] * with_names]
     last = [*(f"rater_{rater.code}" for rater in raters), "consensus", "rule", "n"]
-    yield [*first, *exports.beside(columns, [*first, *last]), *last]
+    yield [*first, *tables.beside(columns, [*first, *last]), *last]
     # By checksum, as the order of upload can give away names or cohorts.
     items = (
         results.round.items.to_rate()

@@ -88,7 +88,7 @@ class Supervisor(threading.Thread):
         return subprocess.Popen(
             [sys.executable, "-m", "annotator", *arguments],
             stdin=subprocess.PIPE,  # see `end_with_supervisor`
-            cwd=Path(__file__).resolve().parents[1],
+            cwd=Path(__file__).resolve().parents[2],
             env=os.environ | {"GREYCARD_DATA": str(settings.DATA)},
             # Ctrl-C is for this process to act on. A new session would do that too, but Linux
             # then gives it a CPU share of its own, whatever its niceness.

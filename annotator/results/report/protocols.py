@@ -6,9 +6,17 @@ from collections.abc import Sequence
 
 from django.db.models import Min
 
-from annotator.report import charts
-from annotator.report.data import Data
-from annotator.report.figures import Figure, Section, percent, points, signed, verdict, written
+from annotator.results.charts import report_charts
+from annotator.results.report.data import Data
+from annotator.results.report.figures import (
+    Figure,
+    Section,
+    percent,
+    points,
+    signed,
+    verdict,
+    written,
+)
 from ratings.models import Rating, Round
 from ratings.stats import comparisons
 
@@ -56,7 +64,9 @@ def _against(data: Data, other: Data) -> Figure:
         ),
         ("Measure", "This round", "That round", "Difference (points)", "Agrees more"),
         rows,
-        charts.intervals("This round minus that one, in percentage points", drawn, None, points),
+        report_charts.intervals(
+            "This round minus that one, in percentage points", drawn, None, points
+        ),
         [
             _caveat(data.round, other.round, common),
             f"On the {difference.features[:, 1].sum():,.0f} photos rated twice in both rounds"

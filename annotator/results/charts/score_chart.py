@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 
-from annotator.svg import ACCENT, INK, MUTED, Canvas, axis, ticks_around
+from annotator.results.charts.svg import ACCENT, INK, MUTED, Canvas, axis, ticks_around
 
 WIDTH, HEIGHT, LEFT, TOP, FOOT = 720, 280, 52, 40, 44
 

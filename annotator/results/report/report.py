@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from annotator.report import groups, machine, matching, people, protocols, raters, subjects
-from annotator.report.data import Data
-from annotator.report.figures import Section, counted, in_two_parts, percent
-from annotator.results import Results
+from annotator.results.report import groups, machine, matching, people, protocols, raters, subjects
+from annotator.results.report.data import Data
+from annotator.results.report.figures import Section, counted, in_two_parts, percent
+from annotator.results.rows import Results
 from automation.analysis import overview
 from automation.models import RoundSource
 from ratings.errors import GreycardError

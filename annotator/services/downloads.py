@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from annotator import access, archives, exports, workbook
-from annotator.report.report import Report
-from annotator.results import Results
+from annotator import access
+from annotator.results.exports import archives, tables, workbook
+from annotator.results.report.report import Report
+from annotator.results.rows import Results
 from ratings.models import Role, Round
 from ratings.writing import csv_text
 
-NAMES = [*(f"{table}.csv" for table in exports.ROUND_TABLES), "results.zip", "results.xlsx"]
+NAMES = [*(f"{table}.csv" for table in tables.ROUND_TABLES), "results.zip", "results.xlsx"]
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
@@ -35,7 +36,7 @@ def of_round(
     round, table = results.round, name.partition(".")[0]
     if name not in NAMES:
         raise Http404
-    if table in exports.ADMIN_TABLES:
+    if table in tables.ADMIN_TABLES:
         access.load(request, Round, round.pk, Role.ADMIN)
     round.study.log(access.user_of(request), "exported", round=round.pk, tables=[name])
     if name.endswith(".zip"):
@@ -45,4 +46,4 @@ def of_round(
         workbook.write(results, file)
         file.seek(0)
         return as_download(FileResponse(file, content_type=_XLSX), name)
-    return csv_response(exports.ROUND_TABLES[table](results), name)
+    return csv_response(tables.ROUND_TABLES[table](results), name)

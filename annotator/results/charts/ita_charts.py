@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from django.utils.safestring import SafeString
 
-from annotator.svg import ACCENT, INK, MUTED, Axis, Canvas, axis, ink_on, round_ticks
+from annotator.results.charts.svg import ACCENT, INK, MUTED, Axis, Canvas, axis, ink_on, round_ticks
 from automation.vision.ranges import Ranges
 
 LIMIT, BIN = 90, 5

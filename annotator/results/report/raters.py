@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from annotator.report import charts
-from annotator.report.data import Data
-from annotator.report.figures import (
+from annotator.results.charts import report_charts
+from annotator.results.report.data import Data
+from annotator.results.report.figures import (
     Figure,
     Section,
     name_of,
@@ -45,7 +45,7 @@ def _distributions(data: Data, others: Sequence[Data]) -> Figure:
             (label, *(f"{count:,}" for count in counts), f"{(own < 0).sum():,}")
             for (label, counts), (_, own) in zip(counted, columns, strict=True)
         ],
-        charts.stacked(
+        report_charts.stacked(
             "Share of ratings, by type", data.scale, [row for row in counted if row[1].any()]
         ),
         undefined="" if data.ratings.any() else "nothing has been rated",
@@ -85,7 +85,7 @@ def _raters(data: Data) -> Figure:
             "Median time",
         ),
         rows,
-        charts.intervals("Types darker than the other raters", drawn, None, signed),
+        report_charts.intervals("Types darker than the other raters", drawn, None, signed),
         undefined="" if rows else "the round has no raters",
     )
 

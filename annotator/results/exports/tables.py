@@ -6,9 +6,9 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
-from annotator.report.data import Data
-from annotator.report.subjects import by_subject
-from annotator.results import Machine, Results, machines
+from annotator.results.report.data import Data
+from annotator.results.report.subjects import by_subject
+from annotator.results.rows import Machine, Results, machines
 from automation.models import Pair, Run, Sample
 from automation.vision import result as vision
 from ratings.batching import batched

@@ -6,9 +6,9 @@ from collections import Counter
 
 import numpy as np
 
-from annotator.report import charts
-from annotator.report.data import Data
-from annotator.report.figures import (
+from annotator.results.charts import report_charts
+from annotator.results.report.data import Data
+from annotator.results.report.figures import (
     Figure,
     Section,
     counted,
@@ -60,7 +60,7 @@ def _apart(data: Data) -> Figure:
         "How many types the automated rating is from the consensus, on photos that have both.",
         ("Distance", "Photos", "Share"),
         [(label, f"{count:,}", share_of(count, total)) for label, count in counts.items()],
-        charts.bars("Distance of the automated type from the consensus", counts),
+        report_charts.bars("Distance of the automated type from the consensus", counts),
         [f"The same on {written(same, percent)}; within one type on {written(near, percent)}."]
         + [f"Tied or unrated, so not counted: {counted(unfused, 'photo')}."] * (unfused > 0),
         "" if total else _why_none(data),
@@ -78,7 +78,7 @@ def _confusion(data: Data) -> Figure:
             (label, *map("{:,}".format, row))
             for label, row in zip(data.scale.labels, table, strict=True)
         ],
-        charts.grid(
+        report_charts.grid(
             "Automated type against consensus", data.scale, table, "Consensus", "Automated"
         ),
         undefined="" if table.any() else _why_none(data),
@@ -143,7 +143,9 @@ def _ita_by_type(data: Data, ranges: Ranges) -> Figure:
         "Boxes hold the middle half of each type's photos; if the cuts fit, each sits between two.",
         ("Consensus", "Photos", "5%", "25%", "Median", "75%", "95%"),
         rows,
-        charts.ita_by_type(f"ITA by consensus type, with the {ranges.name} cuts", angles, ranges),
+        report_charts.ita_by_type(
+            f"ITA by consensus type, with the {ranges.name} cuts", angles, ranges
+        ),
         undefined="" if np.isfinite(data.ita).any() else "no photo has an ITA",
     )
 
@@ -233,7 +235,7 @@ def _fair_test(data: Data, machine: Array, slug: str, title: str) -> Figure:
             "Better",
         ),
         rows,
-        charts.intervals("Machine minus rater, in percentage points", drawn, None, points),
+        report_charts.intervals("Machine minus rater, in percentage points", drawn, None, points),
         undefined="" if rows else "no photo has two ratings and an automated type",
     )
 

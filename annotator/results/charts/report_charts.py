@@ -8,9 +8,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from django.utils.safestring import SafeString
 
-from annotator import ita_charts
-from annotator.report.figures import Style, number, percent
-from annotator.svg import ACCENT, INK, MUTED, RULE, Canvas, axis, ink_on, ticks_around
+from annotator.results.charts import ita_charts
+from annotator.results.charts.svg import (
+    ACCENT,
+    INK,
+    MUTED,
+    RULE,
+    Canvas,
+    axis,
+    ink_on,
+    ticks_around,
+)
+from annotator.results.report.figures import Style, number, percent
 from automation.vision.ranges import Ranges
 from ratings.scales import Scale
 from ratings.stats.bootstrap import Array, Estimate

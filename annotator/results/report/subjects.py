@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annotator.report import charts
-from annotator.report.data import Data
-from annotator.report.figures import Figure, Section, counted, share_of
+from annotator.results.charts import report_charts
+from annotator.results.report.data import Data
+from annotator.results.report.figures import Figure, Section, counted, share_of
 
 
 class Tone(NamedTuple):
@@ -84,7 +84,7 @@ def sections(data: Data) -> list[Section]:
         for name, seen in spreads.items()
         if totals[name]
     ]
-    figure.chart = charts.stacked(
+    figure.chart = report_charts.stacked(
         "Subjects' median types", data.scale, [(n, medians[n]) for n in totals]
     )
     if uncalibrated := int((np.isfinite(data.ita) & ~data.calibrated).sum()):

@@ -6,9 +6,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from annotator.report import charts, machine, people
-from annotator.report.data import Data
-from annotator.report.figures import Figure, Section, percent, share_of, written
+from annotator.results.charts import report_charts
+from annotator.results.report import machine, people
+from annotator.results.report.data import Data
+from annotator.results.report.figures import Figure, Section, percent, share_of, written
 from ratings.stats import agreement
 
 
@@ -63,7 +64,7 @@ def section(label: str, groups: dict[str, Data], whole: Data) -> Section:
                 (name, *map("{:,}".format, counts), f"{len(groups[name].photos) - counts.sum():,}")
                 for name, counts in tones
             ],
-            charts.stacked("Consensus types in each group", scale, tones),
+            report_charts.stacked("Consensus types in each group", scale, tones),
             undefined="" if groups else "there is nothing to split",
         ),
     ]

@@ -9,8 +9,8 @@ from typing import IO, Any
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
-from annotator import codebook, exports
-from annotator.results import Results
+from annotator.results.exports import codebook, tables
+from annotator.results.rows import Results
 from ratings.errors import GreycardError
 from ratings.models import Rating
 
@@ -23,14 +23,14 @@ def write(results: Results, file: IO[bytes]) -> None:
     if max(round.items.count(), Rating.objects.in_round(round).current().count()) > MOST_ROWS:
         raise GreycardError("The round has more rows than a spreadsheet holds. Use the CSV files.")
     book, headers = Workbook(write_only=True), {}
-    for name, rows in exports.for_researchers(results).items():
+    for name, rows in tables.for_researchers(results).items():
         headers[name] = next(rows)
         _add_sheet(book, name, chain([headers[name]], rows))
     _add_sheet(book, "codebook", codebook.rows(headers))
     book.save(file)
 
 
-def _add_sheet(book: Workbook, name: str, rows: exports.Rows) -> None:
+def _add_sheet(book: Workbook, name: str, rows: tables.Rows) -> None:
     sheet = book.create_sheet(name)
     sheet.freeze_panes = "B2"
     sheet.column_dimensions["A"].width = 28

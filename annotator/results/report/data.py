@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from annotator.results import Results
+from annotator.results.rows import Results
 from automation.models import Run
 from ratings.errors import GreycardError
 from ratings.models import Photo, Rater, Round
