@@ -235,8 +235,8 @@ def test_the_archive_is_whole_stable_and_explained(rated, as_admin):
     url = reverse("round-archive", args=[rated.pk]) + "?by=column:light"
     found = members(as_admin.get(url))
     assert build.body(as_admin.get(url)) == build.body(as_admin.get(url))
-    tables = ["consensus.csv", "ratings.csv", "subjects.csv", "automated.csv", "codebook.csv"]
-    assert list(found) == [*tables, "protocol.json", "methods.txt", "report.html"]
+    names = ["consensus.csv", "ratings.csv", "subjects.csv", "automated.csv", "codebook.csv"]
+    assert list(found) == [*names, "protocol.json", "methods.txt", "report.html"]
     assert not re.search(r"<img|<link|<script|href=|data:image", found["report.html"])
     assert "Split by light" in found["report.html"]
     assert json.loads(found["protocol.json"])["analysis"]["correction"] == "grey"

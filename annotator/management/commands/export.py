@@ -19,7 +19,7 @@ from ratings.writing import csv_text
 
 
 class Command(base.Command):
-    help = "Print one of a round's by_name as CSV, or write its by_name or archives to files."
+    help = "Print one of a round's tables as CSV, or write its tables or archives to files."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("round", nargs="?", help="its name or id, if there are several")
@@ -27,8 +27,8 @@ class Command(base.Command):
         parser.add_argument("--table", choices=[*tables.ROUND_TABLES, "automated", "pairs"])
         parser.add_argument("--run", type=int, metavar="ID", help="default: the set's current run")
         parser.add_argument("--out", type=Path, metavar="DIR", help="write every table here")
-        parser.add_argument("--xlsx", type=Path, metavar="FILE", help="the by_name as a workbook")
-        parser.add_argument("--zip", type=Path, metavar="FILE", help="by_name, report and methods")
+        parser.add_argument("--xlsx", type=Path, metavar="FILE", help="the tables as a workbook")
+        parser.add_argument("--zip", type=Path, metavar="FILE", help="tables, report and methods")
         parser.add_argument(
             "--by", metavar="NAME", help="the column or question to split its report by"
         )
