@@ -6,9 +6,8 @@ class AnnotatorConfig(AppConfig):
     name = "annotator"
 
     def ready(self) -> None:
-        from annotator.services import erasure
-        from automation.queue import kinds
+        from annotator.services import registration  # it imports models, which load only now
 
-        kinds.REPAIRS.append(erasure.remove_doomed_files)
+        registration.register()
         if settings.REDIS_URL:
             from annotator import celery  # noqa: F401

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.core.exceptions import ObjectDoesNotExist
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.template.loader import render_to_string
 
 from annotator.pages.errors import not_found
+from ratings.errors import GoneError
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:;"
@@ -33,7 +33,7 @@ class Protect:
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         """A database that is away, a full disk and a thing erased in mid-request are not bugs."""
-        if isinstance(error, ObjectDoesNotExist):
+        if isinstance(error, GoneError):
             return not_found(request, error)
         if _is_disk_full(error):
             text, status = "The server's disk is full. Free some space and try again.", 507

@@ -2,6 +2,9 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from automation.models import Job
+from ratings.models import Study
+
 
 class ApiToken(models.Model):
     """Only its hash is stored, so a copy of the database gives no way in."""
@@ -13,3 +16,23 @@ class ApiToken(models.Model):
 
     class Meta:
         ordering = ("id",)
+
+
+class Operation(Job):
+    """Work that can take too long for one transaction. See `annotator.services.operations`."""
+
+    study = models.ForeignKey(Study, models.SET_NULL, null=True, related_name="operations")
+    actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    kind = models.CharField(max_length=32)
+    arguments = models.JSONField(default=dict)  # ids and settings, never names
+    file = models.CharField(max_length=200, blank=True)  # an import's table, or a finished export
+    progress = models.FloatField(default=0)
+    next_path = models.TextField(blank=True)  # the page to go on to
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("id",)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in (Job.State.DONE, Job.State.FAILED)

@@ -6,7 +6,7 @@ from automation.analysis import analysing, pictures, runs
 from automation.models import Analysis, Embedding, Job, Sample
 from automation.pairs import matchers, samples
 from automation.queue import kinds
-from automation.queue.kinds import Kind, Outcome
+from automation.queue.kinds import Kind
 
 
 def register() -> None:
@@ -17,11 +17,11 @@ def register() -> None:
     kinds.register(
         Kind(
             Analysis,
-            lambda analysis, _: Outcome(analysing.analyse(analysis)),
+            lambda analysis, _: analysing.analyse(analysis),
             rank=2,
             afterwards=pictures.supply_rounds_with,
         )
     )
-    kinds.register(Kind(Embedding, lambda job, _: Outcome({"vector": matchers.embed(job)}), rank=3))
+    kinds.register(Kind(Embedding, lambda job, _: {"vector": matchers.embed(job)}, rank=3))
     kinds.IDLE_WORK.append(pictures.draw_ahead)
-    kinds.REPAIRS.extend([runs.enqueue_active, pictures.supply_open_rounds])
+    kinds.REPAIRS.extend([runs.enqueue_active, pictures.prepare_open_rounds])

@@ -44,23 +44,23 @@ def sitters(london: Path, split: str) -> list[Sitter]:
     return [Sitter(london / split / row["image"], float(row["ita"])) for row in rows]
 
 
-def against_outline(sitter: Sitter, engine: str = "builtin") -> tuple[float, float]:
+def against_outline(visit: Sitter, engine: str = "builtin") -> tuple[float, float]:
     """Skin IoU, and the ITA's distance from the reference."""
-    found = examine(sitter.photo.read_bytes(), load_engine(engine), Settings(engine=engine))
+    found = examine(visit.photo.read_bytes(), load_engine(engine), Settings(engine=engine))
     ours = np.asarray(found.skin_mask()) > 0
     theirs = (
-        np.asarray(Image.open(sitter.photo.parents[1] / "skin-masks" / f"{sitter.photo.stem}.png"))
+        np.asarray(Image.open(visit.photo.parents[1] / "skin-masks" / f"{visit.photo.stem}.png"))
         > 0
     )
-    error = np.inf if found.result.ita is None else abs(found.result.ita - sitter.ita)
+    error = np.inf if found.result.ita is None else abs(found.result.ita - visit.ita)
     return float((ours & theirs).sum() / (ours | theirs).sum()), error
 
 
-def recovery(sitter: Sitter, casts: int, engine: str = "builtin") -> list[float]:
+def recovery(visit: Sitter, casts: int, engine: str = "builtin") -> list[float]:
     """The ITA's error after `grey` undoes each bad light; infinite if it does not."""
-    rng = np.random.default_rng(int(sitter.photo.name[:3]))
-    walled = walls.on_grey_wall(sitter.pixels(), rng)
-    truth = greycard.rate(sitter.photo, engine=engine).ita
+    rng = np.random.default_rng(int(visit.photo.name[:3]))
+    walled = walls.on_grey_wall(visit.pixels(), rng)
+    truth = greycard.rate(visit.photo, engine=engine).ita
     errors = []
     for cast in range(casts):
         # Every other light is at a corner of the range.
@@ -93,17 +93,17 @@ def main() -> None:
         parser.error(f"{args.london} does not hold the London set; give --london")
 
     seen: dict[str, dict[str, list[float]]] = {band: defaultdict(list) for band in (*BANDS, "all")}
-    for sitter in sitters(args.london, args.split):
-        iou, error = against_outline(sitter, args.engine)
-        found = {"iou": [iou], "ita_error": [error], "recovery": recovery(sitter, 4, args.engine)}
+    for visit in sitters(args.london, args.split):
+        iou, error = against_outline(visit, args.engine)
+        found = {"iou": [iou], "ita_error": [error], "recovery": recovery(visit, 4, args.engine)}
         for smiling in (False, True):
-            for name, pixels in hardships(sitter.pixels(smiling)).items():
+            for name, pixels in hardships(visit.pixels(smiling)).items():
                 for strict in (False, True):
                     result = greycard.rate(pixels, strict=strict, engine=args.engine)
                     key = f"found_{name}" + "_strict" * strict
                     found.setdefault(key, []).append(result.landmarks is not None)
         for name, values in found.items():
-            seen[sitter.band][name] += values
+            seen[visit.band][name] += values
             seen["all"][name] += values
 
     def summary(values: dict[str, list[float]]) -> dict[str, object]:

@@ -1,7 +1,4 @@
-"""What the benchmarks share. The tests start their servers with it too.
-
-Imported under a Python that lacks Greycard's packages, it sets up .venv and starts again there.
-"""
+"""What the benchmarks share. The tests start their servers with it too."""
 
 from __future__ import annotations
 
@@ -30,13 +27,22 @@ ROOT = Path(__file__).resolve().parents[1]
 LONDON = Path(os.environ.get("GREYCARD_TEST_DATA", ROOT.parent / "shared" / "data")) / "london"
 T = TypeVar("T")
 
+
 sys.path.insert(0, str(ROOT))
-if not all(map(importlib.util.find_spec, ("axes", "playwright"))):
+
+
+def _start_again_in_venv() -> None:
+    """For a benchmark that was started by a Python which lacks Greycard's packages."""
     import run
 
-    run.make_venv()
-    run.install("dev")
+    if Path(sys.prefix) == Path(run.VENV) or not Path(run.PYTHON).exists():
+        sys.exit("The benchmarks need the test packages. Run python3 run.py test first.")
     sys.exit(subprocess.call([run.PYTHON, *sys.argv]))
+
+
+_is_benchmark = Path(sys.argv[0]).resolve().parent == ROOT / "benchmarks"
+if _is_benchmark and not all(map(importlib.util.find_spec, ("axes", "playwright"))):
+    _start_again_in_venv()
 
 
 def report(**figures: object) -> None:
@@ -137,10 +143,14 @@ class Server:
         self.process.send_signal(how)
         return self.process.wait(60)
 
-    def children(self, command: str = "worker") -> list[int]:
+    def children(self, word: str = "worker") -> list[int]:
+        """The child processes that have a word among their arguments."""
         lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
         pids = [int(pid) for listing in lists for pid in listing.read_text().split()]
-        return [pid for pid in pids if f"\0{command}\0" in Path(f"/proc/{pid}/cmdline").read_text()]
+        return [pid for pid in pids if f"\0{word}\0" in Path(f"/proc/{pid}/cmdline").read_text()]
+
+    def web_processes(self) -> list[int]:
+        return self.children("--multiprocessing-fork")
 
     def __enter__(self) -> Server:
         return self.start()

@@ -1,6 +1,8 @@
 """100 simulated raters at one rating a second each, for a minute, against `greycard serve`.
 
-A rating is its answer, its share of the top-ups, and the next picture, timed from when it was due.
+Each speaks as the desk does: an exchange every four seconds, or at once when its faces run low,
+and then the new pictures. A rating's time runs from when its exchange was due until the last of
+those pictures has come.
 The raters share the machine with the server. They come once the workers have drawn the round's
 pictures, or at once with --cold. Another run of analyses is queued throughout, unless --idle.
 """
@@ -32,25 +34,34 @@ READ_EVERY = 5  # seconds between a researcher's looks at the report
 
 def rate(rater: HttpRater, start: float, seconds: int) -> tuple[list[float], list[str], int]:
     """Each rating's time, the trials that were acknowledged, and the count of errors."""
-    times, acknowledged, errors = [], [], 0
+    times, acknowledged, errors = list[float](), [], 0
     rater.sit_down()
-    hand, first = rater.deal(), start + random.random()
-    # People are not in step, so their top-ups must not all fall in the same second.
-    hand = hand[: random.randint(rater.REFILL_AT + 1, len(hand))]
-    recount = random.randrange(rater.RECOUNT_EVERY)
+    hand = rater.exchange([])[1]
+    fetched = {trial["token"] for trial in hand if rater.request(trial["image"])}
+    # People are not in step, so their exchanges must not all fall in the same second.
+    first, sent = start + random.random(), -random.randint(1, rater.SEND_EVERY)
+    recount, waiting = random.randrange(rater.RECOUNT_EVERY), []
     for second in range(seconds):
         time.sleep(max(0.0, first + second - time.monotonic()))
         try:
-            errors += rater.answer(hand[0], random.randint(2, 4)) != "saved"
-            acknowledged.append(hand.pop(0)["token"])
-            if len(hand) <= rater.REFILL_AT:
-                hand = rater.deal()
-            rater.request(hand[0]["image"])
-            if second % rater.RECOUNT_EVERY == recount:
+            waiting.append(rater.answer_to(hand.pop(0), random.randint(2, 4)))
+            is_urgent = len(hand) <= rater.REFILL_AT or second == seconds - 1
+            if second - sent < rater.SEND_EVERY and not is_urgent:
+                continue
+            outcomes, hand = rater.exchange(waiting)
+            errors += len(waiting) - outcomes.count("saved")
+            acknowledged += [answer["trial"] for answer in waiting]
+            for trial in hand:
+                if trial["token"] not in fetched:
+                    fetched.add(trial["token"])
+                    rater.request(trial["image"])
+            if second >= recount:
+                recount += rater.RECOUNT_EVERY
                 rater.request(f"{rater.api}/progress/")
+            sent, waiting = second, []
         except (ConnectionError, IndexError):  # an empty hand would make the run an easy one
             errors += 1
-        times.append(time.monotonic() - first - second)
+        times += [time.monotonic() - first - second] * (second + 1 - len(times))
     return times, acknowledged, errors
 
 
@@ -116,7 +127,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--break-ties", action="store_true", help="and one more for a tie")
     parser.add_argument("--report", action="store_true", help="as a researcher reloads the report")
     args = parser.parse_args()
-    if args.photos * (args.pool or args.raters) < args.raters * (args.seconds + 10):
+    if args.photos * (args.pool or args.raters) < args.raters * (args.seconds + 20):
         parser.error("the raters would run out of photos")
     return args
 
@@ -143,9 +154,9 @@ def main() -> None:
             time.sleep(2)  # for the second web process
             print("Rating", file=sys.stderr)
             raters = [HttpRater(server.port, token) for token in tokens]
-            web = [server.process.pid, *server.children("serve")]
+            web = [server.process.pid, *server.web_processes()]
             with ThreadPoolExecutor(args.raters + 1) as pool:
-                start = time.monotonic() + 1 + args.raters / 25
+                start = time.monotonic() + 1 + args.raters / 10
                 running = pool.map(partial(rate, start=start, seconds=args.seconds), raters)
                 url = f"{server.url}/rounds/{round.pk}/report/"
                 reports = pool.submit(read_reports, url, cookie, start, args.seconds * args.report)

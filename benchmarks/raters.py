@@ -9,7 +9,7 @@ from typing import Any
 
 
 class HttpRater:
-    REFILL_AT, RECOUNT_EVERY = 4, 50  # as in static/desk/desk.js
+    SEND_EVERY, REFILL_AT, RECOUNT_EVERY = 4, 4, 50  # as in static/desk/desk.js
 
     def __init__(self, port: int, token: str) -> None:
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
@@ -43,10 +43,18 @@ class HttpRater:
         display = {"grey_steps": "all", "night_light": "off", "room_light": "lamps"}
         self.session = json.loads(self.request(f"{self.api}/sessions/", display)[1])["session"]
 
+    def exchange(self, answers: list[dict[str, Any]]) -> tuple[list[str], list[dict[str, Any]]]:
+        """Each answer's outcome, and the next trials."""
+        reply = json.loads(self.request(f"{self.api}/exchange/", answers)[1])
+        return [receipt["outcome"] for receipt in reply["receipts"]], reply["trials"]
+
+    def answer_to(self, trial: dict[str, Any], value: int) -> dict[str, Any]:
+        answer = {"id": trial["token"], "trial": trial["token"], "value": value}
+        return answer | {"milliseconds": 900, "session": self.session}
+
     def deal(self) -> list[dict[str, Any]]:
         return list(json.loads(self.request(f"{self.api}/trials/", {})[1])["trials"])
 
     def answer(self, trial: dict[str, Any], value: int) -> str:
-        answer = {"id": trial["token"], "trial": trial["token"], "value": value}
-        answer |= {"milliseconds": 900, "session": self.session}
-        return str(json.loads(self.request(f"{self.api}/answers/", [answer])[1])[0]["outcome"])
+        receipts = self.request(f"{self.api}/answers/", [self.answer_to(trial, value)])[1]
+        return str(json.loads(receipts)[0]["outcome"])

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 def simulated_rounds(study: "Study", photos: int, count: int) -> "list[Round]":
     """Rounds of three simulated raters over one analysed set, with two photos to a subject."""
+    from annotator.services import operations
+    from annotator.services.importing import import_table
     from automation.analysis import runs
     from automation.models import Analysis, figures_of
     from automation.vision.result import Result
@@ -63,11 +65,11 @@ def simulated_rounds(study: "Study", photos: int, count: int) -> "list[Round]":
             f"{n}.jpg": dict(zip("ABC", row, strict=True)) for n, row in enumerate(types.tolist())
         }
         table = Ratings(votes, list("ABC"), Columns(), [])
-        rounds.append(
-            importing.import_ratings(
-                study, table, "fitzpatrick", f"{photos}-{number}", image_set, None
-            )
+        made, operation = import_table(
+            study, table, "fitzpatrick", f"{photos}-{number}", image_set, None
         )
+        operations.finish(operation)
+        rounds.append(made)
     return rounds
 
 

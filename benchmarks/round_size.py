@@ -1,7 +1,7 @@
 """Server time per rating, in a round of 2,000 photos and in one of 100,000.
 
-A rating is what the desk sends for it: the answer, the picture, a top-up every fourth rating
-and a recount every fiftieth. The photos share one file, and half have been rated already.
+A rating is what the desk sends for it: the picture, an exchange every fourth rating and a
+recount every fiftieth. The photos share one file, and half have been rated already.
 """
 
 import harness
@@ -32,22 +32,21 @@ def measure(size: int, ratings_per_photo: int | None, file: str) -> tuple[float,
         Trial(item_id=pk, seat=seat, number=0, state="counted")
         for pk in list(round.items.values_list("pk", flat=True))[::2]
     )
-    round.seats.update(plan={"mains": size // 2})
     client, api = Client(HTTP_HOST="localhost"), f"/api/v1/desk/{seat.key}"
     client.get(f"/join/{link.token}/")
-    times, hand = [], list[dict[str, str]]()
+    times, hand, waiting = [], list[dict[str, str]](), list[dict[str, object]]()
     for number in range(RATINGS):
         start = time.perf_counter()
-        if len(hand) <= 4:
-            hand = client.post(f"{api}/trials/").json()["trials"]
+        if number % 4 == 0:
+            reply = client.post(f"{api}/exchange/", waiting, "application/json").json()
+            assert [receipt["outcome"] for receipt in reply["receipts"]] == ["saved"] * len(waiting)
+            hand, waiting = reply["trials"], []
         if number % 50 == 0:
             client.get(f"{api}/progress/")
         trial = hand.pop(0)
-        picture = client.get(trial["image"])
-        answer = [{"id": str(number), "trial": trial["token"], "value": 3}]
-        receipt = client.post(f"{api}/answers/", answer, "application/json").json()[0]
+        assert client.get(trial["image"]).status_code == 200
+        waiting.append({"id": str(number), "trial": trial["token"], "value": 3})
         times.append((time.perf_counter() - start) * 1000)
-        assert picture.status_code == 200 and receipt["outcome"] == "saved"
     return statistics.mean(times), statistics.median(times)
 
 

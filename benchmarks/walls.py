@@ -28,7 +28,7 @@ def london_backdrop(pixels: Pixels) -> Pixels:
 
 
 def on_grey_wall(pixels: Pixels, rng: Generator) -> Pixels:
-    """The sitter before a wall with a gradient and their own shadow, which averages 119."""
+    """The visit before a wall with a gradient and their own shadow, which averages 119."""
     share = london_backdrop(pixels)
     rows, columns = np.indices(share.shape) / len(share) - 0.5
     offset = (int(rng.integers(5, 30)), int(rng.choice([-1, 1]) * rng.integers(25, 60)))

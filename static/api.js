@@ -13,15 +13,23 @@ export const csrfToken = () => document.cookie.match(/(?:^|; )greycard_csrf=([^;
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+/** A signal that gives a request up. Safari before 16 has no AbortSignal.timeout. */
+export function giveUpAfter(ms) {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(), ms);
+  return controller.signal;
+}
+
 /** GET, or POST if there is a body. A request that hangs is given up, so that it can be retried. */
-export async function call(url, body) {
+export async function call(url, body, options = {}) {
   let response, data;
   try {
     response = await fetch(url, {
       method: body === undefined ? "GET" : "POST",
       headers: { "Content-Type": "application/json", "X-CSRFToken": csrfToken() },
       body: JSON.stringify(body),
-      signal: AbortSignal.timeout(25_000),
+      signal: giveUpAfter(25_000),
+      ...options,
     });
     data = await response.json();
   } catch {

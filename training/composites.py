@@ -92,15 +92,15 @@ def _with_frame(outline: Array) -> Array:
 
 def average(sitters: list[Sitter]) -> Array:
     """The sitters' layers, each warped to their mean outline, and averaged."""
-    mean = _with_frame(np.mean([sitter.outline for sitter in sitters], 0))
+    mean = _with_frame(np.mean([visit.outline for visit in sitters], 0))
     coarse = np.mgrid[0:HEIGHT:2, 0:WIDTH:2][::-1].reshape(2, -1).T + 1.0
     total = np.zeros((HEIGHT, WIDTH, 4), np.float32)
-    for sitter in sitters:
-        mapping = PiecewiseAffineTransform.from_estimate(mean, _with_frame(sitter.outline))
+    for visit in sitters:
+        mapping = PiecewiseAffineTransform.from_estimate(mean, _with_frame(visit.outline))
         places = (mapping(coarse) - 0.5).reshape(HEIGHT // 2, WIDTH // 2, 2).astype(np.float32)
         places = cv2.resize(places, (WIDTH, HEIGHT))
         total += cv2.remap(
-            sitter.layers, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+            visit.layers, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
         )
     mean_layers = (total / len(sitters)).clip(0, 1)
     # Hair that only a few sitters have would hang round the head like a ghost.
@@ -132,7 +132,7 @@ def toned(layers: Array, ita: float) -> Array:
 
 
 def nearest(sitters: list[Sitter], ita: float, count: int) -> list[Sitter]:
-    return sorted(sitters, key=lambda sitter: abs(sitter.ita - ita))[:count]
+    return sorted(sitters, key=lambda visit: abs(visit.ita - ita))[:count]
 
 
 def save(light: Array, path: Path) -> None:
@@ -145,7 +145,7 @@ def make_demo(sitters: list[Sitter], folder: Path, rng: Generator) -> None:
     for subject, ita in enumerate(rng.permutation(np.linspace(68, -68, SUBJECTS).round()), 1):
         pool = nearest(sitters, ita, 22 if ita > 0 else 13)
         lean = rng.choice([-1, 1])
-        pool.sort(key=lambda sitter: lean * sitter.jaw + rng.normal(0, 9))
+        pool.sort(key=lambda visit: lean * visit.jaw + rng.normal(0, 9))
         light = toned(average(pool[:8]), ita)
         for shot, cast in enumerate(rng.choice(list(CASTS), 2, replace=False), 1):
             stops = round(rng.uniform(-0.5, 0.5), 1)

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.urls import reverse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.authentication import SessionAuthentication
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator import access
-from ratings.desk import answers, assignment
+from ratings.desk import answers, assignment, eligibility
+from ratings.desk.answers import Answer, Receipt
 from ratings.models import Trial
 from ratings.photos import renditions
 
@@ -26,15 +27,13 @@ DAY_MS = 86_400_000
 
 
 class DeskView(APIView):
-    """Open to the browser that holds the seat, and to no one else."""
+    """Open to the browser that holds the seat, which each view has `access` check."""
 
     permission_classes = ()
-    sitter: access.Sitter
 
     def check_permissions(self, request: Request) -> None:
-        self.sitter = access.load_seat(request, self.kwargs["key"])
         # The framework checks this only for accounts, and raters have none.
-        if not request.auth:
+        if not request.auth and request.method not in SAFE_METHODS:
             SessionAuthentication().enforce_csrf(request)
 
     def get_authenticate_header(self, request: Request) -> str:
@@ -66,65 +65,12 @@ class Sessions(DeskView):
     )
     def post(self, request: Request, key: str) -> Response:
         """Start a sitting, with the display check's answers."""
+        seat = access.load_seat(request, key).seat
         display = DisplaySerializer(data=request.data)
         display.is_valid(raise_exception=True)
         browser = request.headers.get("User-Agent", "")[:300]
-        session = self.sitter.seat.sessions.create(
-            display=display.validated_data | {"browser": browser}
-        )
+        session = seat.sessions.create(display=display.validated_data | {"browser": browser})
         return Response({"session": session.key}, 201)
-
-
-class Trials(DeskView):
-    @extend_schema(
-        request=None,
-        responses=_shape(
-            "Hand",
-            state=serializers.CharField(),
-            trials=serializers.ListField(
-                child=serializers.DictField(), help_text="token, image, practice"
-            ),
-            next=serializers.CharField(required=False),
-            completion_url=serializers.CharField(required=False),
-        ),
-    )
-    def post(self, request: Request, key: str) -> Response:
-        """Renew the rater's leases and deal more."""
-        seat = self.sitter.seat
-        if not self.sitter.may_see_faces:
-            return Response({"state": "expired", "trials": []})
-        access.note_blindness(request, seat)
-        hand = assignment.deal(seat)
-        image = reverse("desk-face", args=[key, "TOKEN"])  # once, as it is slow
-        body: dict[str, Any] = {
-            "state": hand.state,
-            "trials": [
-                {
-                    "token": trial.token,
-                    "image": image.replace("TOKEN", trial.token),
-                    "practice": trial.kind == Trial.Kind.PRACTICE,
-                }
-                for trial in hand.trials
-            ],
-        }
-        if hand.state in ("done", "full", "closed", "later", "not_open"):
-            following = assignment.next_seat(seat.rater)
-            if following and following != seat and assignment.is_due(following):
-                body["next"] = reverse("desk", args=[following.key])
-            elif hand.state == "done" and (link := self.sitter.link) and link.completion_url:
-                body["completion_url"] = link.completion_url
-        return Response(body)
-
-
-class Face(DeskView):
-    @extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
-    def get(self, request: Request, key: str, token: str) -> HttpResponse:
-        """The picture of a trial that has yet to be answered."""
-        rendition = renditions.of_open_trial.first(self.sitter.seat.pk, token)
-        if rendition is None or not self.sitter.may_look_now:
-            raise Http404
-        jpeg = renditions.disguise_length(renditions.jpeg_of(rendition))
-        return HttpResponse(jpeg, "image/jpeg")
 
 
 class AnswerSerializer(serializers.Serializer[Any]):
@@ -142,18 +88,85 @@ class ReceiptSerializer(serializers.Serializer[Any]):
     expected = serializers.IntegerField(allow_null=True)
 
 
+class HandSerializer(serializers.Serializer[Any]):
+    state = serializers.CharField()
+    trials = serializers.ListField(
+        child=serializers.DictField(), help_text="token, image, practice"
+    )
+    next = serializers.CharField(required=False)
+    completion_url = serializers.CharField(required=False)
+
+
+class ExchangeSerializer(HandSerializer):
+    receipts = ReceiptSerializer(many=True)
+
+
+def _answers_in(request: Request) -> list[Answer]:
+    given = serializers.ListSerializer[Any](
+        child=AnswerSerializer(), data=request.data, max_length=MOST_ANSWERS
+    )
+    given.is_valid(raise_exception=True)
+    return [Answer(**fields) for fields in given.validated_data]
+
+
+def _exchange(
+    request: Request, visit: access.Visit, given: list[Answer]
+) -> tuple[list[Receipt], dict[str, Any]]:
+    seat = visit.seat
+    if visit.has_expired:
+        return answers.store_answers(seat, given), {"state": "expired", "trials": []}
+    access.note_blindness(request, seat)
+    receipts, hand = assignment.exchange(seat, given)
+    image = reverse("desk-face", args=[seat.key, "TOKEN"])  # once, as it is slow
+    body: dict[str, Any] = {
+        "state": hand.state,
+        "trials": [
+            {
+                "token": trial.token,
+                "image": image.replace("TOKEN", trial.token),
+                "practice": trial.kind == Trial.Kind.PRACTICE,
+            }
+            for trial in hand.trials
+        ],
+    }
+    if hand.state in ("done", "full", "closed", "later", "not_open"):
+        following = eligibility.next_seat(seat.rater)
+        if following and following != seat and eligibility.is_due(following):
+            body["next"] = reverse("desk", args=[following.key])
+        elif hand.state == "done" and visit.link and visit.link.completion_url:
+            body["completion_url"] = visit.link.completion_url
+    return receipts, body
+
+
+class Exchange(DeskView):
+    @extend_schema(request=AnswerSerializer(many=True), responses=ExchangeSerializer)
+    def post(self, request: Request, key: str) -> Response:
+        """Store a list of answers, in order. Give their receipts, and the rater's next trials."""
+        receipts, hand = _exchange(request, access.load_seat(request, key), _answers_in(request))
+        return Response(hand | {"receipts": [vars(receipt) for receipt in receipts]})
+
+
+class Trials(DeskView):
+    @extend_schema(request=None, responses=HandSerializer)
+    def post(self, request: Request, key: str) -> Response:
+        """Half of an exchange: renew the rater's leases and deal more."""
+        return Response(_exchange(request, access.load_seat(request, key), [])[1])
+
+
 class Answers(DeskView):
     @extend_schema(request=AnswerSerializer(many=True), responses=ReceiptSerializer(many=True))
     def post(self, request: Request, key: str) -> Response:
-        """Store a list of answers, in order, and give a receipt for each."""
-        given = serializers.ListSerializer[Any](
-            child=AnswerSerializer(), data=request.data, max_length=MOST_ANSWERS
-        )
-        given.is_valid(raise_exception=True)
-        batch = [answers.Answer(**fields) for fields in given.validated_data]
-        return Response(
-            [asdict(receipt) for receipt in answers.store_answers(self.sitter.seat, batch)]
-        )
+        """The other half: store a list of answers, in order, and give a receipt for each."""
+        seat = access.load_seat(request, key).seat
+        return Response([vars(one) for one in answers.store_answers(seat, _answers_in(request))])
+
+
+class Face(DeskView):
+    @extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
+    def get(self, request: Request, key: str, token: str) -> HttpResponse:
+        """The picture of a trial that the rater holds a lease on."""
+        jpeg = renditions.jpeg_of(access.leased_picture(request, key, token))
+        return HttpResponse(renditions.disguise_length(jpeg), "image/jpeg")
 
 
 class Progress(DeskView):
@@ -163,7 +176,8 @@ class Progress(DeskView):
         )
     )
     def get(self, request: Request, key: str) -> Response:
-        if not self.sitter.may_see_faces:
+        visit = access.load_seat(request, key)
+        if visit.has_expired:
             raise PermissionDenied("Your link has expired.")
-        done, total = assignment.progress(self.sitter.seat)
+        done, total = assignment.progress(visit.seat)
         return Response({"done": done, "total": total})

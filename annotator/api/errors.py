@@ -4,12 +4,14 @@ from django.core.exceptions import TooManyFilesSent
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from ratings.errors import GreycardError
+from ratings.errors import GoneError, GreycardError
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, TooManyFilesSent):
         return Response({"detail": "Too many files in one request. Send fewer, or a ZIP."}, 400)
+    if isinstance(error, GoneError):
+        return Response({"detail": str(error)}, 404)
     if isinstance(error, GreycardError):
         return Response({"detail": str(error)}, 400)
     return exception_handler(error, context)

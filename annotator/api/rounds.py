@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -16,13 +16,15 @@ from rest_framework.views import APIView
 from annotator import access
 from annotator.api import serializers
 from annotator.api.studies import validated
+from annotator.pages import downloads
+from annotator.results import consensus
 from annotator.results.rows import Results
-from annotator.services import downloads
+from annotator.services import operations, round_changes
 from annotator.templatetags.greycard import link_url
-from automation.analysis import pictures
 from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Rating, Role, Round, Study
+from ratings.rounds import drafts
 from ratings.studies import invitations
 
 
@@ -45,9 +47,10 @@ class Rounds(generics.ListAPIView[Round]):
     def post(self, request: Request, pk: int) -> Response:
         """A draft over all of the set's photos."""
         image_set = access.load(request, ImageSet, pk, Role.ADMIN)
-        round = rounds.create_round(
-            image_set, actor=access.user_of(request), **_settings(request, image_set.study)
-        )
+        user = access.user_of(request)
+        begun = drafts.begin_round(image_set, actor=user, **_settings(request, image_set.study))
+        operations.finish(round_changes.make(begun, user))
+        round = begun.rounds[0]
         return Response(self.get_serializer(round).data, 201)
 
 
@@ -70,7 +73,10 @@ class RoundState(APIView):
     @extend_schema(request=None, responses=serializers.RoundSerializer)
     def post(self, request: Request, pk: int, *, opening: bool) -> Response:
         round = access.load(request, Round, pk, Role.ADMIN)
-        (pictures.open_round if opening else rounds.close_round)(round, access.user_of(request))
+        if opening:
+            operations.finish(round_changes.open_for_rating([round], access.user_of(request)))
+        else:
+            rounds.close_round(round, access.user_of(request))
         round.refresh_from_db()
         return Response(serializers.RoundSerializer(round).data)
 
@@ -103,11 +109,8 @@ class Ratings(generics.ListAPIView[Rating]):
     serializer_class, queryset = serializers.RatingSerializer, Rating.objects.none()
 
     def get_queryset(self) -> QuerySet[Rating]:
-        ratings = Rating.objects.in_round(
-            access.load(self.request, Round, self.kwargs["pk"])
-        ).current()
-        typed = Rating.objects.fused().filter(pk=OuterRef("pk"), value__gt=0)
-        marked = ratings.annotate(fused=Exists(typed))
+        round = access.load(self.request, Round, self.kwargs["pk"])
+        marked = consensus.with_fused(consensus.ratings_of(round).current())
         return marked.select_related("trial__item__photo", "trial__seat__rater").order_by("pk")
 
 

@@ -5,6 +5,7 @@ from annotator.api import desk, docs, rounds, studies, uploads
 
 urlpatterns = [
     # The desk's come first, as they are asked for most.
+    path("desk/<slug:key>/exchange/", desk.Exchange.as_view(), name="api-exchange"),
     path("desk/<slug:key>/sessions/", desk.Sessions.as_view(), name="api-sessions"),
     path("desk/<slug:key>/trials/", desk.Trials.as_view(), name="api-trials"),
     path("desk/<slug:key>/faces/<slug:token>.jpg", desk.Face.as_view(), name="desk-face"),

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from django.core.management.base import BaseCommand, CommandParser
 
+from ratings.batching import OnProgress
 from ratings.writing import csv_text
 
 
@@ -37,9 +38,17 @@ class Ticker:
         self.last = time.monotonic()
 
     def __call__(self, done: int) -> None:
+        self.say(f"{done:,} of {self.total:,} {self.what}")
+
+    def say(self, text: str) -> None:
         if time.monotonic() - self.last > self.pause:
             self.last = time.monotonic()
-            self.command.say(f"{done:,} of {self.total:,} {self.what}")
+            self.command.say(text)
+
+
+def progress_of(command: Command, what: str) -> OnProgress:
+    ticker = Ticker(command, 1, what)
+    return lambda share: ticker.say(f"{share:.0%} {what}")
 
 
 def positive(text: str) -> int:

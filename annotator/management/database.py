@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
+from annotator.services import schema
 from ratings import studies
 from ratings.errors import GreycardError
 from ratings.models import Study
@@ -64,7 +64,7 @@ def prepare(*, create: bool = True, upgrade: bool = False) -> None:
         raise GreycardError(
             "The database is from an earlier Greycard. Run greycard backup, then greycard serve."
         )
-    call_command("migrate", verbosity=0, interactive=False)
+    schema.migrate()
 
 
 def find(among: QuerySet[M], text: str | None, what: str) -> M:

@@ -1,40 +1,43 @@
-"""Runs the web app, and keeps its workers alive."""
+"""Serves the web app with Granian."""
 
 from __future__ import annotations
 
 import errno
+import gc
 import ipaddress
-import logging
+import multiprocessing
 import os
-import signal
 import socket
-import subprocess
 import sys
+import tempfile
 import threading
 import time
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
+from granian.log import LogLevels
 
-from annotator import web
-from automation.queue import jobs, sweeper, worker
+from ratings import limits
 from ratings.errors import GreycardError
 
-# Linux spreads connections evenly over sockets that share a port. On one socket, whichever
-# process is idle takes them all, and keeps them.
-CAN_SHARE = sys.platform == "linux"
-RESTART_PAUSE = 2  # seconds; a worker that cannot start must not spin
-
-logger = logging.getLogger(__name__)
+THREADS = 8  # in each process; enough that a few uploads and reports leave some for the raters
+CONNECTIONS = 2000  # in each process; a browser keeps up to six open, and idle ones count
+OTHER_FILES = 128  # that a process may need open beside its connections
 
 
-def listen(host: str, port: int, *, beside: bool = False) -> socket.socket:
-    """Take the port, or with `beside` join the process that has it."""
+def reserve(host: str, port: int) -> socket.socket:
+    """Take the port until `serve` does. Granian would share it with a second Greycard."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        if not beside:  # alone first, so that a second start fails instead of sharing the port
-            socket.create_server((host, port), family=family).close()
-        return socket.create_server((host, port), family=family, backlog=1024, reuse_port=CAN_SHARE)
+        return socket.create_server((host, port), family=family)
     except OverflowError:
         raise GreycardError(f"A port is a number from 0 to 65535, not {port}.") from None
     except OSError as error:
@@ -45,100 +48,109 @@ def listen(host: str, port: int, *, beside: bool = False) -> socket.socket:
         raise GreycardError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
 
 
-def address_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    host = "127.0.0.1" if ipaddress.ip_address(host).is_unspecified else host
+def _reachable_at(reserved: socket.socket) -> tuple[str, int]:
+    host, port = reserved.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        host = "::1" if ":" in host else "127.0.0.1"
+    return host, port
+
+
+def address_of(reserved: socket.socket) -> str:
+    host, port = _reachable_at(reserved)
     return settings.PUBLIC_URL or f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
-class Supervisor(threading.Thread):
-    """Starts the workers and any further web processes, replaces those that die, and sweeps."""
-
-    def __init__(self, listener: socket.socket, web_processes: int, workers: int) -> None:
-        super().__init__(daemon=True)
-        host, port = listener.getsockname()[:2]
-        beside = ["serve", "--beside", f"--host={host}", f"--port={port}"]
-        self.wanted = [beside] * (web_processes - 1 if CAN_SHARE else 0)
-        if settings.REDIS_URL and workers:  # Celery is one process that runs its own children
-            self.wanted.append(["worker", "--supervised", f"--processes={workers}"])
-        else:
-            self.wanted += [["worker", "--supervised"]] * workers
-        self.processes: dict[int, subprocess.Popen[bytes]] = {}
-        self.stopping = threading.Event()
-
-    def run(self) -> None:
-        next_sweep = next_start = 0.0
-        while not self.stopping.is_set():
-            for place, process in list(self.processes.items()):
-                if process.poll() is not None:
-                    logger.warning(
-                        "A process ended with status %s; starting another.", process.returncode
-                    )
-                    self._release(self.processes.pop(place))
-            if len(self.processes) < len(self.wanted) and time.monotonic() > next_start:
-                for place in set(range(len(self.wanted))) - self.processes.keys():
-                    self.processes[place] = self._start(self.wanted[place])
-                next_start = time.monotonic() + RESTART_PAUSE
-            if time.monotonic() > next_sweep:
-                worker.surviving(sweeper.sweep)
-                next_sweep = time.monotonic() + sweeper.EVERY
-            self.stopping.wait(0.25)
-
-    def _start(self, arguments: list[str]) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            [sys.executable, "-m", "annotator", *arguments],
-            stdin=subprocess.PIPE,  # see `end_with_supervisor`
-            cwd=Path(__file__).resolve().parents[2],
-            env=os.environ | {"GREYCARD_DATA": str(settings.DATA)},
-            # Ctrl-C is for this process to act on. A new session would do that too, but Linux
-            # then gives it a CPU share of its own, whatever its niceness.
-            process_group=0 if os.name == "posix" else None,
-        )
-
-    def _release(self, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdin
-        process.stdin.close()
-        worker.surviving(lambda: jobs.release_worker(process.pid))
-
-    def stop(self) -> None:
-        self.stopping.set()
-        self.join()
-        for process in self.processes.values():
-            process.terminate()
-        for process in self.processes.values():
-            try:
-                process.wait(15)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
-            self._release(process)
-
-
-def end_with_supervisor() -> None:
-    """In a child: stop when the supervisor's pipe closes, as it does even if that is killed."""
-
-    def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def serve(listener: socket.socket, supervisor: Supervisor | None) -> None:
+def serve(reserved: socket.socket, processes: int, on_ready: Callable[[], None]) -> None:
     """Serve until Ctrl-C or SIGTERM."""
-    host = listener.getsockname()[0]
+    (host, port), reachable = reserved.getsockname()[:2], _reachable_at(reserved)
+    connections = _connections_allowed()
+    # With few to go round, an idle connection must soon make way for one that waits.
+    http = HTTP1Settings(header_read_timeout=60_000)
+    if connections < CONNECTIONS // 4:
+        http = HTTP1Settings(header_read_timeout=1000, keep_alive=False)
+    server = Granian(
+        "annotator.wsgi:application",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        http1_settings=http,
+        workers=processes,
+        blocking_threads=THREADS,
+        backpressure=connections,
+        respawn_failed_workers=True,
+        respawn_interval=0,
+        workers_kill_timeout=3,
+        log_level=LogLevels.error,
+    )
+    # Not by forking, as this process has threads and a database connection.
+    multiprocessing.set_start_method("spawn", force=True)
+    reserved.close()
+    threading.Thread(target=_once_listening, args=(reachable, on_ready), daemon=True).start()
+    server.serve(target_loader=partial(_load, host), wrap_loader=False)
+
+
+def _connections_allowed() -> int:
+    """Raise the limit on open files, which is 256 on macOS, as far as is needed and allowed."""
+    if sys.platform == "win32":  # it has no such limit, and Granian does not use select()
+        return CONNECTIONS
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = CONNECTIONS + OTHER_FILES
+    if hard != resource.RLIM_INFINITY:
+        wanted = min(wanted, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return max(THREADS, wanted - OTHER_FILES)
+
+
+def _once_listening(address: tuple[str, int], on_ready: Callable[[], None]) -> None:
+    while True:
+        with suppress(OSError):
+            socket.create_connection(address).close()
+            break
+        time.sleep(0.05)
+    on_ready()
+
+
+def _load(host: str) -> WSGIApplication:
+    """In each web process."""
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    application = get_wsgi_application()
     if not settings.PUBLIC_URL:
         # On a local network, raters come by whatever address or name this machine has there.
         settings.ALLOWED_HOSTS.append(host if ipaddress.ip_address(host).is_loopback else "*")
-    server = web.create(listener)
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_signal, signal.default_int_handler)
-    if supervisor:
-        supervisor.start()
-    try:
-        server.run()
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not strand workers
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        if supervisor:
-            supervisor.stop()
+    gc.freeze()  # or each full collection walks all of Django while raters wait
+    return partial(_handle, application)
+
+
+def _end_with_parent() -> None:
+    """Or, if `serve` is killed, this process would keep the port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _handle(
+    application: WSGIApplication, environ: WSGIEnvironment, start_response: StartResponse
+) -> Iterable[bytes]:
+    if settings.SESSION_COOKIE_SECURE:  # only a TLS proxy can reach the port
+        environ["wsgi.url_scheme"] = "https"
+    most = max(limits.ZIP_BYTES.value, 2 * limits.TABLE_BYTES.value)
+    if environ.get("HTTP_TRANSFER_ENCODING"):
+        environ |= _with_length(environ["wsgi.input"], most)
+    if int(environ.get("CONTENT_LENGTH") or 0) > most:
+        start_response("413 Content Too Large", [("Content-Type", "text/plain")])
+        return [f"A request may have at most {most:,} bytes.\n".encode()]
+    return application(environ, start_response)
+
+
+def _with_length(body: Any, most: int) -> WSGIEnvironment:
+    """Django takes a body that comes in chunks, with no length, for an empty one."""
+    file = tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115  (it goes with the request)
+    while file.tell() <= most and (piece := body.read(1 << 20)):
+        file.write(piece)
+    length = file.tell()
+    file.seek(0)
+    return {"wsgi.input": file, "CONTENT_LENGTH": str(length)}

@@ -15,7 +15,7 @@ from django.http import (
     HttpResponseBase,
     QueryDict,
 )
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect, render, resolve_url
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
@@ -58,11 +58,15 @@ def action(model: Any, role: Role = Role.ADMIN) -> Callable[[View], View]:
     return decorate
 
 
-def go_back(request: HttpRequest, study: Study) -> HttpResponse:
+def previous_path(request: HttpRequest, study: Study) -> str:
     previous = request.headers.get("Referer", "")
     if url_has_allowed_host_and_scheme(previous, request.get_host()):
-        return redirect(previous)
-    return redirect("study", study.pk)
+        return previous
+    return resolve_url("study", study.pk)
+
+
+def go_back(request: HttpRequest, study: Study) -> HttpResponse:
+    return redirect(previous_path(request, study))
 
 
 def show(request: HttpRequest, template: str, study: Study, **context: Any) -> HttpResponse:

@@ -13,7 +13,6 @@ from annotator import access
 from annotator.pages.base import jpeg_response
 from ratings.models import Exemplar, Round
 from ratings.storage import files
-from ratings.studies import consent
 
 GREY_STEPS = [
     f"#{level:02x}{level:02x}{level:02x}" for level in (0, 14, 32, 64, 119, 176, 222, 243, 255)
@@ -23,11 +22,11 @@ GREY_STEPS = [
 @login_not_required
 @ensure_csrf_cookie
 def desk(request: HttpRequest, key: str) -> HttpResponse:
-    sitter = access.load_seat(request, key)
-    round, rater = sitter.seat.round, sitter.seat.rater
-    if consent.lacks_consent(rater):
+    visit = access.load_seat(request, key)
+    round, rater = visit.seat.round, visit.seat.rater
+    if rater.lacks_consent:
         return redirect("desk-consent", key)
-    if consent.open_questions(rater):
+    if rater.open_questions:
         return redirect("desk-questions", key)
     scale = round.rating_scale
     choices = [
@@ -40,21 +39,21 @@ def desk(request: HttpRequest, key: str) -> HttpResponse:
         "seats": list(rater.seats.values_list("key", flat=True)),
         "api": reverse("api-trials", args=["SEAT"]).removesuffix("trials/"),
         "study": rater.study_id,
-        "link": reverse("join", args=[sitter.link.token]) if sitter.link else None,
+        "link": reverse("join", args=[visit.link.token]) if visit.link else None,
     }
     context = {
         "key": key,
         "rater_name": rater.name,
         "study_name": rater.study.name,
         "has_consent": bool(rater.study.consent_text),
-        "link": sitter.link,
-        "back_to": None if sitter.link else reverse("round-report", args=[round.pk]),
+        "link": visit.link,
+        "back_to": None if visit.link else reverse("round-report", args=[round.pk]),
         "scale": scale,
-        "reference": round.reference if sitter.may_look_now else Round.Reference.NONE,
+        "reference": round.reference if visit.may_rate else Round.Reference.NONE,
         "instructions": round.instructions,
         "choices": choices[::-1] if round.direction == Round.Direction.DARK_FIRST else choices,
         "grey_steps": GREY_STEPS,
-        "config": config | {"canRate": sitter.may_look_now},
+        "config": config | {"canRate": visit.may_rate},
     }
     return render(request, "rating/desk.html", context)
 
@@ -62,9 +61,9 @@ def desk(request: HttpRequest, key: str) -> HttpResponse:
 @login_not_required
 @require_safe
 def exemplar(request: HttpRequest, key: str, value: int) -> HttpResponse:
-    sitter = access.load_seat(request, key)
-    if not sitter.may_look_now:
+    visit = access.load_seat(request, key)
+    if not visit.may_rate:
         raise Http404
-    panel = sitter.seat.round.panel_id
+    panel = visit.seat.round.panel_id
     chosen = get_object_or_404(Exemplar, panel=panel, value=value, is_chosen=True)
     return jpeg_response(files.load(chosen.file))

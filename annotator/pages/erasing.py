@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, resolve_url
+from django.shortcuts import resolve_url
 
 from annotator.access import user_of
 from annotator.pages.base import page, show
-from annotator.services.erasure import Target, erase
+from annotator.pages.operations import follow
+from annotator.services.erasure import erase
+from annotator.services.erasure_targets import Target
+from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Rater, Role, Study, Upload
 from ratings.photos.subjects import subject_of
 
 
 def _confirm(request: HttpRequest, target: Target, what: str, back: str, then: str) -> HttpResponse:
     if request.POST.get("confirm", "").strip().lower() == "erase":
-        erase(target, user_of(request))
-        messages.success(request, "It is erased. Backups made before now still hold it.")
-        return redirect(then)
+        try:
+            done = "It is erased. Backups made before now still hold it."
+            return follow(request, erase(target, user_of(request)), then, done)
+        except GreycardError as error:
+            messages.error(request, str(error))
     return show(request, "studies/erase.html", target.study, target=target, what=what, back=back)
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render, resolve_url
 
 from annotator.access import user_of
 from annotator.forms.importing import ImportRatingsForm
 from annotator.pages.base import page, posted, show
+from annotator.pages.operations import follow
+from annotator.services.importing import import_table
 from ratings.errors import GreycardError
 from ratings.models import Role, Study
 from ratings.reading.rating_tables import Columns, read_ratings
@@ -36,10 +38,10 @@ def import_ratings(request: HttpRequest, study: Study) -> HttpResponse:
             context["ratings"] = ratings = read_ratings(table, SCALES[data["scale"]], columns)
             columns = ratings.columns
             if "preview" not in request.POST:
-                round = importing.import_ratings(
+                round, operation = import_table(
                     study, ratings, data["scale"], data["name"], data["image_set"], user_of(request)
                 )
-                return redirect("round-report", round.pk)
+                return follow(request, operation, resolve_url("round-report", round.pk))
             context["count"] = sum(map(len, ratings.by_image.values()))
             context["matches"] = data["image_set"] and importing.match_photos(
                 data["image_set"], ratings

@@ -14,7 +14,7 @@ from annotator.forms.studies import RaterQuestionsForm
 from annotator.pages.accounts import join_as_member
 from annotator.pages.base import posted
 from annotator.pages.errors import notice
-from ratings.desk import assignment
+from ratings.desk import eligibility
 from ratings.errors import GreycardError
 from ratings.models import Consent, Invitation, Role, Round
 from ratings.studies import consent, invitations
@@ -53,7 +53,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
             link = invitations.join_by_open_link(link, participant)
         except GreycardError as error:
             return notice(request, "You cannot join", str(error), 410)
-    seat = assignment.next_seat(link.rater) if link.rater else None
+    seat = eligibility.next_seat(link.rater) if link.rater else None
     if seat is None:
         return notice(request, "Nothing to rate yet", "Open this link again when you are asked to.")
     access.admit_rater(request, link)
@@ -74,15 +74,15 @@ def ask_consent(request: HttpRequest, key: str) -> HttpResponse:
             context["error"] = error
         else:
             return redirect("desk" if decision == Consent.Decision.GIVEN else "desk-consent", key)
-    context["decision"] = consent.latest_decision(rater)
+    context["decision"] = rater.consent
     return render(request, "rating/consent.html", context)
 
 
 @login_not_required
 def ask_questions(request: HttpRequest, key: str) -> HttpResponse:
     rater = access.load_seat(request, key).seat.rater
-    unanswered = [q for q in rater.study.questions if q["text"] not in rater.answers]
-    if consent.lacks_consent(rater) or not unanswered:
+    unanswered = rater.open_questions
+    if rater.lacks_consent or not unanswered:
         return redirect("desk", key)
     form = RaterQuestionsForm(unanswered, posted(request))
     if form.is_valid():

@@ -10,9 +10,9 @@ from django.shortcuts import redirect
 from annotator.access import user_of
 from annotator.forms.pairs import SampleForm, ScoresForm
 from annotator.pages.base import action, errors_on, go_back, page, show
+from annotator.pages.downloads import csv_response
 from annotator.results.charts import score_chart
 from annotator.results.exports import tables
-from annotator.services.downloads import csv_response
 from automation.models import Exclusion, Job, Pair, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan

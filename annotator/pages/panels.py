@@ -33,7 +33,7 @@ def panel_list(request: HttpRequest, study: Study) -> HttpResponse:
 @page(Panel, Role.ADMIN)
 def panel_page(request: HttpRequest, panel: Panel) -> HttpResponse:
     form = CandidateForm(panel, posted(request), request.FILES or None)
-    photos = Photo.objects.filter(image_set__study=panel.study)
+    photos = Photo.objects.filter(image_set__in=panel.study.image_sets.all())
     if form.is_valid():
         with errors_on(form), transaction.atomic():
             data: dict[str, Any] = form.cleaned_data

@@ -2,11 +2,12 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, resolve_url
 
 from annotator.access import public_url, user_of
-from annotator.pages.base import action, go_back, page, show
-from annotator.services import accounts
+from annotator.pages.base import action, go_back, page, previous_path, show
+from annotator.pages.operations import follow
+from annotator.services import accounts, round_changes
 from ratings import studies
 from ratings.errors import GreycardError
 from ratings.models import Invitation, Member, Rater, Role, Seat, Study
@@ -78,14 +79,20 @@ def replace_link(request: HttpRequest, rater: Rater) -> HttpResponse:
 @action(Rater)
 def exclude_rater(request: HttpRequest, rater: Rater) -> HttpResponse:
     roster.exclude_rater(rater, request.POST.get("reason", "").replace("\0", ""), user_of(request))
-    messages.success(request, f"{rater} is left out of every consensus. Their ratings are kept.")
-    return go_back(request, rater.study)
+    return _settle(
+        request, rater.study, f"{rater} is left out of every consensus. Their ratings are kept."
+    )
 
 
 @action(Rater)
 def include_rater(request: HttpRequest, rater: Rater) -> HttpResponse:
     roster.include_rater(rater, user_of(request))
-    return go_back(request, rater.study)
+    return _settle(request, rater.study)
+
+
+def _settle(request: HttpRequest, study: Study, done: str = "") -> HttpResponse:
+    operation = round_changes.settle(study, user_of(request))
+    return follow(request, operation, previous_path(request, study), done)
 
 
 @action(Seat)
@@ -99,4 +106,5 @@ def change_seat(request: HttpRequest, seat: Seat, change: str) -> HttpResponse:
         roster.seat_rater(seat.round, seat.rater, user_of(request))
     else:
         roster.waive_practice(seat, user_of(request))
-    return redirect("round", seat.round_id)
+    operation = round_changes.settle(seat.study, user_of(request))
+    return follow(request, operation, resolve_url("round", seat.round_id))

@@ -4,13 +4,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from annotator.pages.base import jpeg_response, page, show
 from annotator.pages.sets import chosen_run
+from annotator.results import Results
 from annotator.results.charts import ita_charts
 from automation.analysis import evidence
 from automation.models import Analysis
-from ratings.models import Photo, Rating
+from ratings.models import Photo
 from ratings.photos import renditions
 from ratings.photos.subjects import subject_of
-from ratings.stats.fusion import fuse
 
 THUMBNAIL = 240
 
@@ -29,10 +29,12 @@ def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
         scale = ita_charts.place_on_scale(result.ita, known, result.ranges)
         mean_colour = "#" + bytes(map(round, result.rgb)).hex()
     rated = []
-    for item in photo.items.to_rate().select_related("round").order_by("round"):
-        ratings = Rating.objects.fused().filter(trial__item=item).order_by("trial__seat")
-        votes = list(ratings.values_list("trial__seat__rater__name", "value"))
-        rated.append((item.round, votes, fuse(value for _, value in votes)))
+    items = photo.items.to_rate().filter(round__is_hidden=False).select_related("round")
+    for item in items.order_by("round"):
+        results = Results(item.round)
+        (row,) = results.rows([item.pk])
+        votes = [(one.name, row.votes[one.pk]) for one in results.raters if one.pk in row.votes]
+        rated.append((item.round, votes, row.consensus))
     return show(
         request,
         "sets/photo.html",

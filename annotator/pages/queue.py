@@ -6,6 +6,7 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 
 from annotator.pages.base import page, show
+from annotator.services import operations
 from automation.models import Analysis, Embedding, Job, Sample
 from automation.queue.jobs import live_workers
 from ratings.models import Role, Study
@@ -29,6 +30,9 @@ def queue(request: HttpRequest, study: Study) -> HttpResponse:
         "studies/queue.html",
         study,
         rows=rows,
+        operations=[
+            (operations.KINDS[one.kind].title, one) for one in operations.unfinished(study)
+        ],
         failed=failed[:100],
         workers=len(live_workers()),
     )

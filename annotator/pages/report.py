@@ -7,14 +7,14 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from annotator.access import user_of
+from annotator.pages import downloads
 from annotator.pages.base import action, go_back, page, show
+from annotator.pages.downloads import as_download
 from annotator.pages.sets import chosen_run
 from annotator.results.exports import archives
 from annotator.results.report import methods
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
-from annotator.services import downloads
-from annotator.services.downloads import as_download
 from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
 from ratings.errors import GreycardError

@@ -5,10 +5,10 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
+from annotator.pages import downloads
 from annotator.pages.base import page, show
 from annotator.pages.sets import chosen_run
 from annotator.results.rows import Results
-from annotator.services import downloads
 from automation.analysis import overview
 from ratings.errors import GreycardError
 from ratings.models import Round

@@ -6,20 +6,31 @@ from django.contrib import messages
 from django.db import transaction
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, resolve_url
 
 from annotator.access import user_of
 from annotator.forms.rounds import InviteForm, KnownAnswerForm, OpenLinkForm, PhotosForm, RoundForm
 from annotator.pages.base import action, cleaned, errors_on, find_photo, page, posted, show
+from annotator.pages.operations import follow
 from annotator.results.rows import Results
+from annotator.services import round_changes
 from automation.analysis import overview, pictures, runs
 from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Role, Round
-from ratings.rounds import progress
+from ratings.rounds import drafts, progress
 from ratings.studies import invitations
 
 NAMES_OFFERED = 2000
+
+
+def _path_of(round: Round) -> str:
+    return resolve_url("round", round.pk)
+
+
+def _follow_making(request: HttpRequest, begun: drafts.Begun, done: str = "") -> HttpResponse:
+    operation = round_changes.make(begun, user_of(request))
+    return follow(request, operation, _path_of(begun.rounds[0]), done)
 
 
 @page(ImageSet, Role.ADMIN)
@@ -31,10 +42,10 @@ def new_round(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     photos = PhotosForm(image_set, posted(request))
     if form.is_valid() and photos.is_valid():
         with errors_on(form):
-            round = rounds.create_round(
+            begun = drafts.begin_round(
                 image_set, actor=user_of(request), photos=photos.photos(), **form.cleaned_data
             )
-            return redirect("round", round.pk)
+            return _follow_making(request, begun)
     return show(
         request, "rounds/form.html", image_set.study, image_set=image_set, form=form, photos=photos
     )
@@ -43,17 +54,15 @@ def new_round(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
 @action(ImageSet)
 def paper_rounds(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     counterbalanced = request.POST.get("order") == "counterbalanced"
-    drafts = image_set.rounds.filter(
+    earlier = image_set.rounds.filter(
         state=Round.State.DRAFT, series__is_counterbalanced=counterbalanced
     )
-    if (made_before := drafts.first()) and drafts.count() >= 3:  # as after the back button
+    if (made_before := earlier.first()) and earlier.count() >= 3:  # as after the back button
         messages.info(request, "The set has these three as drafts already.")
         return redirect("round", made_before.pk)
-    made = rounds.create_paper_rounds(image_set, user_of(request), counterbalanced=counterbalanced)
-    messages.success(
-        request, "The paper's three rounds are ready. A rater invited to one gets all three."
-    )
-    return redirect("round", made[0].pk)
+    begun = drafts.begin_paper_rounds(image_set, user_of(request), counterbalanced=counterbalanced)
+    done = "The paper's three rounds are ready. A rater invited to one gets all three."
+    return _follow_making(request, begun, done)
 
 
 @page(Round, Role.ADMIN)
@@ -62,7 +71,9 @@ def edit_round(request: HttpRequest, round: Round) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             rounds.update_round(round, user_of(request), **form.cleaned_data)
-            return redirect("round", round.pk)
+            return follow(
+                request, round_changes.settle(round.study, user_of(request)), _path_of(round)
+            )
     return show(request, "rounds/form.html", round.study, round=round, form=form)
 
 
@@ -107,20 +118,19 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
 @action(Round)
 def change_round(request: HttpRequest, round: Round, change: str) -> HttpResponse:
     user = user_of(request)
-    if change == "open":
-        pictures.open_round(round, user)
-    elif change == "open-series":
-        for one in round.series.rounds.filter(state=Round.State.DRAFT) if round.series else [round]:
-            pictures.open_round(one, user)
-    elif change == "close":
+    if change == "clone":
+        return _follow_making(request, drafts.begin_clone(round, user))
+    if change == "delete":
+        then = resolve_url("study", round.study_id)
+        return follow(request, round_changes.delete_draft(round, user), then)
+    if change == "close":
         rounds.close_round(round, user)
     elif change == "redraft":
-        pictures.redraft(round, user)
-    elif change == "clone":
-        round = rounds.clone_round(round, user)
+        round_changes.redraft(round, user)
     else:
-        rounds.delete_draft(round, user)
-        return redirect("study", round.study_id)
+        in_series = round.series.rounds.filter(state=Round.State.DRAFT) if round.series else []
+        opening = list(in_series if change == "open-series" else []) or [round]
+        return follow(request, round_changes.open_for_rating(opening, user), _path_of(round))
     return redirect("round", round.pk)
 
 
@@ -157,11 +167,9 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
     known = KnownAnswerForm(round, request.POST if doing == "know" else None)
     if adding.is_valid():
         with errors_on(adding):
-            added = pictures.add_photos(round, adding.photos(), user)
-            messages.success(
-                request, f"{added:,} added." if added else "The round has them all already."
-            )
-            return redirect("round", round.pk)
+            added, operation = round_changes.add_photos(round, adding.photos(), user)
+            done = f"{added:,} added." if added else "The round has them all already."
+            return follow(request, operation, _path_of(round), done)
     if known.is_valid():
         with errors_on(known):
             data = known.cleaned_data

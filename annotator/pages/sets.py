@@ -15,9 +15,9 @@ from django.shortcuts import get_object_or_404, redirect
 from annotator.access import user_of
 from annotator.forms.sets import SetForm
 from annotator.pages.base import action, errors_on, page, posted, show
+from annotator.pages.downloads import csv_response
 from annotator.results.charts import ita_charts
 from annotator.results.exports import tables
-from annotator.services.downloads import csv_response
 from automation.analysis import overview, runs
 from automation.models import Analysis, Run, Sample
 from automation.vision.settings import GREY_CARD

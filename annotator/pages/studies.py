@@ -7,9 +7,10 @@ from django.shortcuts import redirect, render
 from annotator import access
 from annotator.forms.studies import StudyForm, StudySettingsForm
 from annotator.pages.base import page, posted, show
+from annotator.results import consensus
 from automation.analysis import overview, runs
 from ratings import studies
-from ratings.models import Rating, Role, Study
+from ratings.models import Role, Study
 
 
 def study_list(request: HttpRequest) -> HttpResponse:
@@ -35,7 +36,7 @@ def study_page(request: HttpRequest, study: Study) -> HttpResponse:
         run = runs.current_run(image_set)
         sets.append((image_set, run, run and overview.progress(run)))
     rounds = [
-        (round, round.items.to_rate().count(), Rating.objects.in_round(round).fused().count())
+        (round, round.items.to_rate().count(), consensus.ratings_of(round).fused().count())
         for round in study.rounds.annotate(raters=Count("seats")).order_by("pk")
     ]
     return show(request, "studies/study.html", study, sets=sets, rounds=rounds)

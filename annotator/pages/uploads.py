@@ -12,8 +12,8 @@ from django.shortcuts import redirect, render
 from annotator.access import user_of
 from annotator.forms.base import TableForm
 from annotator.pages.base import action, page, posted, show
+from annotator.pages.downloads import csv_response
 from annotator.results.exports import tables
-from annotator.services.downloads import csv_response
 from automation.analysis import runs
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Upload

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from django.db.models import QuerySet
 
+from annotator.results import consensus
 from automation.analysis import runs
 from automation.models import Analysis, Run, restore
 from automation.vision.result import Result
 from ratings.batching import batched
+from ratings.desk import standing
 from ratings.models import Item, Rater, Rating, Round
 from ratings.stats.bootstrap import Array
-from ratings.stats.fusion import Consensus, fuse
+from ratings.stats.fusion import Consensus
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,13 @@ class Results:
     """Read in batches, so a round of any size streams in little memory."""
 
     def __init__(self, round: Round, run: Run | None = None) -> None:
+        standing.catch_up(round)
         self.round = round
         self.run = run or runs.current_run(round.image_set)
         seats = list(round.seats.select_related("rater"))
         self.raters: list[Rater] = [seat.rater for seat in seats if not seat.rater.exclusion]
         self.excluded: list[Rater] = [seat.rater for seat in seats if seat.rater.exclusion]
-        self._expected = {seat.rater_id for seat in seats if seat.is_active}
+        self._expected = [] if round.ratings_per_photo else consensus.expected_seats(round)
 
     def items(self) -> list[int]:
         """In the order that the photos were uploaded."""
@@ -76,31 +79,34 @@ class Results:
         for batch in batched(self.items()):
             yield from self.rows(batch)
 
-    def votes(self, items: Sequence[int]) -> dict[int, dict[int, int]]:
-        votes: dict[int, dict[int, int]] = defaultdict(dict)
-        ratings = Rating.objects.fused().filter(trial__item__in=items)
-        for item, rater, value in ratings.values_list("trial__item", "trial__seat__rater", "value"):
-            votes[item][rater] = value
-        return votes
-
-    def is_complete(self, votes: dict[int, int], wanted: int | None) -> bool:
-        return len(votes) >= wanted if wanted else bool(votes) and self._expected <= votes.keys()
-
     def rows(self, items: Sequence[int]) -> Iterator[Row]:
-        votes = self.votes(items)
-        fields = ("photo", "photo__name", "photo__checksum", "photo__metadata", "photo__flags")
+        votes, some = consensus.votes_on(items), Item.objects.filter(pk__in=items)
+        complete = set(self._complete(some).values_list("pk", flat=True))
         found = list(
-            Item.objects.filter(pk__in=items)
-            .order_by("photo")
-            .values_list("pk", "wanted", *fields, "rendition__is_corrected", "withheld")
+            some.order_by("photo").values_list(
+                "pk",
+                "photo",
+                "photo__name",
+                "photo__checksum",
+                "photo__metadata",
+                "photo__flags",
+                "rendition__is_corrected",
+                "withheld",
+            )
         )
-        rated = machines(self.run, [row[2] for row in found])
-        for pk, wanted, photo, name, checksum, metadata, flags, corrected, withheld in found:
+        rated = machines(self.run, [row[1] for row in found])
+        for pk, photo, name, checksum, metadata, flags, corrected, withheld in found:
             yield Row(
-                *(photo, name, checksum, metadata, flags, corrected, withheld),
+                photo=photo,
+                name=name,
+                checksum=checksum,
+                metadata=metadata,
+                photo_flags=flags,
+                shown_corrected=corrected,
+                withheld=withheld,
                 votes=votes[pk],
-                consensus=fuse(votes[pk].values()),
-                is_complete=self.is_complete(votes[pk], wanted),
+                consensus=consensus.of_votes(votes[pk]),
+                is_complete=pk in complete,
                 machine=rated.get(photo) or Machine("pending" if checksum else "no_file"),
             )
 
@@ -121,14 +127,7 @@ class Results:
         return photos, ratings
 
     def complete_count(self) -> int:
-        photos, ratings = self.matrix
-        given = ratings != 0
-        if self.round.ratings_per_photo is None:
-            expected = [rater.pk in self._expected for rater in self.raters]
-            return int((given.any(1) & given[:, expected].all(1)).sum())
-        tied = self.round.items.filter(wanted__gt=self.round.ratings_per_photo).values_list(
-            "photo", flat=True
-        )
-        return int(
-            (given.sum(1) >= self.round.ratings_per_photo + np.isin(photos, list(tied))).sum()
-        )
+        return self._complete(self.round.items.to_rate()).count()
+
+    def _complete(self, items: QuerySet[Item]) -> QuerySet[Item]:
+        return consensus.complete(items, self.round, self._expected)

@@ -30,6 +30,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from annotator.services import schema
 from greycard import __version__
 from ratings.batching import batched
 from ratings.errors import GreycardError
@@ -37,8 +38,8 @@ from ratings.storage import files
 
 FORMAT = 1
 APPS = ("ratings", "automation", "annotator")
-WITH_FILES = ("ratings.photo", "ratings.rendition", "ratings.exemplar")
-_LEFT_OUT = ("automation.heartbeat", "ratings.doomedfile")
+WITH_FILES = ("ratings.photo", "ratings.rendition", "ratings.exemplar", "annotator.operation")
+_LEFT_OUT = ("automation.heartbeat", "ratings.filetodelete", "ratings.doomedfile")
 
 
 def _models(registry: Any) -> dict[str, Any]:
@@ -82,28 +83,6 @@ def _lines(model: Any) -> Iterator[bytes]:
         last = rows[-1][0]
 
 
-def _last_id(model: Any) -> int:
-    """The highest id ever given. The log names erased things by id, so none may be reused."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT max(seq) FROM sqlite_sequence WHERE name = %s"
-            if connection.vendor == "sqlite"
-            else "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id'))",
-            [model._meta.db_table],
-        )
-        return int(cursor.fetchone()[0] or 0)
-
-
-def _set_last_id(model: Any, last: int) -> None:
-    table = model._meta.db_table
-    with connection.cursor() as cursor:
-        if connection.vendor == "sqlite":
-            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
-            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, last])
-        elif last:
-            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, last])
-
-
 def _applied_leaves(loader: Any) -> list[tuple[str, str]]:
     applied = sorted(key for key in loader.applied_migrations if key[0] in (*APPS, "auth"))
     if not any(app == "ratings" for app, _ in applied):
@@ -142,10 +121,13 @@ def backup(path: Path) -> dict[str, int]:
                 with _snapshot():
                     for label, model in models.items():
                         add(f"tables/{label}.jsonl", _lines(model), zipfile.ZIP_DEFLATED)
-                    last_ids = {label: _last_id(model) for label, model in models.items()}
+                    last_ids = {
+                        label: schema.last_id(model._meta.db_table)
+                        for label, model in models.items()
+                    }
                     names = {
                         n
-                        for label in WITH_FILES
+                        for label in models.keys() & WITH_FILES
                         for n in models[label].objects.values_list("file", flat=True)
                         if n
                     }
@@ -243,8 +225,8 @@ def restore(path: Path) -> None:
             for label, model in models.items():
                 with archive.open(f"tables/{label}.jsonl") as lines:
                     _load(model, map(json.loads, lines))
-                _set_last_id(model, manifest["last_ids"][label])
-    call_command("migrate", verbosity=0)
+                schema.set_last_id(model._meta.db_table, manifest["last_ids"][label])
+    schema.migrate()
 
 
 def _load_files(archive: zipfile.ZipFile, entries: list[str]) -> None:

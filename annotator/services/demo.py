@@ -9,7 +9,8 @@ from pathlib import Path
 from django.db import transaction
 from django.utils import timezone
 
-from automation.analysis import pictures, runs
+from annotator.services import operations, round_changes
+from automation.analysis import runs
 from automation.vision.settings import Settings
 from ratings import rounds, studies
 from ratings.models import Rater, Rating, Round, Study, Trial
@@ -39,7 +40,7 @@ def load() -> Study:
     table = read_table_file(FOLDER / "metadata.csv")
     runs.import_metadata(image_set, metadata.plan_join(image_set, table), None)
     round = rounds.create_round(image_set, "Exemplars on corrected photos", None)
-    pictures.open_round(round, None)
+    operations.finish(round_changes.open_for_rating([round], None))
     for name, (bias, noise) in SIMULATED.items():
         _simulate(round, study.raters.create(name=name, kind=Rater.Kind.SIMULATED), bias, noise)
     return study

@@ -6,41 +6,42 @@ import random
 from collections.abc import Iterable
 from contextlib import suppress
 
-from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from automation.analysis import runs
 from automation.analysis.framing import recipe_for
 from automation.models import Analysis, RoundSource, Run
-from ratings import rounds
-from ratings.batching import batched
+from ratings.batching import OnProgress, paced, unwatched
 from ratings.errors import GreycardError
 from ratings.models import Item, Rendition, Round
 from ratings.photos import renditions
 from ratings.reading.recipes import Recipe
+from ratings.rounds import items
 
 _DRAW_AMONG, _DRAW_AT_ONCE = 500, 25
 
 
-def open_round(round: Round, actor: User | None) -> None:
-    """Open a round on the set's current run, which it keeps whatever is run later."""
-    with transaction.atomic():
-        rounds.open_round(round, actor)
-        if round.needs_analysis:
-            run = runs.current_run(round.image_set)
-            if run is None:
-                raise GreycardError("This set has no photo files, so there is nothing to show.")
-            source, _ = RoundSource.objects.get_or_create(round=round, defaults={"run": run})
-            runs.enqueue(source.run)
-    supply_rounds(RoundSource.objects.filter(round=round))
-    round.refresh_from_db()
+def prepare(round: Round, on_progress: OnProgress = unwatched) -> None:
+    """Give an open round's items their pictures, as far as the analysis has got.
+
+    A round that needs one takes the set's current run, and keeps it whatever is run later.
+    """
+    if not round.needs_analysis:
+        items.prepare_pictures(round, on_progress)
+        return
+    if not RoundSource.objects.filter(round=round).exists():
+        with Round.locked(round.pk) as round:
+            fix_source(round)
+    supply_rounds(RoundSource.objects.filter(round=round), on_progress=on_progress)
 
 
-@transaction.atomic
-def redraft(round: Round, actor: User | None) -> None:
-    rounds.redraft(round, actor)
-    RoundSource.objects.filter(round=round).delete()
+def fix_source(round: Round) -> None:
+    """Call it under the round's lock."""
+    if round.needs_analysis and round.state == Round.State.OPEN:
+        run = runs.current_run(round.image_set)
+        if run is None:
+            raise GreycardError("This set has no photo files, so there is nothing to show.")
+        RoundSource.objects.get_or_create(round=round, defaults={"run": run})
 
 
 def run_shown(round: Round) -> Run | None:
@@ -49,13 +50,9 @@ def run_shown(round: Round) -> Run | None:
     return source.run if source else runs.current_run(round.image_set)
 
 
-def add_photos(round: Round, photos: Iterable[int], actor: User | None) -> int:
-    added = rounds.add_photos(round, photos, actor)
-    supply_rounds(RoundSource.objects.filter(round=round))
-    return added
-
-
-def supply_rounds(sources: Iterable[RoundSource], photo: int | None = None) -> None:
+def supply_rounds(
+    sources: Iterable[RoundSource], photo: int | None = None, on_progress: OnProgress = unwatched
+) -> None:
     """Pin renditions for pending items whose analysis is done: all of them, or one photo's.
 
     Both a worker and the opening of a round call this after their own commit, so whichever
@@ -63,7 +60,9 @@ def supply_rounds(sources: Iterable[RoundSource], photo: int | None = None) -> N
     """
     for source in sources:
         done = Analysis.objects.filter(run=source.run_id, state=Analysis.State.DONE)
-        unpinned = Item.objects.filter(round=source.round_id, rendition=None)
+        unpinned = Item.objects.filter(
+            round=source.round_id, rendition=None, photo__is_hidden=False
+        )
         pending = unpinned.filter(withheld__in=("", Item.Withheld.FAILED))
         if photo is not None:
             done, pending = done.filter(photo=photo), pending.filter(photo=photo)
@@ -73,11 +72,11 @@ def supply_rounds(sources: Iterable[RoundSource], photo: int | None = None) -> N
             if (stuck := unpinned.filter(withheld="", photo__in=failed.values("photo"))).exists():
                 stuck.update(withheld=Item.Withheld.FAILED)
         ready = pending.filter(photo__in=done.values("photo")).values_list("photo", flat=True)
-        for batch in batched(list(ready)):
+        for batch in paced(list(ready), on_progress):
             analyses = done.filter(photo__in=batch).select_related("photo", "run")
             by_photo = {a.photo_id: a for a in analyses.defer("skin_mask", "backdrop_mask")}
             with Round.locked(source.round_id) as round:
-                if not RoundSource.objects.filter(pk=source.pk).exists():  # a draft again
+                if not RoundSource.objects.filter(pk=source.pk).exists():  # it was a draft again
                     break
                 _pin(
                     round,
@@ -110,7 +109,9 @@ def _pin(round: Round, analyses: dict[Item, Analysis]) -> None:
 
 
 def supply_rounds_with(analysis: Analysis) -> None:
-    showing = RoundSource.objects.filter(run=analysis.run_id, round__state=Round.State.OPEN)
+    showing = RoundSource.objects.filter(
+        run=analysis.run_id, round__state=Round.State.OPEN, round__is_hidden=False
+    )
     supply_rounds(showing, analysis.photo_id)
 
 
@@ -132,5 +133,8 @@ def draw_ahead() -> bool:
     return chosen.exclude(file="").exists()
 
 
-def supply_open_rounds() -> None:
-    supply_rounds(RoundSource.objects.filter(round__state=Round.State.OPEN))
+def prepare_open_rounds() -> None:
+    pending = Item.objects.filter(round=OuterRef("pk"), rendition=None)
+    for round in Round.objects.filter(Exists(pending), state=Round.State.OPEN):
+        with suppress(GreycardError):  # one round's trouble must not hold up the others
+            prepare(round)

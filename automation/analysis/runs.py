@@ -14,11 +14,12 @@ from automation.queue import tasks
 from automation.vision import model_files
 from automation.vision.ranges import NAMED, Ranges, parse_ranges
 from automation.vision.settings import Settings
-from ratings.batching import batched
+from ratings.batching import paced
 from ratings.errors import GreycardError
-from ratings.models import ImageSet, Round, Study, Upload
+from ratings.models import ImageSet, Photo, Round, Study, Upload
 from ratings.photos import metadata, uploads
 from ratings.reading.sources import Source
+from ratings.storage.write_lock import write_transaction
 
 
 def current_run(image_set: ImageSet) -> Run | None:
@@ -46,7 +47,6 @@ def rename_image_set(image_set: ImageSet, name: str, actor: User | None) -> None
         image_set.study.log(actor, "set renamed", image_set=image_set.pk)
 
 
-@transaction.atomic
 def configure(
     image_set: ImageSet,
     settings: Settings,
@@ -57,6 +57,25 @@ def configure(
 ) -> Run:
     """Make some settings the set's current ones. Old results stay, and are reused."""
     model_files.require(settings.engine)
+    run = _make_current(image_set, settings, actor, ranges, afresh=afresh)
+    unwanted = image_set.runs.exclude(pk__in=Run.objects.active())
+    queued = Analysis.objects.filter(state=Analysis.State.QUEUED)
+    for batch in paced(list(queued.filter(run__in=unwanted).values_list("pk", flat=True))):
+        with write_transaction():
+            queued.filter(pk__in=batch).delete()
+    enqueue(run)
+    return run
+
+
+@write_transaction()
+def _make_current(
+    image_set: ImageSet,
+    settings: Settings,
+    actor: User | None,
+    ranges: Ranges | None,
+    *,
+    afresh: bool,
+) -> Run:
     ImageSet.objects.select_for_update(no_key=True).get(pk=image_set.pk)
     before = current_run(image_set)
     # Boxes come from the metadata, which may have changed since an old run read it.
@@ -68,9 +87,6 @@ def configure(
     run = run or Run(image_set=image_set, options=asdict(settings))
     run.is_current, run.ranges_text = True, str(ranges or (before.ranges if before else "paper"))
     run.save()
-    unwanted = image_set.runs.exclude(pk__in=Run.objects.active())
-    Analysis.objects.filter(run__in=unwanted, state=Analysis.State.QUEUED).delete()
-    enqueue(run)
     image_set.study.log(actor, "analysis set", run=run.pk, ranges=run.ranges_text, **run.options)
     return run
 
@@ -99,10 +115,14 @@ def enqueue(run: Run) -> None:
     seen = Analysis.objects.filter(run=run, photo=OuterRef("pk"))
     unseen = run.image_set.photos.with_file().filter(~Exists(seen)).order_by("pk")
     photos = list(unseen.values_list("pk", flat=True))
-    for batch in batched(photos):
-        Analysis.objects.bulk_create(
-            (Analysis(run=run, photo_id=pk) for pk in batch), ignore_conflicts=True
-        )
+    for batch in paced(photos):
+        with write_transaction():
+            unerased = (
+                Photo.objects.filter(pk__in=batch).order_by("pk").values_list("pk", flat=True)
+            )
+            Analysis.objects.bulk_create(
+                (Analysis(run=run, photo_id=pk) for pk in unerased), ignore_conflicts=True
+            )
     if photos:
         transaction.on_commit(lambda: tasks.wake(len(photos)))
 

@@ -17,7 +17,7 @@ class RunQuerySet(models.QuerySet["Run"]):
     def active(self) -> RunQuerySet:
         """Those that new photos must go through: current, or shown by a round that is open."""
         shown = RoundSource.objects.filter(round__state=Round.State.OPEN).values("run")
-        return self.filter(Q(is_current=True) | Q(pk__in=shown))
+        return self.filter(Q(is_current=True) | Q(pk__in=shown), image_set__is_hidden=False)
 
 
 class Run(models.Model):

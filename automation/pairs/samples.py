@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import product
+from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
@@ -15,14 +15,14 @@ from automation.models import Exclusion, Job, Matcher, Pair, Sample
 from automation.pairs import matchers, sampling
 from automation.pairs.scores import Cosines, Listed, Scores
 from automation.queue import tasks
-from automation.queue.kinds import Outcome
 from ratings import rounds
-from ratings.batching import OnProgress, batched
+from ratings.batching import OnProgress, paced
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round
 from ratings.photos import metadata
 from ratings.photos.subjects import subject_of
 from ratings.stats.bootstrap import Array
+from ratings.storage.write_lock import write_transaction
 
 REGIONS = (Pair.Kind.CENTRE, Pair.Kind.TAIL)
 
@@ -105,7 +105,7 @@ def _load(sample: Sample, subjects: dict[int, str], excluded: Array) -> tuple[Ar
     return photos, numbers, Cosines(matrix, numbers, left_out)
 
 
-def draw(sample: Sample, tell: OnProgress) -> Outcome:
+def draw(sample: Sample, tell: OnProgress) -> dict[str, Any]:
     """A worker's part."""
     image_set = sample.matcher.image_set
     subjects = cohort_of(image_set, sample.cohort)
@@ -116,16 +116,15 @@ def draw(sample: Sample, tell: OnProgress) -> Outcome:
     drawn = sampling.sample(scores, sampling.Plan(**sample.plan), tell)
     rest = drawn.false_matches.where(~np.isin(drawn.false_matches.keys, drawn.tail.keys))
 
-    def rows() -> Iterator[Pair]:
-        parts = (drawn.centre, drawn.tail, rest, drawn.false_non_matches)
-        for kind, pairs in zip(Pair.Kind.values, parts, strict=True):
-            ends = np.sort(photos[np.stack(np.divmod(pairs.keys, len(photos)), 1)], 1).tolist()
-            for (first, second), score in sorted(zip(ends, pairs.scores.tolist(), strict=True)):
-                yield Pair(sample=sample, kind=kind, first_id=first, second_id=second, score=score)
-
-    def store() -> None:
-        for batch in batched(rows(), 2000):
-            Pair.objects.bulk_create(batch)
+    rows = []
+    parts = (drawn.centre, drawn.tail, rest, drawn.false_non_matches)
+    for kind, pairs in zip(Pair.Kind.values, parts, strict=True):
+        ends = np.sort(photos[np.stack(np.divmod(pairs.keys, len(photos)), 1)], 1).tolist()
+        rows += [
+            (kind, *end, score)
+            for end, score in sorted(zip(ends, pairs.scores.tolist(), strict=True))
+        ]
+    _store_pairs(sample, rows, lambda _: tell(1))
 
     counts = {
         "photos": len(photos),
@@ -133,13 +132,25 @@ def draw(sample: Sample, tell: OnProgress) -> Outcome:
         "unscored": len(subjects) - len(photos),
     }
     members = np.stack([photos, numbers], 1).tolist()
-    fields = {
+    return {
         "summary": drawn.summary | counts,
         "members": members,
         "excluded": excluded.tolist(),
         "progress": 1,
     }
-    return Outcome(fields, store)
+
+
+def _store_pairs(sample: Sample, rows: list[tuple[Any, ...]], tell: OnProgress) -> None:
+    """In batches, as there can be a million. Nothing reads them until the sample is done."""
+    for stale in paced(list(sample.pairs.values_list("pk", flat=True)), tell):  # of an earlier try
+        with write_transaction():
+            Pair.objects.filter(pk__in=stale).delete()
+    for batch in paced(rows, tell):
+        with write_transaction():
+            Pair.objects.bulk_create(
+                Pair(sample=sample, kind=kind, first_id=first, second_id=second, score=score)
+                for kind, first, second, score in batch
+            )
 
 
 def regions_of(sample: Sample) -> dict[int, str]:
@@ -156,15 +167,17 @@ def regions_of(sample: Sample) -> dict[int, str]:
     }
 
 
-@transaction.atomic
 def create_rounds(sample: Sample, actor: User | None, *, paper: bool = False) -> list[Round]:
     """Draft rounds on the drawn photos. Their regions become metadata, which raters never see."""
     image_set, regions = sample.matcher.image_set, regions_of(sample)
-    if not regions:
+    if not regions or sample.state != Job.State.DONE:
         raise GreycardError("The sample has no pairs yet.")
-    metadata.store(
-        image_set, [sample.column], {pk: {sample.column: region} for pk, region in regions.items()}
-    )
+    with write_transaction():
+        metadata.store(
+            image_set,
+            [sample.column],
+            {pk: {sample.column: region} for pk, region in regions.items()},
+        )
     if paper:
         return rounds.create_paper_rounds(
             image_set, actor, counterbalanced=False, photos=list(regions)

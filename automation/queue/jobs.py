@@ -14,18 +14,21 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, OperationalError
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from automation.models import Heartbeat, Job
 from automation.queue import priority
 from automation.queue.kinds import KINDS, kind_of
+from ratings.batching import OnProgress, unwatched
 from ratings.errors import GreycardError
 from ratings.models.studies import new_token
+from ratings.storage.write_lock import write_transaction
 
 MAX_ATTEMPTS = 3
 BEAT_EVERY = 10  # seconds
+REPORT_EVERY = 0.5  # seconds between writes of a job's progress
 SILENCE = timedelta(seconds=35)  # after which a worker is taken for dead
 CRASHED = "The worker crashed or hung on this each time."
 
@@ -38,24 +41,33 @@ def worker_name(pid: int | None = None) -> str:
     return f"{socket.gethostname()[:150]}:{pid or os.getpid()}"
 
 
-def _lease() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.JOB_LEASE)
+class Interrupted(BaseException):
+    """Puts a job back in the queue, with no attempt counted against it."""
+
+
+def _lease(seconds: float | None = None) -> datetime:
+    return timezone.now() + timedelta(seconds=min(seconds or math.inf, settings.JOB_LEASE))
 
 
 def claim(models: Sequence[type[Job]] = ()) -> Any:
-    """Take the oldest job that can run, of some models or of any.
-
-    The attempt counts now, in case the job kills this process.
-    """
+    """Take the oldest job that can run, of some models or of any."""
     for kind in map(kind_of, models) if models else KINDS:
         queued = kind.model.objects.filter(kind.can_start, state=State.QUEUED)
         while candidates := list(queued.order_by("pk").values_list("pk", flat=True)[:8]):
             for pk in candidates:
-                token = new_token()
-                taken = {"token": token, "worker": worker_name(), "attempts": F("attempts") + 1}
-                if queued.filter(pk=pk).update(state=State.RUNNING, lease_until=_lease(), **taken):
-                    return kind.model.objects.select_related().filter(pk=pk, token=token).first()
+                if job := take(queued, pk):
+                    return job
     return None
+
+
+def take(queued: QuerySet[Any], pk: int) -> Any:
+    """Take one job, unless someone else has. The attempt counts now, in case it kills us."""
+    token = new_token()
+    taken = {"token": token, "worker": worker_name(), "attempts": F("attempts") + 1}
+    with write_transaction():
+        is_ours = queued.filter(pk=pk).update(state=State.RUNNING, lease_until=_lease(), **taken)
+    ours = queued.model.objects.select_related().filter(pk=pk, token=token)
+    return ours.first() if is_ours else None
 
 
 def run_next(*, watchdog: bool = False, models: Sequence[type[Job]] = ()) -> bool:
@@ -65,46 +77,63 @@ def run_next(*, watchdog: bool = False, models: Sequence[type[Job]] = ()) -> boo
     job = claim(models)
     if job is None:
         return False
-    kind = kind_of(type(job))
-    held = type(job).objects.filter(pk=job.pk, token=job.token, state=State.RUNNING)
-    renewed = time.monotonic()
+    if watchdog:
+        _run_watched(job)
+    else:
+        run(job)
+    priority.give_way()
+    return True
 
-    def tell(progress: float) -> None:
+
+def _run_watched(job: Job) -> None:
+    def still_alive(share: float) -> None:
+        _arm_watchdog()
+        beat()
+
+    _arm_watchdog()
+    try:
+        run(job, still_alive)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def run(job: Job, on_progress: OnProgress = unwatched) -> None:
+    """Do a job that this process has taken. `on_progress` may raise `Interrupted`."""
+    kind = kind_of(type(job))
+    held = kind.model.objects.filter(pk=job.pk, token=job.token, state=State.RUNNING)
+    lease, renewed = kind.lease_seconds(job), time.monotonic()
+
+    def update(**fields: Any) -> bool:
+        with write_transaction():
+            return bool(held.update(**fields))
+
+    def tell(share: float) -> None:
         """A long job that reports progress is not hanging."""
         nonlocal renewed
-        if time.monotonic() - renewed > 1:
+        if time.monotonic() - renewed > REPORT_EVERY:
             renewed = time.monotonic()
-            held.update(progress=progress, lease_until=_lease())
-            if watchdog:
-                _arm_watchdog()
-                beat()
+            if not update(progress=share, lease_until=_lease(lease)):
+                raise Interrupted  # the job is someone else's now
+            on_progress(share)
 
-    if watchdog:
-        _arm_watchdog()
     try:
-        outcome = kind.perform(job, tell)
-        with transaction.atomic():
-            if held.update(
-                state=State.DONE, error="", finished_at=timezone.now(), **outcome.fields
-            ):
-                outcome.store()
+        if lease:
+            update(lease_until=_lease(lease))
+        fields = kind.perform(job, tell)
+        update(state=State.DONE, error="", finished_at=timezone.now(), **fields)
     except GreycardError as error:
-        held.update(state=State.FAILED, error=str(error), finished_at=timezone.now())
+        update(state=State.FAILED, error=str(error), finished_at=timezone.now())
     except (OperationalError, InterfaceError):  # the lease runs out, and the job is tried again
         raise
     except Exception as error:
         if held.exists():  # else its photo was erased under it
             logger.exception("%s %s failed", type(job).__name__, job.pk)
         release(held, f"{type(error).__name__}: {error}")
-    except BaseException:  # told to stop, which is no fault of the job's
-        held.update(state=State.QUEUED, attempts=F("attempts") - 1)
-        raise
-    finally:
-        if watchdog:
-            faulthandler.cancel_dump_traceback_later()
+    except BaseException as error:  # told to stop, which is no fault of the job's
+        update(state=State.QUEUED, attempts=F("attempts") - 1)
+        if not isinstance(error, Interrupted):
+            raise
     kind.afterwards(job)
-    priority.give_way()
-    return True
 
 
 def _arm_watchdog() -> None:

@@ -12,19 +12,14 @@ from ratings.batching import OnProgress
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What a job's work gave. It is stored only if the worker still holds the job."""
-
-    fields: dict[str, Any] = field(default_factory=dict)  # of the job's own row
-    store: Callable[[], None] = lambda: None  # writes any other rows, in the same transaction
-
-
-@dataclass(frozen=True)
 class Kind:
     model: Any  # a subclass of Job
-    perform: Callable[[Any, OnProgress], Outcome]
+    # Does the work outside any transaction, and gives the new fields of the job's row.
+    perform: Callable[[Any, OnProgress], dict[str, Any]]
     rank: int  # workers take the lowest first
     can_start: Q = field(default_factory=Q)
+    # For a job that reports its progress often, so that a crash shows sooner than usual.
+    lease_seconds: Callable[[Any], float | None] = lambda job: None
     afterwards: Callable[[Any], None] = lambda job: None
 
 

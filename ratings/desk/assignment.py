@@ -3,48 +3,30 @@
 from __future__ import annotations
 
 import random
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from itertools import chain
+from datetime import timedelta
 from typing import Literal
 
-from django.db.models import Count, Exists, F, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Exists, Max, OuterRef, Q
 from django.utils import timezone
 
-from ratings import prepared
-from ratings.desk.answers import has_room
-from ratings.models import Item, Rater, Rating, Round, Seat, Trial
+from ratings.desk import answers, drawing
+from ratings.desk.answers import Answer, Receipt
+from ratings.desk.drawing import AHEAD, Plan
+from ratings.desk.eligibility import Barrier, barrier
+from ratings.models import Item, Rating, Seat, Trial
 from ratings.models.rounds import ItemQuerySet
-from ratings.prepared import Prepared
-from ratings.rounds import roster
-from ratings.studies import consent
 
-AHEAD = 8  # leases per rater
-LEASE = timedelta(minutes=5)  # the desk renews every minute
+LEASE = timedelta(minutes=5)  # the desk asks again every minute
 FRESH = timedelta(seconds=30)  # a lease this young is not worth renewing
-DRAW = 400  # items drawn at once, so that the round is seldom searched
 REPEAT_GAP = 20  # trials at least between a photo and its hidden repeat
 
 Kind = Trial.Kind
-State = Literal[
-    "rating", "waiting", "done", "full", "not_open", "closed", "stopped", "formalities", "later"
-]
+State = Barrier | Literal["rating", "waiting", "done", "full"]
 
 _random = random.SystemRandom()
-
-
-@dataclass
-class Plan:
-    """A seat's running counts, stored in `Seat.plan`."""
-
-    upcoming: list[int] = field(default_factory=list)  # items, shuffled
-    expected: int = 0  # about how many photos this rater will rate
-    reach: int = 0  # the most that they could
-    dealt: int = 0
-    mains: int = 0
-    repeats: int = 0
-    checks: int = 0
 
 
 @dataclass
@@ -53,192 +35,96 @@ class Hand:
     trials: list[Trial] = field(default_factory=list)
 
 
-def barrier(seat: Seat, round: Round) -> State | None:
-    """Why a rater may see no face now, if they may not. `usual_face` has these rules in SQL."""
-    if consent.lacks_consent(seat.rater) or consent.open_questions(seat.rater):
-        return "formalities"
-    if not seat.is_active:
-        return "stopped"
-    if round.state != Round.State.OPEN:
-        return "closed" if round.state == Round.State.CLOSED else "not_open"
-    return "later" if roster.waits_for_earlier_round(seat, round) else None
-
-
-@Prepared
-def _seat(pk: int) -> QuerySet[Seat]:
-    return Seat.objects.select_related("rater__study").filter(pk=pk)
-
-
-@Prepared
-def _open_trials(seat: int) -> QuerySet[Trial]:
-    return Trial.objects.filter(seat=seat, state=Trial.State.OPEN).order_by("number")
-
-
-@Prepared
-def _checks(round: int) -> QuerySet[Item]:
-    # By role alone, so that the database uses that index and not the larger one.
-    return Item.objects.filter(round=round, role=Item.Role.CHECK)
-
-
-@Prepared
-def _existing(items: list[int]) -> QuerySet[Item, int]:
-    return Item.objects.filter(pk__in=items).values_list("pk", flat=True)
-
-
-@Prepared
-def _in_pool(items: list[int], seat: int, now: datetime) -> QuerySet[Item, int]:
-    # Without the round, so that the database looks the items up and does not walk its index.
-    seen = Trial.objects.filter(item=OuterRef("pk"), seat=seat)
-    unseen = Item.objects.filter(~Exists(seen), pk__in=items).ready()
-    return _with_room(unseen, now).values_list("pk", flat=True)
+def exchange(seat: Seat, given: Sequence[Answer]) -> tuple[list[Receipt], Hand]:
+    """Store a rater's answers; then renew their leases, top them up, and give them in order."""
+    with seat.locked() as seat:
+        receipts = answers.store(seat, given)
+        hand = _deal(seat, None)
+    while hand is None:
+        plan = drawing.draw(seat)
+        with seat.locked() as seat:
+            hand = _deal(seat, plan)
+    return receipts, hand
 
 
 def deal(seat: Seat) -> Hand:
-    """Renew a rater's leases, top them up, and return them all in order."""
-    with Round.locked(seat.round_id) as round:
-        if (fresh := _seat.first(seat.pk)) is None:
-            return Hand("stopped")
-        seat = fresh
-        if state := barrier(seat, round):
-            return Hand(state)
-        dealer = _Dealer(seat, round)
-        dealer.renew()
-        dealer.top_up()
-        hand = Hand("rating", dealer.trials)
-        if seat.practice == Seat.Practice.FAILED:
-            hand.state = "stopped"
-        elif not dealer.trials:
-            hand.state = (
-                "waiting" if dealer.awaits_analysis() else "done" if dealer.plan.mains else "full"
-            )
-        finished = hand.state in ("done", "full", "stopped")
-        seat.finished_at = (seat.finished_at or timezone.now()) if finished else None
-        seat.plan = vars(dealer.plan)
-        prepared.update(seat, "plan", "practice", "finished_at")
-    return hand
-
-
-def is_due(seat: Seat) -> bool:
-    """Whether a round wants this rater: they have not finished, or work has come back since."""
-    round = seat.round
-    if round.state != Round.State.OPEN or not seat.is_active:
-        return False
-    has_quota_left = round.quota is None or seat.plan.get("mains", 0) < round.quota
-    return seat.finished_at is None or (has_quota_left and available(seat, round).exists())
-
-
-def next_seat(rater: Rater) -> Seat | None:
-    """Where a rater should be: the first round that wants them, else the last that they sat in."""
-    seats = list(rater.seats.select_related("round").order_by("round__series", "position", "round"))
-    is_open = [
-        seat for seat in seats if seat.round.state == Round.State.OPEN and not seat.is_removed
-    ]
-    return next(chain(filter(is_due, seats), reversed(is_open), seats), None)
-
-
-def available(seat: Seat, round: Round) -> ItemQuerySet:
-    """The photos that this rater has not been dealt, and that still want a rating."""
-    items = _unseen(seat, round, Item.Role.MAIN).ready()
-    return items if round.ratings_per_photo is None else _with_room(items, timezone.now())
-
-
-def _with_room(items: ItemQuerySet, now: datetime) -> ItemQuerySet:
-    holders = Trial.objects.holding_a_place(now).filter(item=OuterRef("pk"))
-    taken = Subquery(holders.values("item").annotate(n=Count("pk")).values("n"))
-    return items.alias(taken=Coalesce(taken, 0)).filter(taken__lt=F("wanted"))
-
-
-def _unseen(seat: Seat, round: Round, role: str) -> ItemQuerySet:
-    seen = Trial.objects.filter(item=OuterRef("pk"), seat=seat)
-    return Item.objects.filter(~Exists(seen), round=round, role=role)
+    return exchange(seat, [])[1]
 
 
 def progress(seat: Seat) -> tuple[int, int]:
     """Faces answered, and about how many there are. Repeats and checks count, to stay hidden."""
-    round, plan = seat.round, Plan(**seat.plan)
-    trials = seat.trials.exclude(kind=Kind.PRACTICE)
-    done = trials.exclude(state=Trial.State.OPEN).count()
-    pending = round.items.to_rate().pending().count()
-    mains = plan.mains + available(seat, round).count() + pending
-    mains = max(plan.mains, min(mains, round.quota or mains))
+    round, answered = seat.round, seat.trials.exclude(state=Trial.State.OPEN)
+    done = answered.exclude(kind=Kind.PRACTICE).count()
+    rated = answered.filter(kind=Kind.MAIN).count()
+    mains = rated + drawing.available(seat).count() + round.items.to_rate().pending().count()
+    mains = max(rated, min(mains, round.quota or mains))
     checks = round.items.filter(role=Item.Role.CHECK, withheld="").count()
     return done, max(done, mains + mains * round.repeat_percent // 100 + checks)
 
 
+def _deal(seat: Seat, new_plan: Plan | None) -> Hand | None:
+    """None if the round must be searched before the hand can be filled."""
+    if state := barrier(seat):
+        return Hand(state)
+    before = (seat.plan, seat.practice, seat.finished_at)
+    dealer = _Dealer(seat, new_plan or Plan.of(seat))
+    dealer.renew()
+    if seat.practice == Seat.Practice.DUE:
+        dealer.practise()
+    if seat.practice == Seat.Practice.PASSED and not dealer.top_up(is_new_plan=bool(new_plan)):
+        return None
+    dealer.store()
+
+    hand = Hand(dealer.state(), dealer.hand)
+    is_finished = hand.state in ("done", "full", "stopped")
+    seat.finished_at = (seat.finished_at or timezone.now()) if is_finished else None
+    seat.plan = vars(dealer.plan)
+    if (seat.plan, seat.practice, seat.finished_at) != before:
+        seat.save(update_fields=["plan", "practice", "finished_at"])
+    return hand
+
+
 class _Dealer:
-    def __init__(self, seat: Seat, round: Round) -> None:
-        self.seat, self.round, self.plan = seat, round, Plan(**seat.plan)
-        self.trials: list[Trial] = []
-        self.forfeited = 0
-        self.checks: list[int] | None = None
-        self.expiry = timezone.now() + LEASE
+    """Works out one hand. It writes nothing until `store`."""
+
+    def __init__(self, seat: Seat, plan: Plan) -> None:
+        self.seat, self.round, self.plan = seat, seat.round, plan
+        self.now = timezone.now()
+        self.hand: list[Trial] = []
+        self.renewed: list[Trial] = []
+        self.released: list[Trial] = []
+        self.checks: list[int] | None = None  # items that this rater has yet to be dealt
+        self.had: Counter[str] = Counter()  # trials answered or in hand, by kind
+        self.last_number = 0
+        totals = seat.trials.values_list("state", "kind").annotate(Count("pk"), Max("number"))
+        for state, kind, count, last in totals:
+            self.last_number = max(self.last_number, last)
+            if state != Trial.State.OPEN:
+                self.had[kind] += count
 
     def renew(self) -> None:
-        now = timezone.now()
-        for trial in _open_trials(self.seat.pk):
-            is_live = trial.expires_at is not None and trial.expires_at > now
-            if is_live or (
-                len(self.trials) < AHEAD and has_room(trial) and self._fits_quota(trial)
-            ):
-                self.trials.append(trial)
-            else:
-                # The row stays, so that an answer still on its way can be stored as surplus.
-                self.forfeited += 1
-        if any(t.expires_at is None or t.expires_at < self.expiry - FRESH for t in self.trials):
-            Trial.objects.filter(pk__in=[t.pk for t in self.trials]).update(expires_at=self.expiry)
+        """Take up the unanswered trials again, lapsed ones too, if their photos still want them."""
+        unanswered = list(self.seat.trials.filter(state=Trial.State.OPEN))
+        stale = {trial for trial in unanswered if not self._lasts(trial, LEASE - FRESH)}
+        unwanted = stale - self._still_wanted(stale)
+        # Live leases first, so that a lapsed trial never displaces one.
+        for trial in sorted(unanswered, key=lambda trial: (not self._lasts(trial), trial.number)):
+            fits_hand = self._lasts(trial) or len(self.hand) < self.plan.hand
+            fits_quota = trial.kind != Kind.MAIN or self._quota_left() > 0
+            if fits_hand and fits_quota and trial not in unwanted:
+                self._hold(trial)
+                if trial in stale:
+                    self.renewed.append(trial)
+            elif self._lasts(trial):
+                self.released.append(trial)
+        self.hand.sort(key=lambda trial: trial.number)
 
-    def top_up(self) -> None:
-        held = len(self.trials)
-        if self.seat.practice == Seat.Practice.DUE:
-            self._practise()
-        if self.seat.practice == Seat.Practice.PASSED:
-            mains = self._draw(min(AHEAD - held, self._quota_left()))
-            while len(self.trials) < AHEAD:
-                if self._deal_hidden(at_end=not mains):
-                    continue
-                if not mains:
-                    break
-                self._add(mains.pop(), Kind.MAIN)
-                self.plan.mains += 1
-            self.plan.upcoming += mains
-        prepared.insert(self.trials[held:])
-
-    def awaits_analysis(self) -> bool:
-        return self._quota_left() > 0 and self.round.items.pending().exists()
-
-    def _fits_quota(self, lapsed: Trial) -> bool:
-        """A lapsed trial may have been replaced by another in the meantime."""
-        if self.round.quota is None or lapsed.kind != Kind.MAIN:
-            return True
-        used = self.seat.trials.filter(kind=Kind.MAIN).exclude(
-            state=Trial.State.OPEN, expires_at__lte=timezone.now()
-        )
-        revived = sum(
-            t.expires_at is not None and t.expires_at <= timezone.now() for t in self.trials
-        )
-        return used.count() + revived < self.round.quota
-
-    def _quota_left(self) -> int:
-        quota = self.round.quota
-        return AHEAD if quota is None else quota - self.plan.mains + self.forfeited
-
-    def _add(self, item: int, kind: str) -> None:
-        self.plan.dealt += 1
-        self.trials.append(
-            Trial(
-                item_id=item,
-                seat=self.seat,
-                kind=kind,
-                number=self.plan.dealt,
-                expires_at=self.expiry,
-            )
-        )
-
-    def _practise(self) -> None:
-        unseen = _unseen(self.seat, self.round, Item.Role.PRACTICE).filter(withheld="")
-        for item in unseen.ready().order_by("?")[: max(0, AHEAD - len(self.trials))]:
+    def practise(self) -> None:
+        """Deal the practice photos, and mark them once all are answered."""
+        unseen = self._never_dealt(Item.Role.PRACTICE).filter(withheld="")
+        for item in unseen.ready().order_by("?")[: max(0, AHEAD - len(self.hand))]:
             self._add(item.pk, Kind.PRACTICE)
-        if self.trials or unseen.exists():
+        if self.hand or unseen.exists():
             return
         # First answers only: the desk shows the right one straight after.
         given = Rating.objects.filter(trial__seat=self.seat, trial__kind=Kind.PRACTICE, revision=1)
@@ -250,74 +136,123 @@ class _Dealer:
         passed = 100 * sum(marks) >= self.round.pass_mark * max(1, len(marks))
         self.seat.practice = Seat.Practice.PASSED if passed else Seat.Practice.FAILED
 
-    def _draw(self, count: int) -> list[int]:
-        """Up to `count` available items, from the shuffled draw; a new draw when it runs out."""
-        plan, chosen = self.plan, list[int]()
-        step = AHEAD if self.round.ratings_per_photo is None else prepared.MOST_KEYS
-        while len(chosen) < count and plan.upcoming:
-            plan.upcoming, batch = plan.upcoming[:-step], plan.upcoming[-step:]
-            still_free = self._still_free(batch)
-            chosen = [pk for pk in batch if pk in still_free] + chosen
-        if len(chosen) < count:
-            free = available(self.seat, self.round).exclude(pk__in=chosen)
-            everything = list(free.values_list("pk", flat=True))
-            at_most = plan.mains + len(chosen) + len(everything)
-            plan.expected = self._expected(at_most)
-            plan.reach = max(plan.reach, min(at_most, self.round.quota or at_most))
-            chosen = _random.sample(everything, min(DRAW, len(everything))) + chosen
-        split = max(0, len(chosen) - max(0, count))
-        plan.upcoming += chosen[:split]
-        return chosen[split:]
+    def top_up(self, *, is_new_plan: bool) -> bool:
+        """Fill the hand from the plan. False if that needs a new plan."""
+        found_none = is_new_plan and not self.plan.upcoming
+        count = min(self.plan.hand - len(self.hand), self._quota_left())
+        mains = self._next_free(count)
+        # Other raters can take all that a new plan found, between its search and this lock.
+        if len(mains) < count and not found_none and not (is_new_plan and mains):
+            return False
+        while mains or len(self.hand) < self.plan.hand:
+            if len(self.hand) < AHEAD and self._deal_hidden(at_end=not mains):
+                continue
+            if not mains or len(self.hand) >= AHEAD:
+                break
+            self._add(mains.pop(), Kind.MAIN)
+        self.plan.upcoming = self.plan.upcoming + mains
+        return True
 
-    def _still_free(self, items: list[int]) -> set[int]:
-        if self.round.ratings_per_photo is None:  # nobody can take them: they need only exist
-            return set(_existing(items))
-        return set(_in_pool(items, self.seat.pk, timezone.now()))
+    def store(self) -> None:
+        Trial.objects.bulk_create(trial for trial in self.hand if trial.pk is None)
+        for trials, expiry in ((self.renewed, self.now + LEASE), (self.released, None)):
+            if trials:
+                Trial.objects.filter(pk__in=[t.pk for t in trials]).update(expires_at=expiry)
 
-    def _expected(self, at_most: int) -> int:
-        round = self.round
-        if round.ratings_per_photo and not round.quota:
-            sharing = round.seats.filter(is_removed=False).count()
-            return max(1, at_most * min(round.ratings_per_photo, sharing) // sharing)
-        return max(1, min(at_most, round.quota or at_most))
+    def state(self) -> State:
+        if self.seat.practice == Seat.Practice.FAILED:
+            return "stopped"
+        if self.hand:
+            return "rating"
+        if self._more_may_come():
+            return "waiting"
+        return "done" if self.had[Kind.MAIN] else "full"
+
+    def _more_may_come(self) -> bool:
+        is_being_prepared = self.round.unsettled or self.round.items.pending().exists()
+        return self._quota_left() > 0 and bool(is_being_prepared)
+
+    def _lasts(self, trial: Trial, time: timedelta = timedelta(0)) -> bool:
+        return trial.expires_at is not None and trial.expires_at > self.now + time
+
+    def _quota_left(self) -> int:
+        return AHEAD if self.round.quota is None else self.round.quota - self.had[Kind.MAIN]
+
+    def _hold(self, trial: Trial) -> None:
+        self.hand.append(trial)
+        self.had[trial.kind] += 1
+
+    def _add(self, item: int, kind: str) -> None:
+        self.last_number += 1
+        number, expiry = self.last_number, self.now + LEASE
+        self._hold(Trial(item_id=item, seat=self.seat, kind=kind, number=number, expires_at=expiry))
+
+    def _never_dealt(self, role: str) -> ItemQuerySet:
+        return self.round.items.filter(~self._was_dealt(), role=role)
+
+    def _was_dealt(self) -> Exists:
+        return Exists(Trial.objects.filter(item=OuterRef("pk"), seat=self.seat))
+
+    def _with_room(self, items: list[int], *conditions: Exists | Q) -> set[int]:
+        if not items:
+            return set()
+        # Without the round, so that the database looks the items up and does not walk its index.
+        found = drawing.with_room(Item.objects.filter(*conditions, pk__in=items), self.seat)
+        return set(found.values_list("pk", flat=True))
+
+    def _still_wanted(self, trials: set[Trial]) -> set[Trial]:
+        mains = {trial for trial in trials if trial.kind == Kind.MAIN}
+        with_room = self._with_room([trial.item_id for trial in mains])
+        others = Item.objects.filter(pk__in=[trial.item_id for trial in trials - mains])
+        shown = set(others.ready().values_list("pk", flat=True)) if trials - mains else set()
+        return {t for t in trials if t.item_id in (with_room if t in mains else shown)}
+
+    def _next_free(self, count: int) -> list[int]:
+        """Take up to `count` items off the plan that are still free. The last is the next."""
+        upcoming, free = self.plan.upcoming, list[int]()
+        while len(free) < count and upcoming:
+            upcoming, batch = upcoming[: -2 * AHEAD], upcoming[-2 * AHEAD :]
+            still_free = self._with_room(batch, ~self._was_dealt())
+            free = [item for item in batch if item in still_free] + free
+        spare = max(0, len(free) - max(0, count))
+        self.plan.upcoming = upcoming + free[:spare]
+        return free[spare:]
 
     def _deal_hidden(self, *, at_end: bool) -> bool:
         """Deal a check or a repeat if one is due. A coin decides when, so there is no rhythm."""
-        if not at_end and _random.random() < 0.5:
+        if not self.had[Kind.MAIN] or (not at_end and _random.random() < 0.5):
             return False
         return self._deal_check(at_end=at_end) or self._deal_repeat()
 
     def _deal_check(self, *, at_end: bool) -> bool:
-        plan = self.plan
         if self.checks is None:
-            self.checks = [item.pk for item in _checks(self.round.pk) if item.rendition_id]
-        checks = self.checks
-        is_time = plan.mains * len(checks) >= (plan.checks + 0.5) * plan.expected
-        if not plan.mains or plan.checks >= len(checks):
+            self.checks = list(
+                self._never_dealt(Item.Role.CHECK).ready().values_list("pk", flat=True)
+            )
+        if not self.checks:
             return False
-        if not is_time and (not at_end or self.awaits_analysis()):
+        dealt = self.had[Kind.CHECK]
+        share_rated = self.had[Kind.MAIN] / max(1, self.plan.expected)
+        is_time = share_rated >= (dealt + 0.5) / (dealt + len(self.checks))
+        if not is_time and (not at_end or self._more_may_come()):
             return False
-        dealt = Trial.objects.filter(seat=self.seat, item__in=checks).values_list("item", flat=True)
-        unseen = set(checks) - set(dealt) - {trial.item_id for trial in self.trials}
-        self._add(_random.choice(sorted(unseen)), Kind.CHECK)
-        plan.checks += 1
+        self._add(self.checks.pop(_random.randrange(len(self.checks))), Kind.CHECK)
         return True
 
     def _deal_repeat(self) -> bool:
-        plan = self.plan
-        if plan.repeats >= plan.mains * self.round.repeat_percent // 100:
+        if self.had[Kind.REPEAT] >= self.had[Kind.MAIN] * self.round.repeat_percent // 100:
             return False
-        gap = max(2, min(REPEAT_GAP, plan.reach // 2))
+        gap = max(2, min(REPEAT_GAP, self.plan.reach // 2))
         repeated = Trial.objects.filter(item=OuterRef("item"), seat=self.seat, kind=Kind.REPEAT)
         earlier = self.seat.trials.filter(
             ~Exists(repeated),
             state=Trial.State.COUNTED,
             kind=Kind.MAIN,
-            number__lte=plan.dealt - gap,
+            number__lte=self.last_number - gap,
+            item__photo__is_hidden=False,
         )
         recent = set(earlier.order_by("-number").values_list("item", flat=True)[:100])
-        recent -= {trial.item_id for trial in self.trials}
+        recent -= {trial.item_id for trial in self.hand}
         if recent:
             self._add(_random.choice(sorted(recent)), Kind.REPEAT)
-            plan.repeats += 1
         return bool(recent)

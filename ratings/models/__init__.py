@@ -1,5 +1,13 @@
 from ratings.models.panels import Exemplar, Panel
-from ratings.models.photos import DoomedFile, ImageSet, Photo, Rendition, Upload, UploadEntry
+from ratings.models.photos import (
+    DoomedFile,
+    FileToDelete,
+    ImageSet,
+    Photo,
+    Rendition,
+    Upload,
+    UploadEntry,
+)
 from ratings.models.raters import Consent, Invitation, Rater
 from ratings.models.rounds import Item, Round, Seat, Series
 from ratings.models.studies import Event, Member, Role, Study
@@ -10,6 +18,7 @@ __all__ = [
     "DoomedFile",
     "Event",
     "Exemplar",
+    "FileToDelete",
     "ImageSet",
     "Invitation",
     "Item",

@@ -3,6 +3,7 @@ from __future__ import annotations
 from django.db import models
 from django.utils import timezone
 
+from ratings.models.hiding import VISIBLE, VisibleManager
 from ratings.models.studies import Study
 
 
@@ -13,10 +14,18 @@ class ImageSet(models.Model):
     subject_column = models.TextField(blank=True)
     box_columns = models.JSONField(default=list)  # a face's x, y, width and height; or empty
     created_at = models.DateTimeField(default=timezone.now)
+    is_hidden = models.BooleanField(default=False)
+
+    objects = VisibleManager["ImageSet"]()
+    with_hidden = models.Manager["ImageSet"]()
 
     class Meta:
         ordering = ("id",)
-        constraints = (models.UniqueConstraint(fields=("study", "name"), name="one_set_a_name"),)
+        constraints = (
+            models.UniqueConstraint(
+                fields=("study", "name"), condition=VISIBLE, name="one_set_a_name"
+            ),
+        )
 
     def __str__(self) -> str:
         return self.name
@@ -25,6 +34,9 @@ class ImageSet(models.Model):
 class PhotoQuerySet(models.QuerySet["Photo"]):
     def with_file(self) -> PhotoQuerySet:
         return self.exclude(file="")
+
+
+PhotoManager = VisibleManager.from_queryset(PhotoQuerySet)
 
 
 class Photo(models.Model):
@@ -39,14 +51,18 @@ class Photo(models.Model):
     height = models.PositiveIntegerField(default=0)
     flags = models.TextField(blank=True)  # words, from reading and upload
     metadata = models.JSONField(default=dict)
+    is_hidden = models.BooleanField(default=False)
 
-    objects = PhotoQuerySet.as_manager()
+    objects = PhotoManager()
+    with_hidden = PhotoQuerySet.as_manager()
 
     class Meta:
         indexes = (models.Index(fields=("image_set", "checksum")),)
         constraints = (
             models.UniqueConstraint(
-                fields=("image_set", "name", "checksum"), name="one_photo_a_name_and_content"
+                fields=("image_set", "name", "checksum"),
+                condition=VISIBLE,
+                name="one_photo_a_name_and_content",
             ),
         )
 
@@ -73,10 +89,13 @@ class Rendition(models.Model):
         )
 
 
-class DoomedFile(models.Model):
+class FileToDelete(models.Model):
     """A stored file whose row has been erased, and which has yet to be removed."""
 
     name = models.CharField(max_length=200)
+
+
+DoomedFile = FileToDelete  # its name in release 0.1
 
 
 class Upload(models.Model):

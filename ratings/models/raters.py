@@ -1,11 +1,13 @@
 from __future__ import annotations
 
 import secrets
+from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from ratings.models.hiding import VISIBLE, VisibleManager
 from ratings.models.studies import Role, Study, new_token
 
 
@@ -29,11 +31,17 @@ class Rater(models.Model):
     is_blind = models.BooleanField(default=True)
     answers = models.JSONField(default=dict, blank=True)  # to the study's questions
     exclusion = models.TextField(blank=True)  # why their ratings are not fused, if they are not
+    is_hidden = models.BooleanField(default=False)
+
+    objects = VisibleManager["Rater"]()
+    with_hidden = models.Manager["Rater"]()
 
     class Meta:
         ordering = ("id",)
         constraints = (
-            models.UniqueConstraint(fields=("study", "name"), name="one_rater_a_name"),
+            models.UniqueConstraint(
+                fields=("study", "name"), condition=VISIBLE, name="one_rater_a_name"
+            ),
             models.UniqueConstraint(fields=("study", "user"), name="one_rater_an_account"),
             models.UniqueConstraint(
                 fields=("study", "participant_id"),
@@ -49,6 +57,24 @@ class Rater(models.Model):
     def known_blind(self) -> bool | None:
         """Greycard cannot know what imported raters saw."""
         return None if self.kind == self.Kind.IMPORTED else self.is_blind
+
+    @property
+    def consent(self) -> str | None:
+        """Their decision; None if they have yet to answer the study's present text."""
+        latest = self.consents.values_list("decision", "version").last()
+        if latest is None:
+            return None
+        decision, version = latest
+        is_outdated = decision == Consent.Decision.GIVEN and version != self.study.consent_version
+        return None if is_outdated else decision
+
+    @property
+    def lacks_consent(self) -> bool:
+        return bool(self.study.consent_text) and self.consent != Consent.Decision.GIVEN
+
+    @property
+    def open_questions(self) -> list[dict[str, Any]]:
+        return [one for one in self.study.questions if one["text"] not in self.answers]
 
 
 class Invitation(models.Model):

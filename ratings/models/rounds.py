@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from django.db import models
 from django.utils import timezone
 
+from ratings.errors import GoneError
+from ratings.models.hiding import VisibleManager
 from ratings.models.panels import Panel
 from ratings.models.photos import ImageSet, Photo, Rendition
-from ratings.models.raters import Rater
+from ratings.models.raters import Invitation, Rater
 from ratings.models.studies import SCALE_CHOICES, Study, new_token
-from ratings.prepared import Prepared
 from ratings.scales import SCALES, Scale
 from ratings.storage.write_lock import write_transaction
 
@@ -43,8 +44,17 @@ class Round(models.Model):
 
     # What freezes when the round opens.
     PROTOCOL = (
-        *("scale", "direction", "reference", "panel", "colours", "crop_to_face", "cover_eyes"),
-        *("instructions", "repeat_percent", "pass_mark", "tolerance"),
+        "scale",
+        "direction",
+        "reference",
+        "panel",
+        "colours",
+        "crop_to_face",
+        "cover_eyes",
+        "instructions",
+        "repeat_percent",
+        "pass_mark",
+        "tolerance",
     )
     WORKLOAD = ("ratings_per_photo", "break_ties", "quota")
 
@@ -74,6 +84,12 @@ class Round(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     opened_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
+    # Marks a change whose effect on the answers' standing has yet to be worked through.
+    unsettled = models.CharField(max_length=32, blank=True)
+    is_hidden = models.BooleanField(default=False)
+
+    objects = VisibleManager["Round"]()
+    with_hidden = models.Manager["Round"]()
 
     class Meta:
         ordering = ("id",)
@@ -100,30 +116,35 @@ class Round(models.Model):
 
     @classmethod
     @contextmanager
-    def locked(cls, pk: int) -> Iterator[Round]:
+    def locked(cls, pk: int, *, even_hidden: bool = False) -> Iterator[Round]:
         """A transaction that has the round to itself.
 
-        Whatever deals, answers or changes a round holds this or waits for it, so counts taken
-        inside are true. SQLite gets the same from its one writer.
+        Whatever deals, answers or changes a round holds this, so counts taken inside are true.
+        SQLite gets the same from its one writer.
         """
+        rounds = cls.with_hidden if even_hidden else cls.objects
         with write_transaction():
-            if (round := _lock_round.first(pk)) is None:
-                raise cls.DoesNotExist
+            round = rounds.select_for_update(no_key=True).filter(pk=pk).first()
+            if round is None:
+                raise GoneError("The round has been deleted.")
             yield round
 
-
-@Prepared
-def _lock_round(pk: int) -> models.QuerySet[Round]:
-    return Round.objects.select_for_update(no_key=True).filter(pk=pk)
+    @classmethod
+    @contextmanager
+    def all_locked(cls, study: int) -> Iterator[list[Round]]:
+        """The same for all of a study's rounds, always in one order, so that none deadlocks."""
+        with write_transaction():
+            rounds = cls.with_hidden.select_for_update(no_key=True).filter(study=study)
+            yield list(rounds.order_by("pk"))
 
 
 class ItemQuerySet(models.QuerySet["Item"]):
     def to_rate(self) -> ItemQuerySet:
         """Those that get a consensus, as practice and check photos do not."""
-        return self.filter(role=Item.Role.MAIN)
+        return self.filter(role=Item.Role.MAIN, photo__is_hidden=False)
 
     def ready(self) -> ItemQuerySet:
-        return self.filter(rendition__isnull=False)
+        return self.filter(rendition__isnull=False, photo__is_hidden=False)
 
     def pending(self) -> ItemQuerySet:
         return self.filter(rendition=None, withheld="")
@@ -147,7 +168,7 @@ class Item(models.Model):
     withheld = models.CharField(max_length=16, choices=Withheld, blank=True)
     role = models.CharField(max_length=16, choices=Role, default=Role.MAIN)
     expected = models.PositiveSmallIntegerField(null=True)  # the admin's answer
-    wanted = models.PositiveSmallIntegerField(null=True)  # None: one from every rater
+    wanted = models.PositiveSmallIntegerField(null=True)  # ratings; None: one from every rater
 
     objects = ItemQuerySet.as_manager()
 
@@ -161,6 +182,21 @@ class Item(models.Model):
     @property
     def study(self) -> Study:
         return self.round.study
+
+
+class SeatQuerySet(models.QuerySet["Seat"]):
+    def active(self) -> SeatQuerySet:
+        """As `Seat.is_active`."""
+        seated = self.filter(is_removed=False, rater__exclusion="")
+        return seated.exclude(practice=Seat.Practice.FAILED)
+
+
+class _VisibleSeats(models.Manager["Seat"]):
+    def get_queryset(self) -> models.QuerySet[Seat]:
+        return super().get_queryset().filter(round__is_hidden=False, rater__is_hidden=False)
+
+
+SeatManager = _VisibleSeats.from_queryset(SeatQuerySet)
 
 
 class Seat(models.Model):
@@ -178,8 +214,11 @@ class Seat(models.Model):
     is_removed = models.BooleanField(default=False)
     practice = models.CharField(max_length=16, choices=Practice, default=Practice.DUE)
     finished_at = models.DateTimeField(null=True)
-    # Kept by `ratings.dealing`, so that a trial costs the same in a round of any size.
-    plan = models.JSONField(default=dict)
+    open_link = models.ForeignKey(Invitation, models.SET_NULL, null=True, related_name="seats")
+    plan = models.JSONField(default=dict)  # a cache: see `ratings.desk.drawing`
+
+    objects = SeatManager()
+    with_hidden = models.Manager["Seat"]()
 
     class Meta:
         ordering = ("id",)
@@ -189,9 +228,20 @@ class Seat(models.Model):
     def study(self) -> Study:
         return self.round.study
 
+    @contextmanager
+    def locked(self) -> Iterator[Seat]:
+        """`Round.locked`, giving the seat, its rater and its round as they are now."""
+        with Round.locked(self.round_id) as round:
+            try:
+                seat = Seat.objects.select_related("rater__study").get(pk=self.pk)
+            except Seat.DoesNotExist:
+                raise GoneError("The rater has been erased.") from None
+            seat.round = round
+            yield seat
+
     @property
     def is_active(self) -> bool:
-        """Whether ratings are expected from it."""
+        """Whether its rater may still rate."""
         return not (
             self.is_removed or self.rater.exclusion or self.practice == self.Practice.FAILED
         )

@@ -7,6 +7,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db import models
 from django.utils import timezone
 
+from ratings.models.hiding import VisibleManager
 from ratings.scales import SCALES
 
 SCALE_CHOICES = [(scale.key, scale.name) for scale in SCALES.values()]
@@ -30,6 +31,10 @@ class Study(models.Model):
     questions = models.JSONField(default=list, blank=True)  # [{"text": ..., "choices": [...]}]
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
+    is_hidden = models.BooleanField(default=False)
+
+    objects = VisibleManager["Study"]()
+    with_hidden = models.Manager["Study"]()
 
     class Meta:
         ordering = ("-id",)

@@ -18,6 +18,14 @@ class RatingSession(models.Model):
 
 
 class TrialQuerySet(models.QuerySet["Trial"]):
+    def leased(self) -> TrialQuerySet:
+        """Those whose picture their rater may see now."""
+        return self.filter(state=Trial.State.OPEN, expires_at__gt=timezone.now())
+
+    def end_leases(self) -> None:
+        """The rows stay, so that an answer which is still on its way can be stored."""
+        self.leased().update(expires_at=None)
+
     def holding_a_place(self, now: datetime | None = None) -> TrialQuerySet:
         """Those that use up one of an item's wanted ratings: counted answers and live leases."""
         now = now or timezone.now()
@@ -38,8 +46,15 @@ class Trial(models.Model):
     class State(models.TextChoices):
         OPEN = "open"
         COUNTED = "counted"
-        SURPLUS = "surplus"  # answered after its place went to someone else
+        SURPLUS = "surplus"  # its photo has all the ratings that it wants
         LATE = "late"  # answered after the round closed or the rater was removed
+
+    class Place(models.TextChoices):
+        """How an answer came among its photo's ratings. `ratings.desk.standing` has the rules."""
+
+        HELD = "held"  # the photo wanted it
+        REPLACED = "replaced"  # it did, but took another while this one's rater was left out
+        SPARE = "spare"  # the photo had enough
 
     # The index and the constraint below serve both keys.
     item = models.ForeignKey(Item, models.PROTECT, related_name="trials", db_index=False)
@@ -48,12 +63,13 @@ class Trial(models.Model):
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.MAIN)
     number = models.PositiveIntegerField()  # its place in the rater's order, from 1
     state = models.CharField(max_length=16, choices=State, default=State.OPEN)
-    expires_at = models.DateTimeField(null=True)
+    place = models.CharField(max_length=16, choices=Place, default=Place.HELD)
+    expires_at = models.DateTimeField(null=True)  # the end of its lease
 
     objects = TrialQuerySet.as_manager()
 
     class Meta:
-        indexes = (models.Index(fields=("seat", "state", "number")),)
+        indexes = (models.Index(fields=("seat", "state", "kind", "number")),)
         constraints = (
             models.UniqueConstraint(fields=("item", "seat", "kind"), name="one_rating_a_rater"),
         )
@@ -64,14 +80,18 @@ class RatingQuerySet(models.QuerySet["Rating"]):
         return self.filter(is_current=True)
 
     def in_round(self, round: Round) -> RatingQuerySet:
-        return self.filter(trial__seat__round=round)
+        return self.filter(
+            trial__seat__round=round,
+            trial__seat__rater__is_hidden=False,
+            trial__item__photo__is_hidden=False,
+        )
 
     def counted(self) -> RatingQuerySet:
         """Each rater's answer for a photo, whether or not the rater is excluded."""
         return self.current().filter(trial__kind=Trial.Kind.MAIN, trial__state=Trial.State.COUNTED)
 
     def fused(self) -> RatingQuerySet:
-        """What a consensus is made from."""
+        """The votes that a consensus is made from. "Cannot tell" is one, and fusion skips it."""
         return self.counted().filter(trial__seat__rater__exclusion="")
 
 

@@ -5,11 +5,8 @@ import json
 import secrets
 from collections.abc import Mapping
 
-from django.db.models import QuerySet
-
 from ratings.batching import batched
-from ratings.models import Item, Photo, Rendition, Trial
-from ratings.prepared import Prepared
+from ratings.models import Item, Photo, Rendition
 from ratings.reading import recipes
 from ratings.reading.images import read_image
 from ratings.reading.recipes import Recipe
@@ -41,13 +38,6 @@ def pin(recipe_by_item: Mapping[Item, Recipe]) -> None:
         Item.objects.bulk_create(
             items, update_conflicts=True, unique_fields=["id"], update_fields=["rendition"]
         )
-
-
-@Prepared
-def of_open_trial(seat: int, token: str) -> QuerySet[Rendition]:
-    return Rendition.objects.filter(
-        items__trials__seat=seat, items__trials__token=token, items__trials__state=Trial.State.OPEN
-    )
 
 
 def draw(photo: Photo, recipe: Recipe, long_side: int = recipes.LONG_SIDE) -> bytes:

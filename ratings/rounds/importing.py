@@ -1,19 +1,26 @@
-"""Stores ratings that were made elsewhere, as a closed round."""
+"""Stores ratings that were made elsewhere, as a closed round.
+
+All that an import makes is hidden until its last batch, so a table appears whole or not at all.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import IntegrityError
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from ratings.batching import batched
+from ratings.batching import OnProgress, paced, unwatched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Photo, Rater, Rating, Round, Seat, Study, Trial
 from ratings.photos.uploads import MAX_NAME
 from ratings.reading.matching import Matches, match_names
 from ratings.reading.rating_tables import Ratings
+
+Votes = Mapping[str, Mapping[str, int]]  # by image, then by rater
 
 
 def match_photos(image_set: ImageSet, ratings: Ratings) -> Matches:
@@ -30,28 +37,21 @@ def match_photos(image_set: ImageSet, ratings: Ratings) -> Matches:
     return matches
 
 
-@transaction.atomic
-def import_ratings(
-    study: Study,
-    ratings: Ratings,
-    scale: str,
-    name: str,
-    image_set: ImageSet | None,
-    actor: User | None,
-) -> Round:
-    """All of a table, or none of it. A name with no photo in the set becomes one with no file."""
+def begin_import(
+    study: Study, ratings: Ratings, scale: str, name: str, image_set: ImageSet | None
+) -> tuple[Round, list[int]]:
+    """Make the hidden round, and give its raters' seats in order. Call it in a transaction."""
     Study.objects.select_for_update(no_key=True).get(pk=study.pk)
     if max(map(len, ratings.by_image)) > MAX_NAME or max(map(len, ratings.raters)) > 180:
         raise GreycardError("The table has an image's or a rater's name that is too long.")
-    if study.rounds.filter(name=name).exists():
+    if Round.with_hidden.filter(study=study, name=name).exists():
         raise GreycardError(f"The study already has a round named “{name}”. Choose another name.")
-    photos = match_photos(image_set, ratings).photos if image_set else {}
     if image_set is None:
         if study.image_sets.filter(name=name).exists():
             raise GreycardError(
                 f"The study has an image set named “{name}”. Use it, or another name."
             )
-        image_set = study.image_sets.create(name=name)
+        image_set = study.image_sets.create(name=name, is_hidden=True)
     usual = Counter(len(votes) for votes in ratings.by_image.values() if votes).most_common(1)[0][0]
     round = Round.objects.create(
         study=study,
@@ -59,39 +59,101 @@ def import_ratings(
         name=name,
         scale=scale,
         is_imported=True,
+        is_hidden=True,
         state=Round.State.CLOSED,
         closed_at=timezone.now(),
         reference=Round.Reference.NONE,
         colours=Round.Colours.ORIGINAL,
         ratings_per_photo=usual,
     )
-    seats = {rater: _seat(round, rater).pk for rater in ratings.raters}
-    for batch in batched(ratings.by_image):
-        named = [Photo(image_set=image_set, name=image) for image in batch if image not in photos]
-        photos |= {photo.name: photo.pk for photo in Photo.objects.bulk_create(named)}
-        items = Item.objects.bulk_create(
-            Item(round=round, photo_id=photos[i], wanted=usual) for i in batch
-        )
-        votes = [
-            (
-                Trial(item_id=item.pk, seat_id=seats[rater], number=0, state=Trial.State.COUNTED),
-                value,
-            )
-            for image, item in zip(batch, items, strict=True)
-            for rater, value in ratings.by_image[image].items()
-        ]
-        Trial.objects.bulk_create(trial for trial, _ in votes)
-        Rating.objects.bulk_create(Rating(trial_id=trial.pk, value=value) for trial, value in votes)
-    study.log(actor, "ratings imported", round=round.pk, photos=len(ratings.by_image))
-    return round
-
-
-def _seat(round: Round, name: str) -> Seat:
-    """One name in two imported tables is one rater; a rater who rates here is never the same."""
-    raters = round.study.raters
-    if raters.filter(name__iexact=name).exclude(kind=Rater.Kind.IMPORTED).exists():
-        name += " (imported)"
-    rater = raters.filter(name__iexact=name).first() or raters.create(
-        name=name, kind=Rater.Kind.IMPORTED
+    seats = Seat.objects.bulk_create(
+        Seat(round=round, rater=rater, finished_at=round.closed_at)
+        for rater in _raters(study, ratings.raters)
     )
-    return round.seats.create(rater=rater, finished_at=round.closed_at)
+    return round, [seat.pk for seat in seats]
+
+
+def _raters(study: Study, names: Sequence[str]) -> list[Rater]:
+    """One name in two imported tables is one rater; a rater who rates here is never the same."""
+    known = {rater.name.casefold(): rater for rater in study.raters.all()}
+    found: dict[str, Rater] = {}
+    for name in names:
+        while (rater := known.get(name.casefold())) and (
+            rater.kind != Rater.Kind.IMPORTED or name.casefold() in found
+        ):
+            name += " (imported)"
+        rater = rater or Rater(study=study, name=name, kind=Rater.Kind.IMPORTED, is_hidden=True)
+        known[name.casefold()] = found[name.casefold()] = rater
+    Rater.objects.bulk_create([rater for rater in found.values() if rater.pk is None])
+    return list(found.values())
+
+
+def store_votes(
+    round: Round,
+    votes: Votes,
+    photos: Mapping[str, int],
+    seats: Mapping[str, int],
+    on_progress: OnProgress = unwatched,
+) -> None:
+    """Store what a begun import lacks. A name that is not in `photos` gets one with no file."""
+    names = list(votes)
+    while (done := round.items.count()) < len(names):
+        for batch in paced(names[done:]):
+            with Round.locked(round.pk, even_hidden=True):
+                if round.items.count() != done:  # another worker has taken this import over
+                    break
+                _store_batch(round, {name: votes[name] for name in batch}, photos, seats)
+            done += len(batch)
+            on_progress(done / len(names))
+
+
+def _store_batch(
+    round: Round, votes: Votes, known: Mapping[str, int], seats: Mapping[str, int]
+) -> None:
+    is_hidden = not round.image_set.is_hidden  # a hidden set hides its photos already
+    without_file = Photo.objects.bulk_create(
+        Photo(image_set_id=round.image_set_id, name=name, is_hidden=is_hidden)
+        for name in votes
+        if name not in known
+    )
+    new = {photo.name: photo.pk for photo in without_file}
+    items = Item.objects.bulk_create(
+        Item(round=round, photo_id=known.get(name) or new[name], wanted=round.ratings_per_photo)
+        for name in votes
+    )
+    trials, values = [], []
+    for item, by_rater in zip(items, votes.values(), strict=True):
+        for rater, value in by_rater.items():
+            trials.append(
+                Trial(item_id=item.pk, seat_id=seats[rater], number=0, state=Trial.State.COUNTED)
+            )
+            values.append(value)
+    Trial.objects.bulk_create(trials)
+    Rating.objects.bulk_create(
+        Rating(trial_id=trial.pk, value=value) for trial, value in zip(trials, values, strict=True)
+    )
+
+
+def reveal(round: Round, actor: User | None) -> None:
+    """An import's last batch."""
+    try:
+        with Round.locked(round.pk, even_hidden=True) as round:
+            if not round.is_hidden:
+                return
+            Round.with_hidden.filter(pk=round.pk).update(is_hidden=False)
+            for rows in made_by(round):
+                rows.update(is_hidden=False)
+            round.study.log(actor, "ratings imported", round=round.pk, photos=round.items.count())
+    except IntegrityError:
+        raise GreycardError(
+            "A rater, set or photo of the same name was added during the import. Import it again."
+        ) from None
+
+
+def made_by(round: Round) -> tuple[QuerySet[Photo], QuerySet[Rater], QuerySet[ImageSet]]:
+    """The hidden rows that an unfinished import has made beside its round."""
+    return (
+        Photo.with_hidden.filter(is_hidden=True, pk__in=round.items.values("photo")),
+        Rater.with_hidden.filter(is_hidden=True, seats__round=round),
+        ImageSet.with_hidden.filter(is_hidden=True, pk=round.image_set_id),
+    )

@@ -9,6 +9,7 @@ from datetime import datetime
 from django.db.models import Count, Max, Q, Sum
 from django.db.models.functions import Least
 
+from ratings.desk import standing
 from ratings.models import Rating, Round, Seat, Trial
 from ratings.scales import CANNOT_TELL
 
@@ -35,6 +36,7 @@ class Work:
 
 
 def work_by_rater(round: Round) -> list[Work]:
+    standing.catch_up(round)
     work = {seat.pk: Work(seat) for seat in round.seats.select_related("rater")}
     ratings = Rating.objects.in_round(round)
     is_counted = Q(trial__state=Trial.State.COUNTED)

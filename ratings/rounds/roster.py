@@ -3,16 +3,17 @@
 from itertools import permutations
 
 from django.contrib.auth.models import User
-from django.db import transaction
-from django.utils import timezone
 
-from ratings.desk import answers
+from ratings.desk import standing
 from ratings.errors import GreycardError
-from ratings.models import Rater, Round, Seat, Series, Trial
+from ratings.models import Consent, Invitation, Rater, Round, Seat, Series, Trial
+from ratings.storage.write_lock import write_transaction
 
 
-@transaction.atomic
-def seat_rater(round: Round, rater: Rater, actor: User | None) -> Seat:
+@write_transaction()
+def seat_rater(
+    round: Round, rater: Rater, actor: User | None, open_link: Invitation | None = None
+) -> Seat:
     """Add a rater to a round, and to the rest of its series; or bring a removed one back."""
     rounds, turn = [round], 0
     if round.series_id:
@@ -22,12 +23,23 @@ def seat_rater(round: Round, rater: Rater, actor: User | None) -> Seat:
     orders = _orders(len(rounds))
     for position, index in enumerate(orders[turn % len(orders)]):
         seat, is_new = rounds[index].seats.get_or_create(
-            rater=rater, defaults={"position": position}
+            rater=rater, defaults={"position": position, "open_link": open_link}
         )
-        if is_new or (seat.is_removed and seat.round_id == round.pk):
-            Seat.objects.filter(pk=seat.pk).update(is_removed=False)
+        if is_new:
             round.study.log(actor, "rater added", round=seat.round_id, rater=rater.pk)
+        elif seat.is_removed and seat.round_id == round.pk:
+            _set_removed(seat, actor, is_removed=False)
     return round.seats.get(rater=rater)
+
+
+def seat_all(round: Round, earlier: list[Seat], actor: User | None) -> None:
+    """Give a new round, which is in no series, the raters of some seats."""
+    Seat.objects.bulk_create(
+        Seat(round=round, rater_id=seat.rater_id, open_link_id=seat.open_link_id)
+        for seat in earlier
+    )
+    if earlier:
+        round.study.log(actor, "raters added", round=round.pk, raters=[s.rater_id for s in earlier])
 
 
 def _orders(count: int) -> list[tuple[int, ...]]:
@@ -38,10 +50,18 @@ def _orders(count: int) -> list[tuple[int, ...]]:
 
 def remove_rater(seat: Seat, actor: User | None) -> None:
     """Give a rater no more photos in a round. Their ratings stay, and count."""
-    with Round.locked(seat.round_id) as round:
-        Seat.objects.filter(pk=seat.pk).update(is_removed=True)
-        seat.trials.filter(state=Trial.State.OPEN).update(expires_at=timezone.now())
-        round.study.log(actor, "rater removed", round=round.pk, rater=seat.rater_id)
+    _set_removed(seat, actor, is_removed=True)
+
+
+def _set_removed(seat: Seat, actor: User | None, *, is_removed: bool) -> None:
+    with seat.locked() as seat:
+        seat.is_removed = is_removed
+        seat.save(update_fields=["is_removed"])
+        seat.trials.end_leases()
+        if not is_removed:  # for the answers that came meanwhile
+            standing.settle_after_change(seat.round, seat)
+        action = "rater removed" if is_removed else "rater added"
+        seat.rater.study.log(actor, action, round=seat.round_id, rater=seat.rater_id)
 
 
 def waive_practice(seat: Seat, actor: User | None) -> None:
@@ -59,28 +79,23 @@ def exclude_rater(rater: Rater, reason: str, actor: User | None) -> None:
 
 
 def include_rater(rater: Rater, actor: User | None) -> None:
-    latest = rater.consents.last()
-    if latest and latest.decision != latest.Decision.GIVEN:
+    if rater.consent in (Consent.Decision.DECLINED, Consent.Decision.WITHDRAWN):
         raise GreycardError(f"{rater} has not consented, so only they can undo this.")
     _set_exclusion(rater, "")
     rater.study.log(actor, "rater included", rater=rater.pk)
 
 
+def hide_rater(rater: Rater) -> None:
+    """The first step of erasing a rater: they are nowhere to be seen, and count for nothing."""
+    _set_exclusion(rater, "erased")
+    rater.invitations.all().delete()
+    Rater.objects.filter(pk=rater.pk).update(is_hidden=True, user=None, participant_id="")
+
+
 def _set_exclusion(rater: Rater, reason: str) -> None:
-    rater.exclusion = reason
-    rater.save(update_fields=["exclusion"])
-    for pk in rater.seats.values_list("round", flat=True):
-        with Round.locked(pk) as round:
-            if not reason and round.ratings_per_photo and not round.is_imported:
-                answers.give_way(round.seats.get(rater=rater))
-            answers.reconsider(round)
-
-
-def waits_for_earlier_round(seat: Seat, round: Round) -> bool:
-    """Whether a round that comes before this one, in the rater's series, is still to be done."""
-    if round.series_id is None or seat.plan.get("dealt"):
-        return False
-    earlier = seat.rater.seats.filter(round__series=round.series_id, position__lt=seat.position)
-    return (
-        earlier.filter(finished_at=None, is_removed=False).exclude(round__state="closed").exists()
-    )
+    with Round.all_locked(rater.study_id):
+        rater.exclusion = reason
+        rater.save(update_fields=["exclusion"])
+        Trial.objects.filter(seat__rater=rater).end_leases()
+        for seat in rater.seats.select_related("round"):
+            standing.settle_after_change(seat.round, seat)

@@ -3,7 +3,7 @@
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from ratings.models import Role, Study
+from ratings.models import Role, Round, Study, Trial
 
 
 @transaction.atomic
@@ -18,7 +18,11 @@ def create_study(name: str, admin: User | None, description: str = "") -> Study:
 @transaction.atomic
 def update_study(study: Study, actor: User) -> None:
     """Save a study's edited fields. New consent text is a new version, which raters must accept."""
-    if study.consent_text != Study.objects.get(pk=study.pk).consent_text:
+    before = Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+    if study.consent_text != before.consent_text:
         study.consent_version += 1
     study.save()
+    if (study.consent_text, study.questions) != (before.consent_text, before.questions):
+        with Round.all_locked(study.pk):  # raters must answer before they see another face
+            Trial.objects.filter(seat__round__study=study).end_leases()
     study.log(actor, "study changed", consent_version=study.consent_version)

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from ratings.errors import GreycardError
-from ratings.models import Invitation, Rater, Role, Round, Seat, Study
+from ratings.models import Invitation, Rater, Role, Round, Seat, Study, Trial
 from ratings.models.raters import new_code
 from ratings.rounds import roster
 
@@ -62,6 +62,8 @@ def invite_member(study: Study, role: str, actor: User | None, days: int = 7) ->
 
 def revoke(link: Invitation, actor: User | None) -> None:
     if Invitation.objects.filter(pk=link.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        if link.rater_id:  # their photos go back to the pool
+            Trial.objects.filter(seat__rater=link.rater_id).end_leases()
         link.study.log(actor, "invitation revoked", invitation=link.pk)
 
 
@@ -84,7 +86,7 @@ def join_by_open_link(link: Invitation, participant_id: str = "") -> Invitation:
     personal.completion_url = link.completion_url
     personal.save()
     if not link.round.seats.filter(rater=rater).exists():  # a removed rater stays removed
-        roster.seat_rater(link.round, rater, None)
+        roster.seat_rater(link.round, rater, None, open_link=link)
     return personal
 
 

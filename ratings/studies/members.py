@@ -5,7 +5,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from ratings.errors import GreycardError
-from ratings.models import Member, Role, Study
+from ratings.models import Member, Role, Seat, Study
+from ratings.rounds import roster
 
 
 def adopt_studies(user: User) -> None:
@@ -31,3 +32,6 @@ def change_member(member: Member, role: str | None, actor: User) -> None:
         study.members.filter(pk=member.pk).update(role=role)
     else:
         member.delete()
+        own_seats = Seat.objects.filter(round__study=study, rater__user=member.user_id)
+        for seat in own_seats.filter(is_removed=False).order_by("round"):
+            roster.remove_rater(seat, actor)

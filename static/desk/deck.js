@@ -1,5 +1,7 @@
 // The faces that this rater holds: fetched and decoded before they are needed.
 
+import { giveUpAfter } from "../api.js";
+
 const UNDO_DEPTH = 10;
 
 export class Deck {
@@ -76,7 +78,7 @@ export class Deck {
 }
 
 async function fetchPicture(url) {
-  const response = await fetch(url, { signal: AbortSignal.timeout(30_000) });
+  const response = await fetch(url, { signal: giveUpAfter(30_000) });
   if (!response.ok) throw new Error(`The picture gave ${response.status}.`);
   const picture = new Image();
   Object.assign(picture, { alt: "The face to rate", draggable: false, decoding: "sync" });

@@ -8,7 +8,9 @@ import { Outbox } from "./outbox.js";
 import { Sitting } from "./sitting.js";
 import * as store from "./store.js";
 
-const REFILL_AT = 4; // faces in hand
+const SEND_EVERY = 4000; // answers go in batches, at most this far apart
+const REFILL_AT = 4; // faces in hand, from which each answer goes at once
+const CALM = 2500; // after the last answer, before "All saved" shows
 const RENEW_EVERY = 60_000;
 const POLL_EVERY = { waiting: 1500, not_open: 5000, later: 5000, full: 15_000 };
 const RECOUNT_EVERY = 50; // ratings
@@ -19,7 +21,7 @@ const config = JSON.parse(element("config").textContent);
 const urlOf = (seat, name) => `${config.api.replace("SEAT", seat)}${name}/`;
 const choices = [...document.querySelectorAll("[data-value]")];
 const references = [...document.querySelectorAll(".choice img")];
-const labelOf = (value) => choices.find(({ dataset }) => +dataset.value === value).ariaLabel ?? "cannot tell";
+const labelOf = (value) => choices.find(({ dataset }) => +dataset.value === value).getAttribute("aria-label") ?? "cannot tell";
 
 const outbox = new Outbox(config.seats, urlOf);
 const sitting = new Sitting(config.seat, config.seats[0], urlOf(config.seat, "sessions"));
@@ -32,7 +34,9 @@ const deck = new Deck((card) => {
 });
 
 let hand = { state: "loading" }; // the server's last word
-let dealtAt = 0;
+let sentAt = -Infinity;
+let answeredAt = -Infinity;
+let calmTimer;
 let fault = null; // "offline" or "signed_out"
 let failures = 0;
 let shown = null;
@@ -53,7 +57,10 @@ function render() {
     restartClock();
   }
   const marked = feedback ? feedback.expected : card?.value;
-  for (const choice of choices) choice.ariaPressed = +choice.dataset.value === marked ? "true" : null;
+  for (const choice of choices) {
+    if (+choice.dataset.value === marked) choice.setAttribute("aria-pressed", "true");
+    else choice.removeAttribute("aria-pressed");
+  }
   element("hint").textContent = hint(card);
   element("proceed").hidden = feedback?.expected === undefined;
   element("undo").disabled = !deck.behind.length;
@@ -82,9 +89,11 @@ function renderMessage(card) {
 function renderStatus() {
   const waiting = outbox.size;
   const saved = element("saved");
-  const text = !waiting ? "All saved" : fault ? `${waiting} not saved yet` : "Saving…";
-  saved.ariaLive = fault ? "polite" : "off";
-  saved.textContent = text;
+  // Between a busy rater's batches all is saved for a moment, and saying so would flicker.
+  const isBusy = waiting || (deck.top && performance.now() - answeredAt < CALM);
+  const text = waiting && fault ? `${waiting} not saved yet` : isBusy ? "Saving…" : "All saved";
+  saved.setAttribute("aria-live", fault ? "polite" : "off");
+  if (saved.textContent !== text) saved.textContent = text;
   saved.classList.toggle("unsaved", Boolean(waiting && fault));
   if (count) {
     const total = hand.state === "done" && !deck.top ? count.done : Math.max(count.total, count.done);
@@ -116,11 +125,14 @@ function rate(value) {
   if (card.value !== value) {
     const id = outbox.add(config.seat, { trial: card.token, value, milliseconds, session: sitting.key });
     if (card.practice) feedback = { card, id };
+    answeredAt = performance.now();
+    clearTimeout(calmTimer);
+    calmTimer = setTimeout(renderStatus, CALM + 50);
   }
   deck.answer(card, value);
   if (sitting.tick()) element("rest").showModal();
   render();
-  schedule(0);
+  schedule(nextExchangeIn());
 }
 
 function undo() {
@@ -138,7 +150,9 @@ function proceed() {
 
 // Keeping in step with the server. One exchange at a time keeps the answers in order.
 
-let timer, dueAt = Infinity, isSyncing = false;
+let timer;
+let dueAt = Infinity;
+let isSyncing = false;
 
 function schedule(delay) {
   if (performance.now() + delay >= dueAt) return;
@@ -147,20 +161,22 @@ function schedule(delay) {
   timer = setTimeout(sync, delay);
 }
 
+function nextExchangeIn() {
+  const quietFor = performance.now() - sentAt;
+  if (!outbox.size) return POLL_EVERY[hand.state] ?? RENEW_EVERY - quietFor;
+  const isUrgent = feedback || deck.ahead.length <= REFILL_AT || document.hidden;
+  return isUrgent ? 0 : SEND_EVERY - quietFor;
+}
+
 async function sync() {
   dueAt = Infinity;
   if (isSyncing) return schedule(20);
   isSyncing = true;
+  sentAt = performance.now();
   try {
-    await outbox.flush(onReceipt);
-    [fault, failures] = [null, 0];
-    renderStatus();
-    // Another tab may have sent the practice answer, and taken its receipt.
-    if (feedback && feedback.expected === undefined && !outbox.size) feedback = null;
-    if (deck.ahead.length <= REFILL_AT || Date.now() - dealtAt >= RENEW_EVERY - 1000) await deal();
-    deck.load();
-    for (const image of references) if (image.complete && !image.naturalWidth) image.src += "";
-    schedule(outbox.size ? 0 : (POLL_EVERY[hand.state] ?? dealtAt + RENEW_EVERY - Date.now()));
+    await take(await outbox.exchange(config.seat, onReceipt));
+    for (const image of references) if (image.complete && !image.naturalWidth) image.setAttribute("src", image.src);
+    schedule(nextExchangeIn());
   } catch (error) {
     fault = error.status === 403 ? "signed_out" : "offline";
     schedule(Math.min(5000, 500 * 2 ** failures++));
@@ -171,24 +187,32 @@ async function sync() {
 
 function onReceipt(receipt) {
   if (feedback?.id === receipt.id) feedback = receipt.expected ? { ...feedback, expected: receipt.expected } : null;
-  if (receipt.outcome !== "saved") dealtAt = 0;
 }
 
-async function deal() {
+/** Take in the server's side of an exchange. */
+async function take(dealt) {
   const previous = hand.state;
-  hand = await call(urlOf(config.seat, "trials"), {});
-  dealtAt = Date.now();
+  [hand, fault, failures] = [dealt, null, 0];
+  // Another tab may have sent the practice answer, and taken its receipt.
+  if (feedback && feedback.expected === undefined && !outbox.size) feedback = null;
   // The page was made without its exemplars, as the rater could not yet be shown any.
   if (hand.state === "rating" && !config.canRate) return location.reload();
   if (["rating", "waiting", "done", "full"].includes(hand.state)) deck.merge(hand.trials, shown);
   else deck.clear();
+  render();
   const isStale = !count || hand.state !== previous || count.done - count.at >= RECOUNT_EVERY;
-  if (hand.state !== "expired" && isStale) {
-    const answered = deck.answered.size - outbox.waiting(config.seat).length;
-    const { done, total } = await call(urlOf(config.seat, "progress"));
-    // Ratings given while that was on its way are not in it.
-    count = { done: done + Math.max(0, deck.answered.size - answered), total, at: done };
-  }
+  if (hand.state !== "expired" && isStale) await recount();
+}
+
+async function recount() {
+  const answered = deck.answered.size - outbox.waiting(config.seat).length;
+  const { done, total } = await call(urlOf(config.seat, "progress"));
+  // Ratings that wait here, or were given while that was on its way, are not in it.
+  count = { done: done + Math.max(0, deck.answered.size - answered), total, at: done };
+}
+
+function leave() {
+  outbox.sendBeforeLeaving(config.seat, onReceipt).then(render);
 }
 
 // Starting
@@ -202,8 +226,12 @@ store.watch(`answer.${config.seat}.`, (answer) => {
   render();
   if (deck.ahead.length <= REFILL_AT) schedule(500);
 });
-// Unsent answers survive a closed tab, but not a private window or a rater who never returns.
-addEventListener("beforeunload", (event) => outbox.size && fault !== "signed_out" && event.preventDefault());
+// Closing the tab sends what waits. If the server is away, it stays in the browser, which is of no
+// help in a private window, or if the rater never returns.
+addEventListener("pagehide", leave);
+addEventListener("beforeunload", (event) => {
+  if (outbox.size && (fault === "offline" || !navigator.onLine)) event.preventDefault();
+});
 listen({ rate, undo, proceed, help: () => element("help").showModal(), shownFor: () => performance.now() - shownAt });
 element("problems").addEventListener("click", () => {
   const problems = outbox.problems;
@@ -227,7 +255,8 @@ for (const image of references) {
 }
 document.addEventListener("visibilitychange", () => {
   restartClock();
-  schedule(0);
+  if (document.hidden) leave();
+  else schedule(0);
 });
 addEventListener("online", () => schedule(0));
 schedule(0);

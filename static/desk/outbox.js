@@ -4,7 +4,7 @@
 import { call } from "../api.js";
 import * as store from "./store.js";
 
-const BATCH = 100;
+const BATCH = 100; // about 20 kB; a closing page may send 64
 
 // crypto.randomUUID is missing on plain HTTP.
 const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");
@@ -40,17 +40,36 @@ export class Outbox {
     return id;
   }
 
-  /** Send what is waiting, oldest first. Throws if the server cannot take it yet. */
-  async flush(onReceipt) {
-    for (const seat of this.seats) {
-      const answers = this.waiting(seat);
-      for (let start = 0; start < answers.length; start += BATCH) {
-        for (const receipt of await call(this.urlOf(seat, "answers"), answers.slice(start, start + BATCH))) {
-          if (receipt.outcome !== "saved") store.put(`problem.${seat}.${receipt.id}`, { ...receipt, seat });
-          store.remove(`answer.${seat}.${receipt.id}`);
-          onReceipt(receipt);
-        }
+  /** Send what is waiting, oldest first, and give this seat's next trials. Throws if it cannot. */
+  async exchange(seat, onReceipt) {
+    for (const other of this.seats) {
+      // The exchange itself carries this seat's last batch.
+      while (this.waiting(other).length > (other === seat ? BATCH : 0)) {
+        this.#settle(other, await call(this.urlOf(other, "answers"), this.#batch(other)), onReceipt);
       }
+    }
+    const { receipts, ...hand } = await call(this.urlOf(seat, "exchange"), this.#batch(seat));
+    this.#settle(seat, receipts, onReceipt);
+    return hand;
+  }
+
+  /** Send what is waiting in a request that outlives the page. An exchange may be sending it too. */
+  async sendBeforeLeaving(seat, onReceipt) {
+    const answers = this.#batch(seat);
+    if (!answers.length) return;
+    const receipts = await call(this.urlOf(seat, "answers"), answers, { keepalive: true }).catch(() => []);
+    this.#settle(seat, receipts, onReceipt);
+  }
+
+  #batch(seat) {
+    return this.waiting(seat).slice(0, BATCH);
+  }
+
+  #settle(seat, receipts, onReceipt) {
+    for (const receipt of receipts) {
+      if (receipt.outcome !== "saved") store.put(`problem.${seat}.${receipt.id}`, { ...receipt, seat });
+      store.remove(`answer.${seat}.${receipt.id}`);
+      onReceipt(receipt);
     }
   }
 }

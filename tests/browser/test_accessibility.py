@@ -13,7 +13,6 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from annotator.services import accounts, demo
-from automation.analysis import pictures
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
 from ratings import rounds
@@ -175,7 +174,7 @@ def test_the_raters_pages(server, study, page):
 )
 def test_rating_by_keyboard_alone(server, study, page, options):
     round = build.draft(build.image_set(study, 2), **options)
-    pictures.open_round(round, None)
+    build.open_round(round)
     desk = Desk.of(page, server, round)
     page.goto(desk.link)
     page.wait_for_selector("#check[open]")

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from automation.analysis import pictures
 from ratings import rounds
 from ratings.models import Rating, RatingSession, Trial
 from ratings.photos import panels, renditions
@@ -41,7 +40,7 @@ def test_the_papers_three_rounds_follow_each_other(server, study, page):
     page.goto(desk.link)
     desk.says("This round has not opened yet")
     for round in three:
-        pictures.open_round(round, None)
+        build.open_round(round)
     walls = []
     for key, (swatches, faces) in enumerate([(6, 0), (0, 6), (0, 6)], 1):
         if key > 1:  # the display check remembers their answers
@@ -166,7 +165,7 @@ def test_time_runs_from_display_and_a_break_is_asked_for(server, photos, page):
 def test_practice_shows_the_answer(server, photos, page):
     round = build.draft(photos, instructions="Mind the cheeks.")
     rounds.set_known_answer(round, photos.photos.first(), "practice", 4, None)
-    pictures.open_round(round, None)
+    build.open_round(round)
     desk = Desk.of(page, server, round).start()
     practice = desk.rate(2)
     desk.says("You said Type II. The study's answer is Type IV.")

@@ -1,5 +1,8 @@
 import harness
 
+import json
+import re
+from ratings.desk import assignment
 import signal
 
 import pytest
@@ -12,7 +15,7 @@ from ratings.studies import invitations
 from tests.support import build, services
 from tests.support.desk import Desk
 
-ANSWERS = "**/answers/"
+ANSWERS = re.compile("/(answers|exchange)/$")
 
 
 @pytest.fixture
@@ -39,12 +42,12 @@ def test_a_dropped_network(server, round, page):
     page.context.set_offline(True)
     given = rate(desk, 1, 2, 3, 4, 5, 6, 2, 3)
     desk.says("8 not saved yet")
+    given += rate(desk, 4, 5)
     desk.says("Waiting for the server")
     page.keyboard.press("u")
     given += rate(desk, 1)
     assert stored() == []
     page.context.set_offline(False)
-    given += rate(desk, 2)
     desk.saved()
     assert stored() == given
 
@@ -159,6 +162,7 @@ def test_an_open_link_leads_back_to_the_answers_left_in_the_browser(server, roun
     harness.pass_display_check(page)
     page.route(ANSWERS, lambda route: route.abort())
     given = rate(desk := Desk(page, link), 1, 2)
+    desk.says("2 not saved yet")
     page.context.clear_cookies()
     with page.expect_event("dialog"):
         page.goto(link)
@@ -166,3 +170,43 @@ def test_an_open_link_leads_back_to_the_answers_left_in_the_browser(server, roun
     page.get_by_role("link", name="Go on where I stopped").click()
     desk.saved()
     assert (stored(), round.seats.count()) == (given, 1)
+
+
+WATCH_STATUS = """() => {
+  const saved = document.getElementById("saved");
+  window.said = [];
+  new MutationObserver(() => {
+    const waiting = Object.keys(localStorage).some((key) => key.startsWith("greycard.answer."));
+    said.push([saved.textContent, waiting]);
+  }).observe(saved, { childList: true });
+}"""
+
+
+def test_answers_go_in_batches_and_the_status_neither_lies_nor_flickers(server, study, page):
+    desk, batches = ready(page, server, build.opened(build.bulk_set(study, 60))), []
+    page.on("request", lambda sent: ANSWERS.search(sent.url) and batches.append(sent.post_data_json))
+    page.evaluate(WATCH_STATUS)
+    given = rate(desk, *[1, 2, 3, 4, 5, 6] * 4)
+    desk.saved()
+    assert stored() == given
+    assert sum(map(len, batches)) == 24 > 2 * len(batches)
+    assert page.evaluate("said") == [["Saving…", True], ["All saved", False]]
+
+
+def test_closing_the_tab_sends_what_waits(server, study, page):
+    desk = ready(page, server, build.opened(build.bulk_set(study, 60)))
+    page.evaluate("() => { window.setTimeout = () => {}; }")  # so that no batch falls due
+    given = rate(desk, 1, 2, 3)
+    assert stored() == []
+    page.close(run_before_unload=True)
+    harness.wait_for(lambda: stored() == given, 20)
+
+
+def test_answers_left_in_a_browser_by_release_0_1_are_delivered(server, round, page):
+    link = invitations.invite_rater(round, "Ana", None)
+    trial = assignment.deal(seat := link.rater.seats.get()).trials[0]
+    left = {"trial": trial.token, "value": 5, "milliseconds": 900, "session": "", "id": "a-b", "order": 1}
+    page.goto(f"{server.url}/sign-in/")
+    page.evaluate("([k, v]) => localStorage.setItem(k, v)", [f"greycard.answer.{seat.key}.a-b", json.dumps(left)])
+    Desk(page, f"{server.url}/join/{link.token}/").start().saved()
+    assert stored() == [(trial.token, 5)]

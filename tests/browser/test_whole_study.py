@@ -10,6 +10,9 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
+import greycard
+import pytest
+from tests.support import build
 from tests.support.build import read_csv
 from tests.support.desk import Desk
 
@@ -50,12 +53,31 @@ def download(page, name):
     return read_csv(started.value.path().read_text())
 
 
-def test_a_whole_study(shared, new_page, tmp_path):
-    photos = [*sorted((shared / "london/test").glob("*_03.jpg"))[:6], shared / "cases/wall.jpg"]
+def levelled(pixels):
+    """A small picture with its colour cast taken out, as a correction changes that."""
+    return pixels / pixels.mean((-3, -2), keepdims=True)
+
+
+@pytest.fixture(params=["demo", pytest.param("london", marks=pytest.mark.slow)])
+def photos_and_angles(request, tmp_path):
+    """Six faces and a wall; and the ITA that each face must get, to within so many degrees."""
+    if request.param == "demo":
+        (tmp_path / "wall.jpg").write_bytes(build.encoded(build.pixels_of(build.WALL), "JPEG"))
+        faces = build.FACES[::8]
+        angles = {path.name: greycard.rate(path, correction="balance").ita for path in faces}
+        return [*faces, tmp_path / "wall.jpg"], angles, 0.01
+    shared = request.getfixturevalue("shared")
+    reference = read_csv((shared / "london/reference-ita.csv").read_text())
+    faces = sorted((shared / "london/test").glob("*_03.jpg"))[:6]
+    # The reference has no correction, and `balance` moves the angle a little.
+    return [*faces, shared / "cases/wall.jpg"], {r["image"]: float(r["ita"]) for r in reference}, 8
+
+
+def test_a_whole_study(photos_and_angles, new_page, tmp_path):
+    photos, angles, tolerance = photos_and_angles
     names = [path.name for path in photos]
-    looks = np.array(
-        [Image.open(path).resize((32, 32), Image.Resampling.BOX) for path in photos], float
-    )
+    small = [Image.open(path).resize((32, 32), Image.Resampling.BOX) for path in photos]
+    looks = levelled(np.array(small, float))
     (tmp_path / "folder").mkdir()
     with zipfile.ZipFile(tmp_path / "more.zip", "w") as archive:
         for number in (2, 3):
@@ -112,7 +134,7 @@ def test_a_whole_study(shared, new_page, tmp_path):
                     desk = Desk(new_page(), link).start()
                 desk.look()
                 seen = np.reshape(desk.page.evaluate(THUMBNAIL), (32, 32, 4))[..., :3]
-                order.append(int(np.abs(looks - seen).mean((1, 2, 3)).argmin()))
+                order.append(int(np.abs(looks - levelled(seen)).mean((1, 2, 3)).argmin()))
                 desk.rate(PRESSED[order[-1]][0][number], "click" if rater == "Bo" else "key")
             desk.says("Thank you")
             assert sorted(order) == list(range(7))
@@ -138,9 +160,6 @@ def test_a_whole_study(shared, new_page, tmp_path):
         )
 
     rows = {row["image"]: row for row in consensus}
-    reference = {
-        row["image"]: row for row in read_csv((shared / "london/reference-ita.csv").read_text())
-    }
     for number, (name, (votes, fused, rule)) in enumerate(zip(names, PRESSED, strict=True)):
         row = rows[name]
         assert tuple(int(row[f"rater_{rater}"]) for rater in ("Ana", "Bo", "Cy")) == votes
@@ -154,8 +173,7 @@ def test_a_whole_study(shared, new_page, tmp_path):
         if name == "wall.jpg":
             assert (row["auto_status"], row["ita"], row["auto_type"]) == ("no_face", "", "")
         else:
-            assert (
-                abs(float(row["ita"]) - float(reference[name]["ita"])) < 8
-            )  # `balance` moves it a little
-            assert (row["auto_type"] in "123456", row["shown_corrected"]) == (True, "true")
+            assert abs(float(row["ita"]) - angles[name]) < tolerance
+            expected = greycard.parse_ranges("paper").type_of(float(row["ita"]))
+            assert (row["auto_type"], row["shown_corrected"]) == (str(expected), "true")
     assert (len(consensus), len(ratings)) == (7, 21)

@@ -8,6 +8,8 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from annotator.results.exports import tables
+from annotator.results import Results
+from annotator.services import exporting, operations
 from automation.analysis import runs
 from automation.models import Analysis
 from ratings import studies
@@ -88,7 +90,9 @@ class World:
             "exemplars": round.panel.exemplars.first(),
             "rounds": round,
             "items": round.items.first(),
+            "operations": exporting.start(Results(round), "results.xlsx", "", study.members.get().user),
         }
+        operations.finish(self.objects["operations"])
 
     def urls(self):
         values = {"key": self.other.key, "token": self.trial.token, "value": 1}

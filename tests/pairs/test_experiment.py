@@ -12,7 +12,6 @@ from PIL import Image, ImageDraw
 
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
-from automation.analysis import pictures
 from automation.models import Embedding, Matcher, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
@@ -72,7 +71,7 @@ def test_the_papers_experiment_on_the_london_photos(
     assert Sample.objects.get().summary["false_non_matches"] == 0
 
     build.analyse()
-    pictures.open_round(round := Round.objects.get(), None)
+    build.open_round(round := Round.objects.get())
     seen = build.rate_all(
         build.seat(round), lambda trial: trial.item.photo.analyses.get().result.type
     )
@@ -96,7 +95,7 @@ def test_the_papers_experiment_on_the_london_photos(
     )
     assert "chosen by their scores" in figures["false-match-consensus"].undefined
 
-    pictures.add_photos(round, [photos.photos.exclude(items__round=round).first().pk], None)
+    build.add_photos(round, [photos.photos.exclude(items__round=round).first().pk])
     samples.request_sample(Matcher.objects.get(), Plan(200, false_match_rate=0.01), {}, None)
     build.analyse()
     page = as_admin.get(reverse("round-report", args=[round.pk])).text

@@ -9,7 +9,6 @@ from django.conf import settings
 from raters import HttpRater
 
 from annotator.services import demo
-from annotator.services.erasure import Target, erase
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
 from ratings import studies
@@ -38,7 +37,7 @@ def test_the_demo_restored_on_the_other_database_exports_the_same_bytes(transact
     samples.request_sample(matcher, Plan(20, false_match_rate=0.05), {}, None)
     build.analyse()
     build.rate_all(build.seat(round), most=5)
-    erase(Target(gone := studies.create_study("Erased", None), is_whole_study=True), None)
+    build.erase(gone := studies.create_study("Erased", None), is_whole_study=True)
     here = {"DATABASE_URL": settings.TEST_DATABASE_URL}
     greycard("backup", tmp_path / "backup.zip", **here)
     with services.postgres() as postgres:

@@ -1,5 +1,7 @@
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+import random
+from ratings.models import Rating, Round
 
 from raters import HttpRater
 
@@ -8,12 +10,13 @@ from ratings.studies import invitations
 from tests.support import build
 
 
+def raters_of(server, round):
+    links = [invitations.invite_rater(round, f"r{n}", None) for n in range(20)]
+    return [HttpRater(server.port, link.token) for link in links]
+
+
 def test_twenty_racing_raters_give_every_photo_exactly_n_ratings(server, study):
     round = build.opened(build.bulk_set(study, 120), ratings_per_photo=3)
-    raters = [
-        HttpRater(server.port, invitations.invite_rater(round, f"r{n}", None).token)
-        for n in range(20)
-    ]
 
     def rate(rater):
         outcomes = []
@@ -22,8 +25,38 @@ def test_twenty_racing_raters_give_every_photo_exactly_n_ratings(server, study):
         return outcomes
 
     with ThreadPoolExecutor(20) as pool:
-        outcomes = list(pool.map(rate, raters))
+        outcomes = list(pool.map(rate, raters_of(server, round)))
     assert Counter(outcome for some in outcomes for outcome in some) == {"saved": 360}
     assert all(outcomes)
     assert {row["n"] for row in build.table(round)} == {"3"}
     assert set(Trial.objects.values_list("state", flat=True)) == {"counted"}
+
+
+def test_a_race_with_ties_and_lapsing_leases(server, study):
+    round = build.opened(build.bulk_set(study, 120), ratings_per_photo=2, break_ties=True)
+    raters, acknowledged = raters_of(server, round), []
+
+    def rate(number):
+        chance, rater, waiting = random.Random(number), raters[number], []
+        while True:
+            outcomes, trials = rater.exchange(waiting)
+            assert outcomes == ["saved"] * len(waiting)
+            acknowledged.extend(answer["trial"] for answer in waiting)
+            if not trials:
+                return
+            waiting = [rater.answer_to(trial, chance.choice([2, 3])) for trial in trials[:3]]
+
+    with ThreadPoolExecutor(20) as pool:
+        running = [pool.submit(rate, number) for number in range(20)]
+        while wait(running, 0.2).not_done:
+            with Round.locked(round.pk):
+                Trial.objects.end_leases()
+        for future in running:
+            future.result()
+    for number in range(20):  # those who left before the last ties came up
+        rate(number)
+
+    assert sorted(Rating.objects.values_list("trial__token", flat=True)) == sorted(acknowledged)
+    assert Trial.objects.filter(state="surplus").exists()
+    found = {(row["rule"], row["n"], row["complete"]) for row in build.table(round)}
+    assert found == {("unanimous", "2", "true"), ("majority", "3", "true")}

@@ -49,15 +49,15 @@ def test_a_first_start_contacts_no_one_and_ctrl_c_stops_it(tmp_path):
         said = server.log.read_text()
         assert "Loading the demo" in said
         assert f"{server.url}/setup/" in said
-        loaded = Path(f"/proc/{server.process.pid}/maps").read_text()
-        assert "libtorch" not in loaded
-        assert "dlib" not in loaded.replace("stdlib", "")
+        for pid in (server.process.pid, *server.web_processes()):
+            loaded = Path(f"/proc/{pid}/maps").read_text()
+            assert "libtorch" not in loaded
+            assert "dlib" not in loaded.replace("stdlib", "")
     assert (server.process.returncode, services.is_running(worker)) == (0, False)
     assert "Traceback" not in server.log.read_text()
     contacts = (tmp_path / "seen").read_text().split()
     assert contacts.count("started") >= 2
-    # Waitress parses its default address, 0.0.0.0, which asks no one.
-    assert set(contacts) <= {"started", "127.0.0.1", "lookup:127.0.0.1", "lookup:0.0.0.0"}
+    assert set(contacts) <= {"started", "127.0.0.1", "lookup:127.0.0.1"}
 
 
 @pytest.mark.parametrize(
@@ -120,6 +120,14 @@ def test_a_real_celery_worker_on_real_redis(transactional_db, study, tmp_path, r
         redis.start()
         harness.wait_for(all_done(4))
     assert not any(map(services.is_running, [celery, *children]))
+
+
+def test_importing_the_harness_installs_nothing():
+    code = "import subprocess; subprocess.Popen = None; import harness; print(harness.ROOT)"
+    done = subprocess.run(  # -S hides every installed package
+        [sys.executable, "-S", "-c", code], cwd=harness.ROOT / "benchmarks", capture_output=True, text=True
+    )
+    assert done.stdout == f"{harness.ROOT}\n"
 
 
 def test_run_py_names_an_old_python():

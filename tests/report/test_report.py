@@ -10,12 +10,13 @@ from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotator.results.exports import archives, codebook
+from annotator.results.exports import archives, tables
+from annotator.results.exports.cells import THEIRS
 from annotator.results.report import methods
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
 from annotator.services import demo
-from automation.analysis import pictures, runs
+from automation.analysis import runs
 from automation.models import Analysis, figures_of
 from automation.vision.result import Result
 from automation.vision.settings import Settings
@@ -41,13 +42,6 @@ def figures(round, *split):
 
 def cells(figure):
     return {str(row[0]): list(row[1:]) for row in figure.rows}
-
-
-def imported(study, votes, image_set=None, name="Imported", scale="fitzpatrick"):
-    raters = list(dict.fromkeys(rater for some in votes.values() for rater in some))
-    return importing.import_ratings(
-        study, Ratings(votes, raters, Columns(), []), scale, name, image_set, None
-    )
 
 
 def measured(study, photos):
@@ -86,7 +80,7 @@ def test_ratings_built_to_the_papers_counts_give_its_percentages(study):
         for number, (triple, ita) in enumerate(zip(triples, angles, strict=True)):
             votes[f"{cohort}{number}"] = dict(zip("ABC", triple, strict=True))
             photos[f"{cohort}{number}"] = (ita, True, {"cohort": cohort})
-    round = imported(study, votes, measured(study, photos))
+    round = build.imported(study, votes, measured(study, photos))
     side_by_side = cells(figures(round, "column:cohort")["groups"])
     assert side_by_side["Photos"] == ["982", "967"]
     assert side_by_side["All agree"] == ["352 (35.8%)", "302 (31.2%)"]
@@ -172,7 +166,7 @@ def test_raters_lean_and_can_be_split_by_their_answers_or_left_out(study):
         str(n): {"A": n % 4 + 1, "B": n % 4 + 1, "C": n % 4 + 2 + n % 2, "D": n % 4 + 2}
         for n in range(40)
     }
-    round = imported(study, votes)
+    round = build.imported(study, votes)
     for rater in Rater.objects.all():
         Rater.objects.filter(pk=rater.pk).update(
             answers={"Region": "N" if rater.name in "AB" else "S"}
@@ -196,7 +190,7 @@ def test_raters_lean_and_can_be_split_by_their_answers_or_left_out(study):
 def test_monk_cuts_are_fitted_saved_and_reused_and_uncalibrated_photos_stand_apart(study, as_admin):
     photos = {str(n): (80.0 - n, n % 4 > 0, {"age": str(n)}) for n in range(160)}
     image_set = measured(study, photos)
-    round = imported(
+    round = build.imported(
         study,
         {n: {"A": int(n) // 16 + 1, "B": int(n) // 16 + 1} for n in photos},
         image_set,
@@ -256,12 +250,11 @@ def test_the_archive_is_whole_stable_and_explained(rated, as_admin):
     assert (first["subject"], first["photos"]) == ("s01", "2")
     assert float(first["machine_median"]) == np.median([int(row["auto_type"]) for row in rows])
     assert 0.5 < float(rows[0]["dawid_skene_confidence"]) <= 1
-    headers = [next(table(Results(rated))) for table in tables.ROUND_TABLES.values()]
-    columns = {
-        *(c for header in headers for c in header),
-        *(row["column"] for row in build.read_csv(found["codebook.csv"])),
-    }
-    assert {c for c in columns if codebook.meaning(c) == codebook.THEIRS} == {
+    columns = [c for table in tables.ROUND_TABLES.values() for c in table(Results(rated)).columns]
+    explained = {column.name: column.meaning for column in columns}
+    explained |= {row["column"]: row["meaning"] for row in build.read_csv(found["codebook.csv"])}
+    assert all(explained.values())
+    assert {name for name, meaning in explained.items() if meaning == THEIRS} == {
         "light",
         "exposure",
         "made_ita",
@@ -327,5 +320,5 @@ def test_importing_on_the_page_joins_photos_and_is_all_or_nothing(study, as_admi
         ("p1.jpg", "single", "pending"),
         ("other", "single", "no_file"),
     ]
-    pictures.open_round(clone := rounds.clone_round(round, None), None)
+    build.open_round(clone := rounds.clone_round(round, None))
     assert len(build.rate_all(build.seat(clone))) == 2

@@ -25,14 +25,20 @@ def numbers(shared, name):
         ]
 
 
+def with_counts(ratings):
+    return ratings, agreement.count_types(ratings, ratings.max())
+
+
+def from_cross_table(table):
+    return np.repeat(np.argwhere(table >= 0) + 1, table.ravel(), 0)
+
+
 def published(shared, name):
     """A table's ratings, where it has raters, and its counts."""
     table = np.array(numbers(shared, name))
     if name == "gwet_distrib_6raters":
         return None, table
-    if name == "gwet_cont3x3abstractors":
-        table = np.repeat(np.argwhere(table >= 0) + 1, table.ravel(), 0)
-    return table, agreement.count_types(table, table.max())
+    return with_counts(from_cross_table(table) if name == "gwet_cont3x3abstractors" else table)
 
 
 def compute(shared, dataset, statistic, weights):
@@ -41,7 +47,10 @@ def compute(shared, dataset, statistic, weights):
             shared / f"agreement/{dataset}.csv", int, delimiter=",", skiprows=1
         ).T
         return dawid_skene(photo - 1, rater - 1, value, 45, 4).priors[int(statistic[-1]) - 1]
-    ratings, counts = published(shared, dataset)
+    return statistic_of(*published(shared, dataset), statistic, weights)
+
+
+def statistic_of(ratings, counts, statistic, weights):
     if statistic.startswith("ICC"):
         single = agreement.icc(ratings, int(statistic[4])).point().value
         return agreement.spearman_brown(single, int(statistic[6]))
@@ -58,6 +67,41 @@ def compute(shared, dataset, statistic, weights):
     else:
         found = ratio(*agreement.pair_share(counts, agreement.credit(counts.shape[1], weights)))
     return found.point().value
+
+
+def by_rater(*rows):
+    return np.array([[int(cell) for cell in row.split()] for row in rows]).T
+
+
+# Krippendorff (2011), with 0 for a gap; Shrout and Fleiss (1979); and Gwet's two abstractors.
+KRIPPENDORFF = by_rater(
+    "1 2 3 3 2 1 4 1 2 0 0 0", "1 2 3 3 2 2 4 1 2 5 0 0", "0 3 3 3 2 3 4 2 2 5 1 3", "1 2 3 3 2 4 4 1 2 5 1 0"
+)
+SHROUT_FLEISS = by_rater("9 6 8 7 10 6", "2 1 4 1 5 2", "5 3 6 2 6 4", "8 2 8 6 9 7")
+ABSTRACTORS = from_cross_table(np.array([[13, 0, 0], [0, 20, 7], [0, 4, 56]]))
+
+
+@pytest.mark.parametrize(
+    ("ratings", "statistic", "weights", "value"),
+    [
+        (KRIPPENDORFF, "Krippendorff", "nominal", 0.743),
+        (KRIPPENDORFF, "Krippendorff", "ordinal", 0.815),
+        (KRIPPENDORFF, "Krippendorff", "interval", 0.849),
+        (KRIPPENDORFF, "Fleiss", "unweighted", 0.761),
+        (KRIPPENDORFF, "Fleiss", "quadratic", 0.865),
+        (KRIPPENDORFF, "AC1", "unweighted", 0.775),
+        (KRIPPENDORFF, "AC2", "quadratic", 0.914),
+        (KRIPPENDORFF, "Percent", "unweighted", 0.818),
+        (SHROUT_FLEISS, "ICC(1,1)", "", 0.166),
+        (SHROUT_FLEISS, "ICC(2,1)", "", 0.290),
+        (SHROUT_FLEISS, "ICC(3,1)", "", 0.715),
+        (SHROUT_FLEISS, "ICC(2,4)", "", 0.620),
+        (ABSTRACTORS, "Cohen", "unweighted", 0.796),
+        (ABSTRACTORS, "Cohen", "quadratic", 0.892),
+    ],
+)
+def test_small_published_tables(ratings, statistic, weights, value):
+    assert statistic_of(*with_counts(ratings), statistic, weights) == pytest.approx(value, abs=6e-4)
 
 
 def test_every_statistic_that_we_offer_matches_its_published_value(shared):

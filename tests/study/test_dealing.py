@@ -2,10 +2,11 @@ from collections import Counter
 from itertools import combinations
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
-from automation.analysis import pictures
 from ratings import rounds
-from ratings.desk import answers, assignment
+from ratings.desk import drawing, answers, assignment, eligibility
 from ratings.models import Rating, Trial
 from ratings.rounds import progress, roster
 from tests.support import build
@@ -21,7 +22,7 @@ def counts(round):
 
 
 def test_each_rater_gets_every_photo_once_in_an_order_of_their_own(study, monkeypatch):
-    monkeypatch.setattr(assignment, "DRAW", 7)
+    monkeypatch.setattr(drawing, "DRAW", 7)
     round = opened(study, 30)
     orders = [[trial.item_id for trial in rate_all(seat(round, name))] for name in "AB"]
     assert (
@@ -31,14 +32,14 @@ def test_each_rater_gets_every_photo_once_in_an_order_of_their_own(study, monkey
 
 
 def test_a_rater_resumes_where_they_stopped(study):
-    ana = seat(opened(study, 20))
+    ana = seat(opened(study, 30))
     rate_all(ana, most=5)
     held = assignment.deal(ana).trials
     build.expire_leases(ana)
     assert assignment.deal(ana).trials == held
     assert len(held) == assignment.AHEAD
     ana.refresh_from_db()
-    assert assignment.progress(ana) == (5, 20)
+    assert assignment.progress(ana) == (5, 30)
 
 
 def test_a_pool_gives_each_photo_exactly_n_and_mixes_the_raters(study):
@@ -53,9 +54,8 @@ def test_a_pool_gives_each_photo_exactly_n_and_mixes_the_raters(study):
 
 def test_abandoned_leases_return_and_a_late_answer_is_surplus(study):
     round = opened(study, 3, ratings_per_photo=1)
-    ana, bo = seat(round), seat(round, "Bo")
-    held = assignment.deal(ana).trials
-    assert assignment.deal(bo).state == "full"
+    held = assignment.deal(ana := seat(round)).trials
+    assert assignment.deal(bo := seat(round, "Bo")).state == "full"
     build.expire_leases(ana)
     answer(held[0], 1)  # nobody else has it yet, so it counts
     assert len(rate_all(bo, 5)) == 2
@@ -74,7 +74,7 @@ def test_added_photos_reopen_work(study):
     keys = rounds.choose_photos(photos)
     round = build.opened(photos, photos=keys[:2])
     assert len(rate_all(ana := seat(round))) == 2
-    assert pictures.add_photos(round, keys, None) == 3
+    assert build.add_photos(round, keys) == 3
     assert len(rate_all(ana)) == 3
     assert study.events.first().action == "photos added to round"
 
@@ -144,7 +144,7 @@ def with_practice(study):
         round.image_set.photos.all(), ["practice"] * 2 + ["check"] * 2, strict=False
     ):
         rounds.set_known_answer(round, photo, role, 4, None)
-    pictures.open_round(round, None)
+    build.open_round(round)
     return round
 
 
@@ -204,7 +204,7 @@ def test_answers_to_a_closed_round_are_kept_reported_and_not_fused(study):
     assert [receipt.outcome for receipt in late] == ["late"] * 3
     assert sorted(row["consensus"] for row in table(round)) == ["", "1"]
     assert Rating.objects.count() == 3
-    pictures.open_round(round, None)
+    build.open_round(round)
     assert Trial.objects.get(pk=second.pk).state == "counted"
     assert [row["consensus"] for row in table(round)] == ["6", "6"]
 
@@ -229,9 +229,9 @@ def test_work_that_comes_back_calls_a_rater_back_from_a_later_round(study):
     seats = [seat(first), seat(second)]
     for one in seats:
         rate_all(one)
-    assert assignment.next_seat(seats[0].rater) == seats[1]
+    assert eligibility.next_seat(seats[0].rater) == seats[1]
     roster.exclude_rater(other.rater, "in doubt", None)
-    assert assignment.next_seat(seats[0].rater) == seats[0]
+    assert eligibility.next_seat(seats[0].rater) == seats[0]
 
 
 def test_a_tie_that_is_undone_wants_no_more(study):
@@ -248,21 +248,31 @@ def test_lapsed_trials_that_come_back_do_not_break_the_quota(study):
     assignment.deal(ana := seat(round))
     build.expire_leases(ana)
     assignment.deal(bo := seat(round, "Bo"))
-    pictures.add_photos(round, keys, None)
+    build.add_photos(round, keys)
     assert len(rate_all(ana)) == 3
     build.expire_leases(bo)
     assert not rate_all(ana)
 
 
-def test_an_answer_sent_alone_is_stored_like_one_in_a_batch(study):
-    """The first takes the short way, and the rest are too many for it."""
-    count = answers.FEW + 2
-    seat = build.seat(build.opened(build.bulk_set(study, count)))
-    session, trials = seat.sessions.create(), assignment.deal(seat).trials
-    given = [answers.Answer(f"id-{t.pk}", t.token, 4, 812, session.key) for t in trials]
-    for batch in (given[:1], given[1:], given[:1]):
-        assert {r.outcome for r in answers.store_answers(seat, batch)} == {"saved"}
+def test_nobody_holds_more_than_a_fair_share_of_a_small_pool(study):
+    round = opened(study, 6, ratings_per_photo=2)
+    seats = [seat(round, name) for name in "ABCD"]
+    assert [len(assignment.deal(one).trials) for one in seats][:2] == [3, 3]
+    for _ in range(6):
+        for one in seats:
+            rate_all(one, most=1)
+    assert counts(round) == {"2": 6}
+
+
+def test_an_exchange_takes_as_many_queries_for_twelve_answers_as_for_one(study):
+    ana = seat(opened(study, 300, ratings_per_photo=2, break_ties=True))
+    session, hand, used = ana.sessions.create(), assignment.deal(ana), []
+    for count in (1, 12):
+        given = [answers.Answer(t.token, t.token, 4, 812, session.key) for t in hand.trials[:count]]
+        with CaptureQueriesContext(connection) as queries:
+            receipts, hand = assignment.exchange(ana, given)
+        assert ({r.outcome for r in receipts}, len(hand.trials)) == ({"saved"}, drawing.AHEAD)
+        used.append(len(queries))
+    assert used[0] == used[1]
     fields = ("value", "revision", "is_current", "milliseconds", "session", "trial__state")
-    stored = list(Rating.objects.values_list(*fields))
-    assert stored == [(4, 1, True, 812, session.pk, "counted")] * count
-    assert {r.answer_id for r in Rating.objects.all()} == {answer.id for answer in given}
+    assert list(Rating.objects.values_list(*fields)) == [(4, 1, True, 812, session.pk, "counted")] * 13

@@ -9,7 +9,9 @@ from django.db import transaction
 from django.urls import reverse
 
 from annotator.services import erasure
-from annotator.services.erasure import Target, erase
+from annotator.services.erasure import erase
+from annotator.services import file_removal, operations
+from annotator.services.erasure_targets import Target
 from automation.analysis import analysing, framing
 from automation.models import Analysis, Embedding, Sample
 from automation.pairs import matchers, samples
@@ -84,14 +86,14 @@ def test_a_subject_goes_with_copies_exemplars_pairs_and_files(round, as_admin, a
 
 
 def test_a_rater_goes_and_the_consensus_follows(round):
-    erase(Target(round.study, rater=Rater.objects.get(name="Ana")), None)
+    build.erase(round.study, rater=Rater.objects.get(name="Ana"))
     assert "'Ana'" not in everything_stored()
     assert {row["consensus"] for row in build.table(round)} == {"4", ""}
 
 
 def test_a_study_goes_and_leaves_only_its_log(round):
     before = named_files()
-    erase(Target(round.study, is_whole_study=True), None)
+    build.erase(round.study, is_whole_study=True)
     ours = [
         model for model in apps.get_models() if model._meta.app_label in ("ratings", "automation")
     ]
@@ -102,12 +104,12 @@ def test_a_study_goes_and_leaves_only_its_log(round):
 def test_files_go_only_after_the_commit_even_if_the_process_dies(round, monkeypatch):
     before, target = named_files(), Target(round.study, [Photo.objects.get(name="903_0M30.JPG").pk])
     with transaction.atomic():
-        erase(target, None)
+        operations.finish(erase(target, None))
         transaction.set_rollback(True)
     assert (on_disk(before), Rating.objects.count()) == (before, 16)
     with monkeypatch.context() as patch:
-        patch.setattr(erasure, "remove_doomed_files", lambda: None)
-        erase(target, None)
+        patch.setattr(file_removal, "remove_files", lambda: None)
+        operations.finish(erase(target, None))
     assert on_disk(before) == before
     sweeper.sweep()
     assert on_disk(before) == named_files() != before
@@ -119,7 +121,7 @@ def test_a_job_that_is_running_stores_nothing(study, monkeypatch):
 
     def erased_meanwhile(job):
         outcome = analyse(job)
-        erase(Target(study, [job.photo_id]), None)
+        build.erase(study, [job.photo_id])
         return outcome
 
     monkeypatch.setattr(analysing, "analyse", erased_meanwhile)

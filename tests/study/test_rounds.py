@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 import greycard
-from automation.analysis import framing, pictures, runs
+from automation.analysis import framing, runs
 from automation.vision.settings import Settings
 from ratings import rounds
-from ratings.desk import assignment
+from ratings.desk import assignment, eligibility
 from ratings.errors import GreycardError
 from ratings.photos import ijbc, panels, renditions
 from ratings.storage import files
@@ -38,7 +38,7 @@ def test_a_new_run_keeps_old_results_and_never_changes_an_open_round(study):
     round = build.opened(photos, colours="corrected")
     runs.configure(photos, Settings("grey", 80), None)
     build.upload(photos, {"later": face(0)})
-    pictures.add_photos(round, rounds.choose_photos(photos), None)
+    build.add_photos(round, rounds.choose_photos(photos))
     build.analyse()
     as_first = list(first.analyses.first().result.gains)
     assert [item.rendition.recipe["gains"] for item in round.items.all()] == [as_first] * 2
@@ -108,13 +108,13 @@ def test_the_papers_three_rounds(study, counterbalanced):
     ]
     build.analyse()
     for round in three:
-        pictures.open_round(round, None)
+        build.open_round(round)
     orders = []
     for name in "ABCDEF":
         rater, order = seat(three[1], name).rater, []
         assert assignment.deal(rater.seats.get(position=2)).state == "later"
         for _ in three:
-            order.append(three.index((now := assignment.next_seat(rater)).round))
+            order.append(three.index((now := eligibility.next_seat(rater)).round))
             assert len(rate_all(now)) == 1
         orders.append(tuple(order))
     assert len(set(orders)) == (6 if counterbalanced else 1)

@@ -10,8 +10,11 @@ from PIL import Image
 
 from annotator.results.exports import tables
 from annotator.results.rows import Results
-from annotator.services import demo
-from automation.analysis import pictures, runs
+from annotator.services import demo, erasure, operations, round_changes
+from annotator.services.erasure_targets import Target
+from annotator.services.importing import import_table
+from ratings.reading.rating_tables import Columns, Ratings
+from automation.analysis import runs
 from automation.queue import jobs
 from automation.vision.settings import Settings
 from ratings import rounds
@@ -84,9 +87,36 @@ def draft(image_set, **settings):
     )
 
 
+def open_round(round):
+    operations.finish(round_changes.open_for_rating([round], None))
+    round.refresh_from_db()
+
+
+def add_photos(round, photos):
+    added, operation = round_changes.add_photos(round, photos, None)
+    operations.finish(operation)
+    return added
+
+
+def erase(study, *chosen, **what):
+    operations.finish(erasure.erase(Target(study, *chosen, **what), None))
+
+
+def begin_import(study, votes, image_set=None, name="Imported", scale="fitzpatrick"):
+    raters = list(dict.fromkeys(rater for some in votes.values() for rater in some))
+    return import_table(study, Ratings(votes, raters, Columns(), []), scale, name, image_set, None)
+
+
+def imported(*arguments, **options):
+    round, operation = begin_import(*arguments, **options)
+    operations.finish(operation)
+    round.refresh_from_db()
+    return round
+
+
 def opened(image_set, **settings):
     round = draft(image_set, **settings)
-    pictures.open_round(round, None)
+    open_round(round)
     return round
 
 

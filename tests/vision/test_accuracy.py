@@ -28,26 +28,26 @@ def test_agreement_with_the_outlines(sitters):
 
 
 def test_grey_recovers_the_ita_under_bad_light(sitters):
-    errors = [error for sitter in sitters for error in accuracy.recovery(sitter, casts=2)]
+    errors = [error for visit in sitters for error in accuracy.recovery(visit, casts=2)]
     assert np.isfinite(errors).all()
     assert np.median(errors) <= 2
 
 
 def test_dark_faces_are_found_in_hard_photos(sitters):
-    dark = [sitter for sitter in sitters if sitter.band == "V-VI"]
+    dark = [visit for visit in sitters if visit.band == "V-VI"]
     assert len(dark) == 4
-    for sitter in dark:
-        for name, pixels in accuracy.hardships(sitter.pixels()).items():
-            assert greycard.rate(pixels).status == "ok", (sitter, name)
+    for visit in dark:
+        for name, pixels in accuracy.hardships(visit.pixels()).items():
+            assert greycard.rate(pixels).status == "ok", (visit, name)
 
 
 def test_landmarks_are_where_the_outlines_put_them(sitters, shared):
-    for sitter in sitters:
+    for visit in sitters:
         outline = np.loadtxt(
-            shared / f"london/outlines/{sitter.photo.stem}.csv", delimiter=",", skiprows=1
+            shared / f"london/outlines/{visit.photo.stem}.csv", delimiter=",", skiprows=1
         )
-        found = np.array(greycard.rate(sitter.photo).landmarks)[[0, 1, 3, 4]]
-        assert np.hypot(*(found - outline[[0, 1, 87, 93]]).T).max() < 9, sitter
+        found = np.array(greycard.rate(visit.photo).landmarks)[[0, 1, 3, 4]]
+        assert np.hypot(*(found - outline[[0, 1, 87, 93]]).T).max() < 9, visit
 
 
 def test_every_case_through_the_command(shared):

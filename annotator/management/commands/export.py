@@ -82,14 +82,15 @@ class Command(base.Command):
     def _archives(self, results: Results, options: dict[str, Any]) -> None:
         round = results.round
         if options["xlsx"]:
-            workbook.write(results, file := BytesIO())
+            workbook.write(results, file := BytesIO(), base.progress_of(self, "written"))
             self._write(options["xlsx"], [file.getvalue()])
             round.study.log(None, "exported", round=round.pk, tables=["results.xlsx"])
         if options["zip"]:
             by = options["by"]
             kind = "column" if by in round.image_set.columns else "question"
+            report = Report(results, f"{kind}:{by}" if by else "")
             self._write(
-                options["zip"], archives.everything(Report(results, f"{kind}:{by}" if by else ""))
+                options["zip"], archives.everything(report, base.progress_of(self, "written"))
             )
             round.study.log(None, "exported", round=round.pk, tables=["results.zip"])
         if options["publish"]:

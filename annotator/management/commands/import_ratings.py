@@ -4,6 +4,8 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from annotator.management import base, database, rating_tables
+from annotator.services import operations
+from annotator.services.importing import import_table
 from ratings.reading.sources import clean_name
 from ratings.rounds import importing
 
@@ -33,9 +35,8 @@ class Command(base.Command):
                         f"Not in the set, so added with no file ({len(unknown):,}):"
                         f" {', '.join(unknown)}"
                     )
-            round = importing.import_ratings(
-                study, ratings, options["scale"], name, image_set, None
-            )
+            round, operation = import_table(study, ratings, options["scale"], name, image_set, None)
+        operations.finish(operation, base.progress_of(self, "imported"))
         count = sum(map(len, ratings.by_image.values()))
         self.say(
             f"{count:,} ratings of {len(ratings.by_image):,} photos are in round {round.pk},"

@@ -1,6 +1,5 @@
 import shutil
 import sys
-from argparse import SUPPRESS
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from django.core.management.base import CommandParser
 from django.urls import reverse
 
 from annotator.management import base, database, server
+from annotator.management.supervisor import Supervisor
 from annotator.services import accounts, demo
 from automation.vision.batch import usable_cores
 from ratings.errors import GreycardError
@@ -35,23 +35,18 @@ class Command(base.Command):
             "--web-processes",
             type=base.positive,
             default=min(2, usable_cores()),
-            help="that share the port, on Linux (default: %(default)s)",
+            help="that answer requests; always 1 on Windows (default: %(default)s)",
         )
-        parser.add_argument("--beside", action="store_true", help=SUPPRESS)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["beside"]:
-            server.end_with_supervisor()
-            server.serve(server.listen(options["host"], options["port"], beside=True), None)
-            return
         if options["workers"] < 0:
             raise GreycardError("The number of workers cannot be negative.")
-        listener = server.listen(options["host"], options["port"])
+        port = server.reserve(options["host"], options["port"])
         database.prepare(upgrade=True)
         if not (options["no_demo"] or User.objects.exists() or Study.objects.exists()):
             self.say("Loading the demo study.")
             demo.load()
-        address = server.address_of(listener)
+        address = server.address_of(port)
         lines = [f"Greycard is running at {address}/"]
         if token := accounts.setup_token():
             lines += [
@@ -64,9 +59,16 @@ class Command(base.Command):
             beside = shutil.which("greycard", path=Path(sys.executable).parent)
             command = "greycard" if shutil.which("greycard") or not beside else beside
             lines += [f"Sign in there. For a lost password: {command} changepassword {name}"]
-        self.stdout.write("\n".join([*lines, f"Data is kept in {settings.DATA}. Ctrl-C stops it."]))
-        self.stdout.flush()
-        server.serve(
-            listener, server.Supervisor(listener, options["web_processes"], options["workers"])
-        )
+        lines.append(f"Data is kept in {settings.DATA}. Ctrl-C stops it.")
+
+        def announce() -> None:
+            self.stdout.write("\n".join(lines))
+            self.stdout.flush()
+
+        supervisor = Supervisor(options["workers"])
+        supervisor.start()
+        try:
+            server.serve(port, options["web_processes"], announce)
+        finally:
+            supervisor.stop()
         self.say("Stopped.")

@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from annotator.management import base, database, server
+from annotator.management import base, database, supervisor
 from automation.queue import worker
 from automation.vision.engine import use_one_thread
 from ratings.errors import GreycardError
@@ -22,7 +22,7 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["supervised"]:
-            server.end_with_supervisor()
+            supervisor.end_with_supervisor()
         elif database.needs_migrating():
             raise GreycardError("The database is not set up yet. Start greycard serve first.")
         if settings.REDIS_URL:

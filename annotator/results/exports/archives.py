@@ -15,13 +15,16 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from annotator.results.exports import codebook, tables
+from annotator.results.exports.photo_tables import public_votes
+from annotator.results.exports.rater_tables import public_raters
 from annotator.results.report import matching, methods
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
 from automation.analysis import overview
 from automation.models import RoundSource, Run
 from greycard import __version__
-from ratings.batching import batched
+from ratings.batching import OnProgress, unwatched
+from ratings.columns import Table
 from ratings.errors import GreycardError
 from ratings.models import Round
 from ratings.photos.subjects import subject_of
@@ -60,12 +63,10 @@ def zipped(members: Members) -> Iterator[bytes]:
     yield sink.drain()
 
 
-def _with_codebook(by_name: Mapping[str, tables.Rows]) -> Members:
-    headers = {}
-    for name, rows in by_name.items():
-        headers[name] = next(rows)
-        yield name, csv_text(chain([headers[name]], rows))
-    yield "codebook.csv", csv_text(codebook.rows(headers))
+def _with_codebook(by_name: Mapping[str, Table[Any]]) -> Members:
+    for name, table in by_name.items():
+        yield name, csv_text(table)
+    yield "codebook.csv", csv_text(codebook.rows(by_name))
 
 
 def _descriptions(report: Report, public_columns: Sequence[str] | None = None) -> Members:
@@ -96,13 +97,14 @@ def standalone_report(report: Report) -> str:
     )
 
 
-def everything(report: Report) -> Iterator[bytes]:
+def everything(report: Report, on_progress: OnProgress = unwatched) -> Iterator[bytes]:
     report.groups  # noqa: B018  (a bad split is refused before the download starts)
-    return zipped(_everything(report))
+    return zipped(_everything(report, on_progress))
 
 
-def _everything(report: Report) -> Members:
-    by_name = {f"{name}.csv": rows for name, rows in tables.for_researchers(report.results).items()}
+def _everything(report: Report, on_progress: OnProgress) -> Members:
+    shared = tables.for_researchers(report.results, on_progress)
+    by_name = {f"{name}.csv": table for name, table in shared.items()}
     if sample := matching.sample_for(report.whole):
         by_name["pairs.csv"] = tables.pairs(sample)
     yield from _with_codebook(by_name)
@@ -128,12 +130,10 @@ def for_publishing(
         raise GreycardError(
             f"The set has no column “{unknown[0]}”. Its columns are: {', '.join(known)}."
         )
-    raters = sorted(results.raters, key=lambda rater: rater.code)
-    by_name = {
-        "votes.csv": _votes(results, [column for column in known if column in columns], with_names),
-        "raters.csv": iter(
-            [("rater", "rater_kind", "blind"), *((r.code, r.kind, r.known_blind) for r in raters)]
-        ),
+    chosen = [column for column in known if column in columns]
+    by_name: dict[str, Table[Any]] = {
+        "votes.csv": public_votes(results, chosen, with_names=with_names),
+        "raters.csv": public_raters(results),
     }
     warning = []
     if with_names and telling_names(results.round):
@@ -141,29 +141,6 @@ def for_publishing(
             ("WARNING.txt", ["The file names in votes.csv seem to identify the people shown.\n"])
         ]
     return zipped(chain(_with_codebook(by_name), _descriptions(Report(results), columns), warning))
-
-
-def _votes(results: Results, columns: list[str], with_names: bool) -> tables.Rows:
-    raters = sorted(results.raters, key=lambda rater: rater.code)
-    first = ["photo", "checksum", *["image"] * with_names]
-    last = [*(f"rater_{rater.code}" for rater in raters), "consensus", "rule", "n"]
-    yield [*first, *tables.beside(columns, [*first, *last]), *last]
-    # By checksum, as the order of upload can give away names or cohorts.
-    items = (
-        results.round.items.to_rate()
-        .order_by("photo__checksum", "photo")
-        .values_list("pk", flat=True)
-    )
-    rows = (
-        row
-        for batch in batched(list(items))
-        for row in sorted(results.rows(batch), key=lambda row: row.checksum)
-    )
-    for number, row in enumerate(rows, 1):
-        yield [
-            *(number, row.checksum, *[row.name] * with_names, *map(row.metadata.get, columns)),
-            *(*(row.votes.get(rater.pk) for rater in raters), *row.consensus[:3]),
-        ]
 
 
 def _protocol(round: Round, run: Run | None) -> dict[str, Any]:

@@ -1,121 +1,12 @@
-"""What each exported column means. A test holds this to the exports."""
+"""The table that explains the other tables' columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-COLUMNS = {
-    "image": "The photo's name as uploaded, with its sub-folders.",
-    "photo_id": "The photo's number in this install. It tells apart two photos with one name.",
-    "photo": "The photo's number in this archive.",
-    "checksum": "SHA-256 of the uploaded file.",
-    "rater_*": "That rater's type, from 1 (lightest); -1 for “cannot tell”; empty if not rated.",
-    "consensus": "The majority's type, else the median. Empty for a tie or no rating.",
-    "rule": "unanimous, majority, median, single, tie or none.",
-    "n": "Ratings fused. “Cannot tell” is not counted.",
-    "median": "The median rating, which can lie between two types.",
-    "complete": "Whether the photo has all the ratings that the round wants.",
-    "dawid_skene": "The consensus by Dawid and Skene's model. Empty if two types are as likely.",
-    "dawid_skene_confidence": "That model's chance, from 0 to 1, that its type is right.",
-    "shown_corrected": "Whether raters saw the photo colour-corrected.",
-    "withheld": "Why raters were not shown it: exemplar, no_face, several_faces or failed.",
-    "scale": "fitzpatrick or monk.",
-    "ita": "The individual typology angle in degrees. Higher is lighter.",
-    "auto_type": "The ITA's type. Empty if the set's ranges are for another scale.",
-    "type": "The ITA's type under `ranges`.",
-    "auto_status": "ok, no_face, no_skin, no_colour, pending, failed or no_file.",
-    "status": "ok, no_face, no_skin, no_colour, pending or failed.",
-    "message": "Why there is no result.",
-    "L": "CIELAB L* of the mean skin colour (sRGB, D65).",
-    "a": "CIELAB a*.",
-    "b": "CIELAB b*.",
-    "hue": "The hue angle in degrees: 0 is red, 90 yellow.",
-    "relative_luminance": "The skin's luminance over the backdrop's. Empty unless that is plain.",
-    "corrected": "Whether a colour correction was applied before measuring.",
-    "calibrated": "Whether exposure was fixed against a known grey.",
-    "flags": "Warnings, with spaces between them.",
-    "kept_share": "The share of skin pixels that passed the Cb/Cr gate.",
-    "gate_used": "Whether `ita` is of the pixels that passed, or of all the skin.",
-    "ita_gated": "The ITA of the pixels that passed the gate.",
-    "ita_ungated": "The ITA of all the skin.",
-    "ita_uncorrected": "The ITA before colour correction.",
-    "gain_r": "The factor applied to red.",
-    "gain_g": "The factor applied to green.",
-    "gain_b": "The factor applied to blue.",
-    "correction": "The correction asked for: grey, balance or none.",
-    "target": "The level that a grey backdrop was brought to.",
-    "strict": "Whether detection retries and the gate's fallback were off.",
-    "faces": "How faces were found: detect, cropped or boxes.",
-    "ranges": "The name of the ITA ranges, or their cuts.",
-    "engine": "builtin or published.",
-    "weights": "The networks, each with the start of its SHA-256.",
-    "run": "The number of the analysis run that these results are from.",
-    "round": "The round's name.",
-    "rater": "The rater's name; in an archive for publishing, their random code.",
-    "rater_kind": "person, simulated or imported.",
-    "blind": "False if the rater could read the study's results. Empty if imported.",
-    "rating": "The type given, from 1 (lightest); -1 for “cannot tell”.",
-    "fused": "Whether this is a type that goes into the consensus. Filter on it before analysis.",
-    "kind": "main, repeat, practice or check.",
-    "standing": "counted; surplus if its place had gone to another rater; or late.",
-    "excluded": "Whether the rater is left out.",
-    "expected": "The admin's answer for a practice or check photo.",
-    "revision": "1 for a first answer, and one more for each change.",
-    "current": "Whether this revision is the one that stands.",
-    "position": "The place of the photo in the rater's order, from 1.",
-    "milliseconds": "From the face appearing to the answer.",
-    "stored_at": "When the server stored it, in UTC.",
-    "session": "The rating session's number.",
-    "started_at": "When the session began, in UTC.",
-    "display": "The display check's answers and the browser's own, as JSON.",
-    "code": "The rater's random code.",
-    "participant_id": "The id that came with an open link.",
-    "rated": "Photos rated and counted, without repeats, checks and practice.",
-    "answers": "Faces answered, of every kind.",
-    "active_minutes": "Time looking at faces, at most a minute for each.",
-    "checks": "Hidden checks answered.",
-    "checks_passed": "Of those, how many were within the round's tolerance.",
-    "practice": "Practice photos answered.",
-    "practice_passed": "Of those, how many were within the round's tolerance at the first try.",
-    "repeats": "Photos typed twice.",
-    "repeats_same": "Of those, how many got the same type.",
-    "repeats_within_one": "Of those, how many got the same or a neighbouring type.",
-    "finished": "Whether the rater has reached the end of the round.",
-    "removed": "Whether the rater was removed from the round.",
-    "exclusion": "Why the rater is left out, if they are.",
-    "round_order": "This round's place in the rater's series.",
-    "consent": "given, declined or withdrawn.",
-    "consent_version": "The version of the text that this was about.",
-    "consent_at": "When, in UTC.",
-    "subject": "The subject, from the metadata.",
-    "photos": "The subject's photos in the round.",
-    "people_photos": "Of those, how many have a consensus.",
-    "people_median": "The median of their consensus types.",
-    "people_spread": "The darkest less the lightest. Empty for one photo.",
-    "machine_photos": "How many have an automated type.",
-    "machine_median": "The median of their automated types.",
-    "machine_spread": "The darkest less the lightest. Empty for one photo.",
-    "ita_median": "The median of their ITAs.",
-    "ita_spread": "The highest less the lowest, in degrees.",
-    "uncalibrated_photos": "How many of those ITAs have no calibrated exposure.",
-    "region": "Where the pair was drawn from: centre or tail.",
-    "score": "The matcher's score, as it gave it.",
-    **{
-        f"{name}_{side}": f"{meaning} of {which} photo of the pair."
-        for name, meaning in (
-            ("image", "The name"),
-            ("subject", "The subject"),
-            ("photo_id", "The number"),
-        )
-        for side, which in (("a", "one"), ("b", "the other"))
-    },
-}
-THEIRS = "The study's own: a column of its metadata, or a question to its raters."
+from ratings.columns import Table
 
 
-def meaning(column: str) -> str:
-    return COLUMNS.get(column) or (COLUMNS["rater_*"] if column.startswith("rater_") else THEIRS)
-
-
-def rows(headers: Mapping[str, Sequence[object]]) -> Iterator[Sequence[object]]:
+def rows(tables: Mapping[str, Table[Any]]) -> Iterator[Sequence[object]]:
     yield ("file", "column", "meaning")
-    for file, header in headers.items():
-        yield from ((file, column, meaning(str(column))) for column in header)
+    for file, table in tables.items():
+        yield from ((file, column.name, column.meaning) for column in table.columns)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
 from openpyxl import Workbook
@@ -11,6 +11,7 @@ from openpyxl.cell import WriteOnlyCell
 
 from annotator.results.exports import codebook, tables
 from annotator.results.rows import Results
+from ratings.batching import OnProgress, unwatched
 from ratings.errors import GreycardError
 from ratings.models import Rating
 
@@ -18,19 +19,18 @@ MOST_ROWS = 1_048_575  # of a sheet, below its header
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def write(results: Results, file: IO[bytes]) -> None:
+def write(results: Results, file: IO[bytes], on_progress: OnProgress = unwatched) -> None:
     round = results.round
     if max(round.items.count(), Rating.objects.in_round(round).current().count()) > MOST_ROWS:
         raise GreycardError("The round has more rows than a spreadsheet holds. Use the CSV files.")
-    book, headers = Workbook(write_only=True), {}
-    for name, rows in tables.for_researchers(results).items():
-        headers[name] = next(rows)
-        _add_sheet(book, name, chain([headers[name]], rows))
-    _add_sheet(book, "codebook", codebook.rows(headers))
+    book, sheets = Workbook(write_only=True), tables.for_researchers(results, on_progress)
+    for name, table in sheets.items():
+        _add_sheet(book, name, table)
+    _add_sheet(book, "codebook", codebook.rows(sheets))
     book.save(file)
 
 
-def _add_sheet(book: Workbook, name: str, rows: tables.Rows) -> None:
+def _add_sheet(book: Workbook, name: str, rows: Iterable[Sequence[object]]) -> None:
     sheet = book.create_sheet(name)
     sheet.freeze_panes = "B2"
     sheet.column_dimensions["A"].width = 28

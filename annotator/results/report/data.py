@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from annotator.results import consensus
 from annotator.results.rows import Results
 from automation.models import Run
 from ratings.errors import GreycardError
@@ -17,7 +18,6 @@ from ratings.photos.subjects import subject_of
 from ratings.scales import Scale
 from ratings.stats import agreement, dawid_skene
 from ratings.stats.bootstrap import Array, Bootstrap, Estimate, Statistic
-from ratings.stats.fusion import fuse
 
 MOST_GROUPS = 24
 NO_VALUE = "(none)"
@@ -89,9 +89,7 @@ class Data:
     @cached_property
     def consensus(self) -> Array:
         """0 where there is none."""
-        patterns, pattern_of = np.unique(self.counts, axis=0, return_inverse=True)
-        votes = (np.repeat(self.scale.values, pattern).tolist() for pattern in patterns)
-        return np.array([fuse(some).value or 0 for some in votes], int)[pattern_of.ravel()]
+        return consensus.of_counts(self.counts, self.scale)
 
     @cached_property
     def second_consensus(self) -> dawid_skene.Fit:

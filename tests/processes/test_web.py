@@ -4,6 +4,7 @@ import harness
 
 import contextlib
 import os
+import signal
 import socket
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -12,11 +13,20 @@ from pathlib import Path
 from django.conf import settings
 from raters import HttpRater
 
-from annotator import web
+import json
+import resource
+import subprocess
+import pytest
+import requests
+from annotator.services import accounts
+from annotator.management.server import THREADS
 from ratings.models import Rating, Rendition, Trial
 from ratings.storage import files
 from ratings.studies import invitations
 from tests.support import build, services
+
+
+SLOW_PAGES = THREADS - 2
 
 
 def stalled_file():
@@ -50,14 +60,14 @@ def test_neither_slow_pages_nor_a_stuck_picture_stop_the_answers(
     cookie = {"Cookie": f"greycard_session={as_admin.cookies['greycard_session'].value}"}
     with (
         services.app_server(tmp_path / "log", "--workers=0") as server,
-        ThreadPoolExecutor(web.THREADS) as pool,
+        ThreadPoolExecutor(SLOW_PAGES) as pool,
     ):
         ana, bo = (
             HttpRater(server.port, invitations.invite_rater(round, name, None).token)
             for name in ("Ana", "Bo")
         )
         pipes, pages = [], []
-        for photo in round.image_set.photos.all()[: web.THREADS]:
+        for photo in round.image_set.photos.all()[: SLOW_PAGES]:
             photo.file, pipe = stalled_file()
             photo.save()
             url = f"{server.url}/photos/{photo.pk}/thumbnail.jpg"
@@ -69,7 +79,7 @@ def test_neither_slow_pages_nor_a_stuck_picture_stop_the_answers(
         assert ana.answer(trials[0], 3) == "saved"
         for pipe in pipes:
             release(pipe)
-        assert [page.result().status for page in pages] == [200] * web.THREADS
+        assert [page.result().status for page in pages] == [200] * SLOW_PAGES
 
         stuck, (name, pipe) = bo.deal()[0], stalled_file()
         shown = Trial.objects.get(token=stuck["token"]).item.rendition_id
@@ -84,3 +94,40 @@ def test_neither_slow_pages_nor_a_stuck_picture_stop_the_answers(
             garbled.sendall(b"nonsense\r\n\r\n")
             assert b" 400 " in garbled.recv(100)
     assert Rating.objects.count() == 2
+
+
+@pytest.mark.parametrize("hard", [256, 4096])
+def test_hundreds_of_connections_under_a_limit_of_256_open_files(transactional_db, study, tmp_path, hard):
+    """macOS has a soft limit of 256. A hard one cannot be raised, so connections must take turns."""
+    link = invitations.invite_rater(build.opened(build.bulk_set(study, 4)), "Ana", None)
+    server = services.app_server(tmp_path / "log", "--workers=0")
+    limits = f'ulimit -Sn 256 && ulimit -Hn {hard} && exec "$@"'
+    server.command = ["sh", "-c", limits, "sh", *server.command]
+    with server, contextlib.ExitStack() as stack:
+        for _ in range(500):
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        ana = HttpRater(server.port, link.token)
+        trial = ana.deal()[0]
+        assert (ana.request(trial["image"])[0].status, ana.answer(trial, 3)) == (200, "saved")
+    assert "Too many open files" not in server.log.read_text()
+
+
+def test_a_body_in_chunks_is_read_and_one_too_large_is_refused(server, admin):
+    headers = {"Authorization": f"Bearer {accounts.create_token(admin, 'test')}"}
+    headers["Content-Type"] = "application/json"
+    made = requests.post(f"{server.url}/api/v1/studies/", iter([b'{"name":', b'"Big"}']), headers=headers)
+    assert (made.status_code, made.json()["name"]) == (201, "Big")
+    with socket.create_connection(("127.0.0.1", server.port)) as huge:
+        huge.sendall(b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999999\r\n\r\n")
+        assert b" 413 " in huge.recv(100)
+
+
+def test_a_web_process_that_dies_is_replaced_and_none_outlives_the_server(transactional_db, tmp_path):
+    with services.app_server(tmp_path / "log", "--workers=0") as server:
+        (first,) = server.web_processes()
+        os.kill(first, signal.SIGKILL)
+        harness.wait_for(lambda: not services.is_running(first) and services.is_listening(server.port))
+        assert requests.get(f"{server.url}/health/").text == "ok\n"
+        (second,) = server.web_processes()
+        server.stop(signal.SIGKILL)
+        harness.wait_for(lambda: not services.is_running(second), 20)

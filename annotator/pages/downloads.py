@@ -4,12 +4,14 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 
 from annotator import access
 from annotator.results.exports import archives, tables, workbook
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
+from annotator.services import exporting, operations
 from ratings.models import Role, Round
 from ratings.writing import csv_text
 
@@ -39,6 +41,12 @@ def of_round(
     if table in tables.ADMIN_TABLES:
         access.load(request, Round, round.pk, Role.ADMIN)
     round.study.log(access.user_of(request), "exported", round=round.pk, tables=[name])
+    # A script gets the file, however long that takes. A browser is shown the progress.
+    is_watched = "text/html" in request.headers.get("Accept", "") and table == "results"
+    if is_watched and exporting.is_large(round):
+        operation = exporting.start(results, name, split, access.user_of(request))
+        operations.finish(operation, within=0)
+        return redirect("operation", operation.pk)
     if name.endswith(".zip"):
         return zip_response(archives.everything(Report(results, split)), name)
     if name.endswith(".xlsx"):

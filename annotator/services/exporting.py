@@ -1,0 +1,58 @@
+"""A round's files: written at once for a script, or by an operation for someone who is watching."""
+
+from __future__ import annotations
+
+import tempfile
+from typing import IO
+
+from django.contrib.auth.models import User
+
+from annotator.models import Operation
+from annotator.results import Results
+from annotator.results.exports import archives, workbook
+from annotator.results.report.report import Report
+from annotator.services import operations
+from ratings.batching import OnProgress, unwatched
+from ratings.errors import GoneError
+from ratings.models import Rating, Round, Study
+from ratings.storage import files
+
+LARGE = 20_000  # photos and ratings; the workbook takes some seconds from about here on
+
+
+def is_large(round: Round) -> bool:
+    return round.items.count() + Rating.objects.filter(trial__seat__round=round).count() > LARGE
+
+
+def write(
+    results: Results, name: str, split: str, file: IO[bytes], on_progress: OnProgress = unwatched
+) -> None:
+    """results.xlsx or results.zip."""
+    if name.endswith(".xlsx"):
+        workbook.write(results, file, on_progress)
+    else:
+        file.writelines(archives.everything(Report(results, split), on_progress))
+
+
+@operations.kind("export", "Preparing the download", must_finish=False)
+def _export(operation: Operation, on_progress: OnProgress) -> None:
+    given = operation.arguments
+    round = Round.objects.filter(pk=given["round"]).first()
+    if round is None:
+        raise GoneError("The round has been deleted.")
+    results = Results(round, round.image_set.runs.filter(pk=given["run"]).first())
+    with tempfile.TemporaryFile() as file:
+        write(results, given["name"], given["split"], file, on_progress)
+        stored = files.store_file("operations", file)
+    if not Operation.objects.filter(pk=operation.pk, token=operation.token).update(file=stored):
+        files.discard(stored)  # something in it was erased meanwhile
+
+
+def start(results: Results, name: str, split: str, actor: User | None) -> Operation:
+    round, run = results.round, results.run.pk if results.run else None
+    return _export.start(round.study, actor, round=round.pk, run=run, name=name, split=split)
+
+
+def discard_exports(study: Study) -> None:
+    """They hold what has since been erased."""
+    operations.discard(study.operations.filter(kind=_export.name))

@@ -1,0 +1,15 @@
+"""Tells the queue of this app's work."""
+
+from annotator.models import Operation
+
+# Importing a service declares its kinds of operation.
+from annotator.services import file_removal, operations, round_changes
+from automation.queue import kinds
+
+
+def register() -> None:
+    # Before any analysis, as someone is usually waiting for it.
+    kinds.register(
+        kinds.Kind(Operation, operations.perform, rank=0, lease_seconds=operations.lease_seconds)
+    )
+    kinds.REPAIRS.extend([round_changes.settle_all, operations.tidy, file_removal.remove_files])

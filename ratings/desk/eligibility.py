@@ -1,0 +1,60 @@
+"""Which round a rater may work in now, and which one wants them."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from ratings.desk import drawing
+from ratings.models import Rater, Round, Seat, Trial
+
+# As the API gives them. "formalities" means that consent or the study's questions come first.
+Barrier = Literal["formalities", "stopped", "not_open", "closed", "later"]
+
+
+def barrier(seat: Seat) -> Barrier | None:
+    """Why a rater may be dealt nothing now, if they may not.
+
+    A lease is the permission to see a picture, so whatever raises one of these must also call
+    `end_leases`, under the round's lock.
+    """
+    if seat.rater.lacks_consent or seat.rater.open_questions:
+        return "formalities"
+    if not seat.is_active:
+        return "stopped"
+    if seat.round.state == Round.State.DRAFT:
+        return "not_open"
+    if seat.round.state == Round.State.CLOSED:
+        return "closed"
+    return "later" if _waits_for_earlier_round(seat) else None
+
+
+def _waits_for_earlier_round(seat: Seat) -> bool:
+    """Whether a round that comes before this one, in the rater's series, is still to be done."""
+    if seat.round.series_id is None or seat.trials.exists():
+        return False
+    earlier = seat.rater.seats.filter(
+        round__series=seat.round.series_id, position__lt=seat.position
+    )
+    unfinished = earlier.filter(finished_at=None, is_removed=False)
+    return unfinished.exclude(round__state=Round.State.CLOSED).exists()
+
+
+def is_due(seat: Seat) -> bool:
+    """Whether a round wants this rater: they have not finished, or work has come back since."""
+    round = seat.round
+    if round.state != Round.State.OPEN or not seat.is_active:
+        return False
+    if seat.finished_at is None:
+        return True
+    answered = seat.trials.filter(kind=Trial.Kind.MAIN).exclude(state=Trial.State.OPEN)
+    has_quota_left = round.quota is None or answered.count() < round.quota
+    return has_quota_left and drawing.available(seat).exists()
+
+
+def next_seat(rater: Rater) -> Seat | None:
+    """Where a rater should be: the first round that wants them, else the last that they sat in."""
+    seats = list(rater.seats.select_related("round").order_by("round__series", "position", "round"))
+    if due := next(filter(is_due, seats), None):
+        return due
+    is_open = [s for s in seats if s.round.state == Round.State.OPEN and not s.is_removed]
+    return is_open[-1] if is_open else next(iter(seats), None)

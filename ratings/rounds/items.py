@@ -1,0 +1,131 @@
+"""A round's photos: choosing them, adding them, and giving each its picture."""
+
+import random
+from collections.abc import Iterable, Sequence
+
+from django.contrib.auth.models import User
+
+from ratings.batching import OnProgress, batched, paced, unwatched
+from ratings.errors import GreycardError
+from ratings.models import ImageSet, Item, Photo, Rating, Round, Trial
+from ratings.photos import renditions
+
+
+def choose_photos(
+    image_set: ImageSet, where: tuple[str, str] | None = None, sample: int | None = None
+) -> list[int]:
+    """A set's photos: all, or those with a value in a metadata column; or a sample of them."""
+    rows = image_set.photos.with_file().order_by("pk").values_list("pk", "metadata")
+    chosen = [pk for pk, data in rows.iterator() if not where or data.get(where[0], "") == where[1]]
+    if sample and sample > len(chosen):
+        raise GreycardError(
+            f"A sample of {sample} is more than the {len(chosen)} photos there are."
+        )
+    return sorted(random.sample(chosen, sample)) if sample else chosen
+
+
+def new_photos(round: Round, photos: Iterable[int]) -> list[int]:
+    """Those of some photos that a round could take, and does not have."""
+    wanted = dict.fromkeys(photos)
+    if not wanted.keys() <= set(round.image_set.photos.values_list("pk", flat=True)):
+        raise GreycardError("A round's photos must all belong to its image set.")
+    present = set(round.items.values_list("photo", flat=True)) if round.pk else set()
+    return [pk for pk in wanted if pk not in present]
+
+
+def add_photos(round: Round, photos: Iterable[int], actor: User | None) -> int:
+    new = accept_photos(round, photos, actor)
+    fill(round, new)
+    prepare_pictures(round)
+    return len(new)
+
+
+def accept_photos(round: Round, photos: Iterable[int], actor: User | None) -> list[int]:
+    """The first step of `add_photos`. It gives the photos that are still to go to `fill`."""
+    new = new_photos(round, photos)
+    with Round.locked(round.pk) as round:
+        if round.state == Round.State.CLOSED:
+            raise GreycardError("The round is closed. Reopen it to add photos.")
+        if new:
+            round.study.log(actor, "photos added to round", round=round.pk, photos=len(new))
+    return new
+
+
+def fill(round: Round, photos: Sequence[int], on_progress: OnProgress = unwatched) -> None:
+    """Make an item for each photo that has none, in batches. It can be run again after a crash."""
+    present = set(round.items.values_list("photo", flat=True))
+    for batch in paced([pk for pk in photos if pk not in present], on_progress):
+        with Round.locked(round.pk, even_hidden=True) as round:
+            _add_items(round, batch)
+            round.seats.exclude(finished_at=None).update(finished_at=None)
+
+
+def _add_items(round: Round, photos: Sequence[int]) -> None:
+    unerased = set(Photo.objects.filter(pk__in=photos).values_list("pk", flat=True))
+    wanted = round.ratings_per_photo
+    Item.objects.bulk_create(
+        (Item(round=round, photo_id=pk, wanted=wanted) for pk in photos if pk in unerased),
+        ignore_conflicts=True,
+    )
+    if round.state != Round.State.DRAFT:
+        withhold_exemplars(round)
+
+
+def set_known_answer(
+    round: Round, photo: Photo, role: str, expected: int | None, actor: User | None
+) -> None:
+    """Make a photo a practice or check photo with the admin's answer, or an ordinary one again."""
+    with Round.locked(round.pk) as round:
+        if round.state != Round.State.DRAFT:
+            raise GreycardError("Practice and check photos froze when the round opened.")
+        if role != Item.Role.MAIN and expected not in round.rating_scale.values:
+            raise GreycardError("A practice or check photo needs its answer.")
+        _add_items(round, new_photos(round, [photo.pk]))
+        round.items.filter(photo=photo).update(
+            role=role, expected=None if role == Item.Role.MAIN else expected
+        )
+        round.study.log(actor, "photo's role set", round=round.pk, photo=photo.pk, role=role)
+
+
+def withhold_exemplars(round: Round) -> None:
+    """Call it under the round's lock, before any of its new items gets a picture."""
+    if round.panel:
+        checksums = round.panel.chosen().values("checksum")
+        twins = Photo.objects.filter(image_set=round.image_set_id, checksum__in=checksums)
+        round.items.pending().filter(photo__in=twins).update(withheld=Item.Withheld.EXEMPLAR)
+
+
+def prepare_pictures(round: Round, on_progress: OnProgress = unwatched) -> None:
+    """Give an open round's items the photos as uploaded, unless it waits for an analysis."""
+    if round.needs_analysis:
+        return
+    pending = round.items.pending().filter(round__state=Round.State.OPEN)
+    for batch in paced(list(pending.values_list("pk", flat=True)), on_progress):
+        with Round.locked(round.pk) as round:
+            if round.state != Round.State.OPEN or round.needs_analysis:  # a draft again
+                return
+            renditions.pin({item: {} for item in Item.objects.pending().filter(pk__in=batch)})
+
+
+def forget_pictures(round: Round) -> None:
+    """A round that is a draft again may open with another protocol."""
+    prepared = round.items.filter(round__state=Round.State.DRAFT).exclude(
+        rendition=None, withheld=""
+    )
+    for batch in paced(list(prepared.values_list("pk", flat=True))):
+        with Round.locked(round.pk) as round:
+            if round.state == Round.State.DRAFT:
+                Item.objects.filter(pk__in=batch).update(rendition=None, withheld="")
+
+
+def delete_trials(trials: Sequence[int]) -> None:
+    Rating.objects.filter(trial__in=trials).delete()
+    Trial.objects.filter(pk__in=trials).only("pk").delete()
+
+
+def delete_items(items: Sequence[int]) -> None:
+    """With their trials and ratings. Call it under their rounds' locks."""
+    for trials in batched(list(Trial.objects.filter(item__in=items).values_list("pk", flat=True))):
+        delete_trials(trials)
+    for some in batched(items):
+        Item.objects.filter(pk__in=some).only("pk").delete()
