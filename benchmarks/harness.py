@@ -15,13 +15,15 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, Page
+
+    from ratings.models import Study
 
 ROOT = Path(__file__).resolve().parents[1]
 LONDON = Path(os.environ.get("GREYCARD_TEST_DATA", ROOT.parent / "shared" / "data")) / "london"
@@ -40,7 +42,8 @@ def _start_again_in_venv() -> None:
     sys.exit(subprocess.call([run.PYTHON, *sys.argv]))
 
 
-_is_benchmark = Path(sys.argv[0]).resolve().parent == ROOT / "benchmarks"
+_script = Path(sys.argv[0]).resolve()
+_is_benchmark = _script.is_file() and _script.parent == ROOT / "benchmarks"
 if _is_benchmark and not all(map(importlib.util.find_spec, ("axes", "playwright"))):
     _start_again_in_venv()
 
@@ -114,6 +117,16 @@ def scratch_install(url: str | None = None) -> Iterator[Path]:
         yield Path(folder)
 
 
+def cookie_of_new_member(study: Study, role: str) -> str:
+    from django.contrib.auth.models import User
+    from django.test import Client
+
+    user, client = User.objects.create_user(role), Client()
+    study.members.create(user=user, role=role)
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return f"greycard_session={client.cookies['greycard_session'].value}"
+
+
 class Server:
     """`greycard serve` in a process of its own."""
 
@@ -147,7 +160,12 @@ class Server:
         """The child processes that have a word among their arguments."""
         lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
         pids = [int(pid) for listing in lists for pid in listing.read_text().split()]
-        return [pid for pid in pids if f"\0{word}\0" in Path(f"/proc/{pid}/cmdline").read_text()]
+        found = []
+        for pid in pids:
+            with suppress(OSError):  # it has ended meanwhile
+                if f"\0{word}\0" in Path(f"/proc/{pid}/cmdline").read_text():
+                    found.append(pid)
+        return found
 
     def web_processes(self) -> list[int]:
         return self.children("--multiprocessing-fork")

@@ -77,16 +77,6 @@ def read_reports(url: str, cookie: str, start: float, seconds: int) -> list[floa
     return times
 
 
-def researchers_cookie(round: "Round") -> str:
-    from django.contrib.auth.models import User
-    from django.test import Client
-
-    user, client = User.objects.create_user("researcher"), Client()
-    round.study.members.create(user=user, role="researcher")
-    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
-    return f"greycard_session={client.cookies['greycard_session'].value}"
-
-
 def open_round(data: Path, args: argparse.Namespace) -> tuple["Round", list[str]]:
     """A round, and the links of raters who have consented to it."""
     from ratings import rounds
@@ -145,7 +135,10 @@ def main() -> None:
 
         print("Importing the photos", file=sys.stderr)
         round, tokens = open_round(data, args)
-        cookie, done = researchers_cookie(round), Analysis.objects.filter(state="done")
+        cookie, done = (
+            harness.cookie_of_new_member(round.study, "researcher"),
+            Analysis.objects.filter(state="done"),
+        )
         with harness.Server(data / "log", *["--workers=0"] * (args.idle and args.cold)) as server:
             if not args.cold:
                 print("Waiting for the workers to analyse and draw them", file=sys.stderr)

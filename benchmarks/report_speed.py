@@ -27,7 +27,6 @@ def simulated_rounds(study: "Study", photos: int, count: int) -> "list[Round]":
     from ratings.batching import batched
     from ratings.models import Photo
     from ratings.reading.rating_tables import Columns, Ratings
-    from ratings.rounds import importing
 
     rng = np.random.default_rng(0)
     image_set = runs.create_image_set(study, str(photos), Settings("grey"), None)
@@ -65,11 +64,11 @@ def simulated_rounds(study: "Study", photos: int, count: int) -> "list[Round]":
             f"{n}.jpg": dict(zip("ABC", row, strict=True)) for n, row in enumerate(types.tolist())
         }
         table = Ratings(votes, list("ABC"), Columns(), [])
-        made, operation = import_table(
+        round, operation = import_table(
             study, table, "fitzpatrick", f"{photos}-{number}", image_set, None
         )
         operations.finish(operation)
-        rounds.append(made)
+        rounds.append(round)
     return rounds
 
 

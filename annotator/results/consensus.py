@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
@@ -32,7 +33,7 @@ def ratings_of(round: Round) -> RatingQuerySet:
     return Rating.objects.in_round(round)
 
 
-def with_fused(ratings: RatingQuerySet) -> RatingQuerySet:
+def with_fused(ratings: RatingQuerySet) -> QuerySet[Any]:
     """Adds `fused`: whether a rating is a type that goes into its photo's consensus."""
     typed = Rating.objects.fused().exclude(value=CANNOT_TELL)
     return ratings.annotate(fused=Exists(typed.filter(pk=OuterRef("pk"))))

@@ -6,6 +6,7 @@ The first transaction hides the target and ends the leases on it. An operation t
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -54,14 +55,14 @@ def erase(target: Target, actor: User | None) -> Operation:
         return _erase.start(study, actor, **ids)
 
 
-def _ids(target: Target) -> dict[str, object]:
+def _ids(target: Target) -> dict[str, Any]:
     if target.is_whole_study:
         return {"study": target.study.pk}
     if target.image_set:
         return {"image_set": target.image_set.pk}
     if target.rater:
         return {"rater": target.rater.pk}
-    photos: dict[str, object] = {"photos": list(target.photos.values_list("pk", flat=True))}
+    photos: dict[str, Any] = {"photos": list(target.photos.values_list("pk", flat=True))}
     return photos | {"upload": target.upload.pk} if target.upload else photos
 
 

@@ -43,7 +43,7 @@ class Kind:
     must_finish: bool = True
 
     def start(
-        self, study: Study, actor: User | None, file: str = "", **arguments: Any
+        self, study: Study, actor: User | None, file: str = "", /, **arguments: Any
     ) -> Operation:
         return Operation.objects.create(
             study=study, actor=actor, kind=self.name, file=file, arguments=arguments

@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
-from django.db.models import F
-
 from ratings.desk import standing
 from ratings.models import Rating, Round, Seat, Trial
 from ratings.scales import CANNOT_TELL
@@ -44,7 +42,7 @@ def store(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
     round = seat.round
     # By token alone, so that the database looks these few up and does not walk the seat's trials.
     sent = Trial.objects.filter(token__in={answer.trial for answer in answers})
-    found = sent.annotate(expected=F("item__expected"))
+    found = sent.select_related("item")
     trials = {trial.token: trial for trial in found if trial.seat_id == seat.pk}
     refusals = [_refusal(round, answer, trials) for answer in answers]
     accepted = [answer for answer, refusal in zip(answers, refusals, strict=True) if not refusal]
@@ -61,7 +59,7 @@ def store(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
             message = "The round had closed for you. The answer is stored, but does not count."
             receipts.append(Receipt(answer.id, "late", message))
         else:
-            expected = trial.expected if trial.kind == Trial.Kind.PRACTICE else None
+            expected = trial.item.expected if trial.kind == Trial.Kind.PRACTICE else None
             receipts.append(Receipt(answer.id, "saved", expected=expected))
     return receipts
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
-from django.db.models import Count, Exists, Max, OuterRef, Q
+from django.db.models import Count, Exists, Max, OuterRef
+from django.db.models.expressions import Combinable
 from django.utils import timezone
 
 from ratings.desk import answers, drawing
@@ -193,7 +194,7 @@ class _Dealer:
     def _was_dealt(self) -> Exists:
         return Exists(Trial.objects.filter(item=OuterRef("pk"), seat=self.seat))
 
-    def _with_room(self, items: list[int], *conditions: Exists | Q) -> set[int]:
+    def _with_room(self, items: list[int], *conditions: Combinable) -> set[int]:
         if not items:
             return set()
         # Without the round, so that the database looks the items up and does not walk its index.

@@ -1,10 +1,12 @@
 """Works out, for a study made with release 0.1, what the fields of the last migration record."""
 
+from typing import Any
+
 from django.db import migrations
 from django.db.models import Count, Exists, F, OuterRef
 
 
-def fill_places(apps, schema_editor):
+def fill_places(apps: Any, schema_editor: Any) -> None:
     trials = apps.get_model("ratings", "Trial").objects.filter(kind="main")
     trials.filter(state="surplus").update(place="spare")
     # A rater who is left out has lost each place that others have filled since.
@@ -18,7 +20,7 @@ def fill_places(apps, schema_editor):
             trials.filter(pk=pk).update(place="replaced")
 
 
-def fill_seats(apps, schema_editor):
+def fill_seats(apps: Any, schema_editor: Any) -> None:
     seats = apps.get_model("ratings", "Seat").objects
     members = apps.get_model("ratings", "Member").objects
     is_member = members.filter(study=OuterRef("rater__study"), user=OuterRef("rater__user"))
@@ -35,7 +37,7 @@ def fill_seats(apps, schema_editor):
         seats.filter(pk=seat.pk).update(open_link=link)
 
 
-def mend_open_rounds(apps, schema_editor):
+def mend_open_rounds(apps: Any, schema_editor: Any) -> None:
     trials = apps.get_model("ratings", "Trial").objects
     # A lease is now the permission to see a picture. Those who may go on get theirs back at once.
     trials.filter(state="open").update(expires_at=None)

@@ -2,7 +2,6 @@ import harness
 
 import json
 import re
-from ratings.desk import assignment
 import signal
 
 import pytest
@@ -10,6 +9,7 @@ from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from ratings import rounds
+from ratings.desk import assignment
 from ratings.models import Rating
 from ratings.studies import invitations
 from tests.support import build, services
@@ -184,7 +184,9 @@ WATCH_STATUS = """() => {
 
 def test_answers_go_in_batches_and_the_status_neither_lies_nor_flickers(server, study, page):
     desk, batches = ready(page, server, build.opened(build.bulk_set(study, 60))), []
-    page.on("request", lambda sent: ANSWERS.search(sent.url) and batches.append(sent.post_data_json))
+    page.on(
+        "request", lambda sent: ANSWERS.search(sent.url) and batches.append(sent.post_data_json)
+    )
     page.evaluate(WATCH_STATUS)
     given = rate(desk, *[1, 2, 3, 4, 5, 6] * 4)
     desk.saved()
@@ -205,8 +207,18 @@ def test_closing_the_tab_sends_what_waits(server, study, page):
 def test_answers_left_in_a_browser_by_release_0_1_are_delivered(server, round, page):
     link = invitations.invite_rater(round, "Ana", None)
     trial = assignment.deal(seat := link.rater.seats.get()).trials[0]
-    left = {"trial": trial.token, "value": 5, "milliseconds": 900, "session": "", "id": "a-b", "order": 1}
+    left = {
+        "trial": trial.token,
+        "value": 5,
+        "milliseconds": 900,
+        "session": "",
+        "id": "a-b",
+        "order": 1,
+    }
     page.goto(f"{server.url}/sign-in/")
-    page.evaluate("([k, v]) => localStorage.setItem(k, v)", [f"greycard.answer.{seat.key}.a-b", json.dumps(left)])
+    page.evaluate(
+        "([k, v]) => localStorage.setItem(k, v)",
+        [f"greycard.answer.{seat.key}.a-b", json.dumps(left)],
+    )
     Desk(page, f"{server.url}/join/{link.token}/").start().saved()
     assert stored() == [(trial.token, 5)]

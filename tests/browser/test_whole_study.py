@@ -7,11 +7,11 @@ import shutil
 import zipfile
 
 import numpy as np
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 import greycard
-import pytest
 from tests.support import build
 from tests.support.build import read_csv
 from tests.support.desk import Desk

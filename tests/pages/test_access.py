@@ -7,8 +7,8 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from annotator.results.exports import tables
 from annotator.results import Results
+from annotator.results.exports import tables
 from annotator.services import exporting, operations
 from automation.analysis import runs
 from automation.models import Analysis
@@ -90,7 +90,9 @@ class World:
             "exemplars": round.panel.exemplars.first(),
             "rounds": round,
             "items": round.items.first(),
-            "operations": exporting.start(Results(round), "results.xlsx", "", study.members.get().user),
+            "operations": exporting.start(
+                Results(round), "results.xlsx", "", study.members.get().user
+            ),
         }
         operations.finish(self.objects["operations"])
 

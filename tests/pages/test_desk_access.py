@@ -2,17 +2,14 @@
 
 import json
 from datetime import timedelta
-from unittest.mock import patch
 
 import pytest
 from django.conf import settings
-from django.db import connection, transaction
-from django.test import Client, override_settings
-from django.test.utils import CaptureQueriesContext
+from django.contrib.sessions.models import Session
+from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from django.contrib.sessions.models import Session
 from annotator.services.erasure import erase
 from annotator.services.erasure_targets import Target
 from ratings import rounds, studies
@@ -102,7 +99,9 @@ def fail_practice(desk):
 
 def hide(**what):
     """Only an erasure's first step, with the deleting still to come."""
-    return lambda desk: erase(Target(desk.round.study, **{k: v(desk) for k, v in what.items()}), None)
+    return lambda desk: erase(
+        Target(desk.round.study, **{k: v(desk) for k, v in what.items()}), None
+    )
 
 
 def change(model, **fields):
@@ -139,7 +138,11 @@ CASES = {
     "link expired": (change(Invitation, expires_at=PAST), 404, "saved"),
     "no link": (lambda desk: desk.cookies.pop(settings.SESSION_COOKIE_NAME), 403, 403),
     "session ended": (lambda desk: Session.objects.all().delete(), 403, 403),
-    "another's link": (lambda desk: desk.join(invitations.invite_rater(desk.round, "Bo", None)), 403, 403),
+    "another's link": (
+        lambda desk: desk.join(invitations.invite_rater(desk.round, "Bo", None)),
+        403,
+        403,
+    ),
     "a second study's link": (link_of_other_study, 200, "saved"),
     "another's seat": (lambda desk: setattr(desk, "key", other_rater(desk).key), 403, 403),
     "another's trial": (lambda desk: Trial.objects.update(seat=other_rater(desk)), 404, "refused"),
@@ -147,9 +150,17 @@ CASES = {
     "no CSRF token": (lambda desk: desk.headers.clear(), 200, 403),
     "foreign origin": (lambda desk: desk.headers.update(Origin="http://example.org"), 200, 403),
     "round closed": (lambda desk: rounds.close_round(desk.round, None), 404, "late"),
-    "a tie": (lambda desk: rated_by_another(desk, ratings_per_photo=2, break_ties=True), 200, "saved"),
+    "a tie": (
+        lambda desk: rated_by_another(desk, ratings_per_photo=2, break_ties=True),
+        200,
+        "saved",
+    ),
     "rater removed": (lambda desk: roster.remove_rater(desk.seat, None), 404, "late"),
-    "rater left out": (lambda desk: roster.exclude_rater(desk.rater, "careless", None), 404, "saved"),
+    "rater left out": (
+        lambda desk: roster.exclude_rater(desk.rater, "careless", None),
+        404,
+        "saved",
+    ),
     "practice failed": (fail_practice, 404, "saved"),
     "consent declined": (lambda desk: decide(desk.rater, "declined"), 404, "saved"),
     "consent withdrawn": (lambda desk: decide(desk.rater, "withdrawn"), 404, "saved"),
@@ -219,7 +230,9 @@ def test_a_rater_goes_on_when_the_consent_text_is_dropped(desk):
 
 
 def test_a_member_who_is_removed_sees_no_more(desk, admin, as_admin, django_user_model):
-    other = desk.round.study.members.create(user=django_user_model.objects.create_user("bo"), role="admin")
+    other = desk.round.study.members.create(
+        user=django_user_model.objects.create_user("bo"), role="admin"
+    )
     own = invitations.seat_member(desk.round, admin)
     enrol(own.rater)
     url = reverse("desk-face", args=[own.key, assignment.deal(own).trials[0].token])

@@ -1,11 +1,10 @@
+import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
-import random
-from ratings.models import Rating, Round
 
 from raters import HttpRater
 
-from ratings.models import Trial
+from ratings.models import Rating, Round, Trial
 from ratings.studies import invitations
 from tests.support import build
 

@@ -125,7 +125,10 @@ def test_a_real_celery_worker_on_real_redis(transactional_db, study, tmp_path, r
 def test_importing_the_harness_installs_nothing():
     code = "import subprocess; subprocess.Popen = None; import harness; print(harness.ROOT)"
     done = subprocess.run(  # -S hides every installed package
-        [sys.executable, "-S", "-c", code], cwd=harness.ROOT / "benchmarks", capture_output=True, text=True
+        [sys.executable, "-S", "-c", code],
+        cwd=harness.ROOT / "benchmarks",
+        capture_output=True,
+        text=True,
     )
     assert done.stdout == f"{harness.ROOT}\n"
 

@@ -10,21 +10,17 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+import requests
 from django.conf import settings
 from raters import HttpRater
 
-import json
-import resource
-import subprocess
-import pytest
-import requests
-from annotator.services import accounts
 from annotator.management.server import THREADS
+from annotator.services import accounts
 from ratings.models import Rating, Rendition, Trial
 from ratings.storage import files
 from ratings.studies import invitations
 from tests.support import build, services
-
 
 SLOW_PAGES = THREADS - 2
 
@@ -67,7 +63,7 @@ def test_neither_slow_pages_nor_a_stuck_picture_stop_the_answers(
             for name in ("Ana", "Bo")
         )
         pipes, pages = [], []
-        for photo in round.image_set.photos.all()[: SLOW_PAGES]:
+        for photo in round.image_set.photos.all()[:SLOW_PAGES]:
             photo.file, pipe = stalled_file()
             photo.save()
             url = f"{server.url}/photos/{photo.pk}/thumbnail.jpg"
@@ -97,8 +93,10 @@ def test_neither_slow_pages_nor_a_stuck_picture_stop_the_answers(
 
 
 @pytest.mark.parametrize("hard", [256, 4096])
-def test_hundreds_of_connections_under_a_limit_of_256_open_files(transactional_db, study, tmp_path, hard):
-    """macOS has a soft limit of 256. A hard one cannot be raised, so connections must take turns."""
+def test_hundreds_of_connections_under_a_limit_of_256_open_files(
+    transactional_db, study, tmp_path, hard
+):
+    """macOS has a soft limit of 256. Under a hard one, connections must take turns."""
     link = invitations.invite_rater(build.opened(build.bulk_set(study, 4)), "Ana", None)
     server = services.app_server(tmp_path / "log", "--workers=0")
     limits = f'ulimit -Sn 256 && ulimit -Hn {hard} && exec "$@"'
@@ -115,18 +113,25 @@ def test_hundreds_of_connections_under_a_limit_of_256_open_files(transactional_d
 def test_a_body_in_chunks_is_read_and_one_too_large_is_refused(server, admin):
     headers = {"Authorization": f"Bearer {accounts.create_token(admin, 'test')}"}
     headers["Content-Type"] = "application/json"
-    made = requests.post(f"{server.url}/api/v1/studies/", iter([b'{"name":', b'"Big"}']), headers=headers)
+    made = requests.post(
+        f"{server.url}/api/v1/studies/", iter([b'{"name":', b'"Big"}']), headers=headers
+    )
     assert (made.status_code, made.json()["name"]) == (201, "Big")
     with socket.create_connection(("127.0.0.1", server.port)) as huge:
-        huge.sendall(b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999999\r\n\r\n")
+        huge.sendall(
+            b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999999\r\n\r\n"
+        )
         assert b" 413 " in huge.recv(100)
 
 
-def test_a_web_process_that_dies_is_replaced_and_none_outlives_the_server(transactional_db, tmp_path):
+def test_a_web_process_that_dies_is_replaced_and_none_outlives_the_server(
+    transactional_db, tmp_path
+):
     with services.app_server(tmp_path / "log", "--workers=0") as server:
         (first,) = server.web_processes()
         os.kill(first, signal.SIGKILL)
-        harness.wait_for(lambda: not services.is_running(first) and services.is_listening(server.port))
+        harness.wait_for(lambda: first not in server.web_processes())
+        harness.wait_for(lambda: server.web_processes() and services.is_listening(server.port))
         assert requests.get(f"{server.url}/health/").text == "ok\n"
         (second,) = server.web_processes()
         server.stop(signal.SIGKILL)

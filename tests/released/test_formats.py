@@ -1,20 +1,74 @@
-"""Backups made by earlier releases, with what those exported. Never remake these files."""
+"""What earlier releases stored, with what they exported. Never remake these files.
 
+`0.1-midway` is an open round of simulated raters that breaks ties. One has been left out, one came
+by an open link, and the one in rater.json is half done. data.zip is its data folder.
+"""
+
+import harness
+
+import json
+import shutil
 from pathlib import Path
 
 import pytest
+from raters import HttpRater
 
 from tests.support.build import read_csv
 from tests.support.services import greycard
 
+HERE = Path(__file__).parent
+
+
+def install(release, archive, data):
+    if archive == "backup.zip":
+        greycard("restore", HERE / release / archive, GREYCARD_DATA=data)
+    else:
+        shutil.unpack_archive(HERE / release / archive, data)
+
+
+def assert_same_exports(release, data, out):
+    greycard("export", "--out", out, GREYCARD_DATA=data)
+    tables = list((HERE / release).glob("*.csv"))
+    assert tables
+    for table in tables:
+        then, now = (read_csv(path.read_text("utf-8")) for path in (table, out / table.name))
+        columns = then[0] if then else ()
+        assert [{column: row[column] for column in columns} for row in now] == then, table.name
+
 
 @pytest.mark.parametrize("release", ["0.1"])
 def test_a_released_backup_opens_whole(release, tmp_path):
-    folder, env = Path(__file__).with_name(release), {"GREYCARD_DATA": tmp_path / "data"}
-    greycard("restore", folder / "backup.zip", **env)
-    greycard("export", "--out", tmp_path, **env)
-    tables = list(folder.glob("*.csv"))
-    assert tables
-    for table in tables:
-        then, now = (read_csv((at / table.name).read_text("utf-8")) for at in (folder, tmp_path))
-        assert [{column: row[column] for column in then[0]} for row in now] == then, table.name
+    install(release, "backup.zip", tmp_path / "data")
+    assert_same_exports(release, tmp_path / "data", tmp_path)
+
+
+AFTERWARDS = """
+from ratings.models import Photo, Rater, Rating
+from ratings.rounds import roster
+counted = set(Rating.objects.fused())
+roster.include_rater(Rater.objects.get(name="Simulated B"), None)
+print(counted <= set(Rating.objects.fused()))
+print(Rater.objects.get(participant_id="P1").seats.get().open_link.completion_url)
+print(Photo.objects.create(image_set_id=1, name="new").pk)
+"""
+
+
+@pytest.mark.parametrize(
+    "archive", ["data.zip", pytest.param("backup.zip", marks=pytest.mark.slow)]
+)
+def test_a_rater_who_was_half_done_goes_on(archive, tmp_path):
+    install("0.1-midway", archive, data := tmp_path / "data")
+    assert_same_exports("0.1-midway", data, tmp_path)
+    was = json.loads((HERE / "0.1-midway/rater.json").read_text())
+    options = ("--workers=0", "--web-processes=1")
+    with harness.Server(tmp_path / "log", *options, env={"GREYCARD_DATA": str(data)}) as server:
+        rater = HttpRater(server.port, was["link"])
+        assert rater.answer({"token": was["held"]}, 2) == "saved"
+        while trials := rater.deal():
+            assert rater.request(trials[0]["image"])[0].status == 200
+            assert rater.answer(trials[0], 2) == "saved"
+    rows = read_csv(greycard("export", GREYCARD_DATA=data).stdout)
+    assert {(row["consensus"], row["complete"]) for row in rows} == {("2", "true")}
+    # The last of 14 photos was erased, and the log names it by an id that must not come again.
+    said = greycard("shell", "-v0", "-c", AFTERWARDS, GREYCARD_DATA=data).stdout.split()
+    assert said == ["True", "https://example.org/done", "15"]

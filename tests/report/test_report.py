@@ -22,8 +22,7 @@ from automation.vision.result import Result
 from automation.vision.settings import Settings
 from ratings import rounds
 from ratings.models import Photo, Rater, Round
-from ratings.reading.rating_tables import Columns, Ratings
-from ratings.rounds import importing, roster
+from ratings.rounds import roster
 from tests.support import build
 from tests.support.services import greycard
 
@@ -255,6 +254,7 @@ def test_the_archive_is_whole_stable_and_explained(rated, as_admin):
     explained |= {row["column"]: row["meaning"] for row in build.read_csv(found["codebook.csv"])}
     assert all(explained.values())
     assert {name for name, meaning in explained.items() if meaning == THEIRS} == {
+        "subject",
         "light",
         "exposure",
         "made_ita",

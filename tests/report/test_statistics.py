@@ -75,7 +75,10 @@ def by_rater(*rows):
 
 # Krippendorff (2011), with 0 for a gap; Shrout and Fleiss (1979); and Gwet's two abstractors.
 KRIPPENDORFF = by_rater(
-    "1 2 3 3 2 1 4 1 2 0 0 0", "1 2 3 3 2 2 4 1 2 5 0 0", "0 3 3 3 2 3 4 2 2 5 1 3", "1 2 3 3 2 4 4 1 2 5 1 0"
+    "1 2 3 3 2 1 4 1 2 0 0 0",
+    "1 2 3 3 2 2 4 1 2 5 0 0",
+    "0 3 3 3 2 3 4 2 2 5 1 3",
+    "1 2 3 3 2 4 4 1 2 5 1 0",
 )
 SHROUT_FLEISS = by_rater("9 6 8 7 10 6", "2 1 4 1 5 2", "5 3 6 2 6 4", "8 2 8 6 9 7")
 ABSTRACTORS = from_cross_table(np.array([[13, 0, 0], [0, 20, 7], [0, 4, 56]]))

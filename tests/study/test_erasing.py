@@ -8,9 +8,8 @@ from django.conf import settings
 from django.db import transaction
 from django.urls import reverse
 
-from annotator.services import erasure
-from annotator.services.erasure import erase
 from annotator.services import file_removal, operations
+from annotator.services.erasure import erase
 from annotator.services.erasure_targets import Target
 from automation.analysis import analysing, framing
 from automation.models import Analysis, Embedding, Sample

@@ -62,7 +62,9 @@ def test_an_import_is_hidden_until_its_last_batch(study, as_admin, into_a_set):
         build.erase(study, is_whole_study=True)
 
     recover()
-    found = {r["image"]: {"A": int(r["rater_A"]), "B": int(r["rater_B"])} for r in build.table(round)}
+    found = {
+        r["image"]: {"A": int(r["rater_A"]), "B": int(r["rater_B"])} for r in build.table(round)
+    }
     assert (found, Rating.objects.count()) == (VOTES, 2 * len(VOTES))
     assert into_a_set or list(found) == list(VOTES)
     assert Operation.objects.get().file == ""
@@ -163,7 +165,9 @@ def test_an_operation_that_keeps_crashing_is_tried_again_later(study):
     assert (operations.finish(operation), Round.with_hidden.count()) == (True, 0)
 
 
-def test_a_large_export_shows_progress_to_a_browser_and_goes_with_an_erasure(study, as_admin, monkeypatch):
+def test_a_large_export_shows_progress_to_a_browser_and_goes_with_an_erasure(
+    study, as_admin, monkeypatch
+):
     monkeypatch.setattr(exporting, "LARGE", 10)
     url = reverse("round-workbook", args=[build.imported(study, VOTES).pk])
     assert build.body(as_admin.get(url))[:2] == b"PK"

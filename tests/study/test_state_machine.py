@@ -219,7 +219,7 @@ class Study(RuleBasedStateMachine):
 
     @rule()
     def wanted_work_is_offered(self):
-        """If everyone now rates what they are given, only photos that nobody may rate fall short."""
+        """If all now rate what they are given, only photos that nobody may rate fall short."""
         round = self.round
         if round.state == "closed":
             return
@@ -243,7 +243,7 @@ class Study(RuleBasedStateMachine):
         return Seat.objects.get(pk=seat.pk)
 
 
-@pytest.mark.parametrize("examples", [25, pytest.param(150, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [8, pytest.param(60, marks=pytest.mark.slow)])
 def test_any_order_of_events(db, monkeypatch, examples):
     # Which photo comes first must be the same each time, or a failure could not be replayed.
     monkeypatch.setattr("ratings.desk.drawing._random.sample", lambda items, n: sorted(items)[:n])

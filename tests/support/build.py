@@ -13,7 +13,6 @@ from annotator.results.rows import Results
 from annotator.services import demo, erasure, operations, round_changes
 from annotator.services.erasure_targets import Target
 from annotator.services.importing import import_table
-from ratings.reading.rating_tables import Columns, Ratings
 from automation.analysis import runs
 from automation.queue import jobs
 from automation.vision.settings import Settings
@@ -22,6 +21,7 @@ from ratings.desk import answers, assignment
 from ratings.models import Photo, Trial
 from ratings.models.studies import new_token
 from ratings.photos import uploads
+from ratings.reading.rating_tables import Columns, Ratings
 from ratings.reading.sources import Source
 from ratings.storage import files
 from ratings.studies import invitations

@@ -132,6 +132,9 @@ def raters(results: Results) -> Table[Work]:
     def rater(work: Work) -> Rater:
         return work.seat.rater
 
+    def consent(work: Work) -> Consent | None:
+        return latest.get(work.seat.rater_id)
+
     of_consent: list[Column[Consent]] = [
         Column("consent", lambda c: c.decision, "given, declined or withdrawn."),
         Column(
@@ -195,9 +198,11 @@ def raters(results: Results) -> Table[Work]:
             lambda w: w.seat.position + 1 if round.series_id else None,
             "This round's place in the rater's series.",
         ),
-        *(column.of(lambda w: latest.get(w.seat.rater_id)) for column in of_consent),
+        *(column.of(consent) for column in of_consent),
     ]
-    questions = theirs(list(dict.fromkeys(asked)), lambda w: rater(w).answers, ours, "question_")
+    questions: list[Column[Work]] = theirs(
+        list(dict.fromkeys(asked)), lambda w: rater(w).answers, ours, "question_"
+    )
     return Table([*ours, *questions], everyone)
 
 
