@@ -1,14 +1,39 @@
 # docker compose up --build, then open the link that the web service prints.
 # More workers: docker compose up --scale worker=4
 x-app: &app
-  build: .
+  build:
+    context: .
+    args:
+      EXTRAS: ${GREYCARD_EXTRAS:-s3}
   restart: unless-stopped
   init: true
+  # Any setting can go in .env, beside this file. Those with no value below also come from the shell.
+  env_file:
+    - {path: .env, required: false}
   environment:
     DATABASE_URL: postgres://greycard@postgres:5432/greycard
     DATABASE_PASSWORD_FILE: /secrets/database-password
     REDIS_URL: redis://redis:6379/0
-    GREYCARD_URL: ${GREYCARD_URL:-}
+    GREYCARD_DATA: /data
+    GREYCARD_URL:
+    GREYCARD_SECRET_KEY:
+    GREYCARD_TIME_ZONE:
+    GREYCARD_JOB_SECONDS:
+    GREYCARD_DEVICE:
+    GREYCARD_DEBUG:
+    GREYCARD_MODELS:
+    GREYCARD_ARCFACE:
+    GREYCARD_S3_BUCKET:
+    GREYCARD_S3_URL:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_DEFAULT_REGION:
+    GREYCARD_MAX_PHOTO_BYTES:
+    GREYCARD_MAX_PHOTO_PIXELS:
+    GREYCARD_MAX_ZIP_ENTRIES:
+    GREYCARD_MAX_ZIP_BYTES:
+    GREYCARD_MAX_TABLE_ROWS:
+    GREYCARD_MAX_TABLE_BYTES:
   volumes:
     - data:/data
     - secrets:/secrets:ro

@@ -7,9 +7,11 @@ python3 run.py test [...]          run the tests; options go to pytest
 
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 ROOT = os.path.dirname(os.path.abspath(__file__))
 VENV = os.path.join(ROOT, ".venv")
@@ -30,7 +32,9 @@ def succeeds(*command: str) -> bool:
 
 
 def make_venv() -> None:
-    if succeeds(PYTHON, "-c", "import sys, pip; sys.exit(sys.version_info < (3, 11))"):
+    if succeeds(
+        PYTHON, "-c", "import sys, pip; sys.exit(not (3, 11) <= sys.version_info < (3, 15))"
+    ):
         return
     say("Making a Python environment in .venv")
     if subprocess.call([sys.executable, "-m", "venv", "--clear", VENV], stdout=sys.stderr):
@@ -50,6 +54,19 @@ def wants_cpu_torch() -> bool:
     return not any(source in config for source in OWN_SOURCES)
 
 
+def lacks_torch_wheel() -> str:
+    """This computer, in words, if PyTorch publishes no build for it."""
+    if sys.version_info >= (3, 15):
+        return "Python %d.%d. Run this with Python 3.11 to 3.14" % sys.version_info[:2]
+    if sys.platform == "darwin" and platform.machine() != "arm64":
+        return "Intel Macs, nor for an Intel Python on a newer Mac. Use an arm64 Python, or Docker"
+    if sys.platform == "darwin" and int(platform.mac_ver()[0].split(".")[0]) < 14:
+        return "macOS 13 or older. Upgrade macOS, or use Docker"
+    if sys.platform == "win32" and "arm" in sysconfig.get_platform():
+        return "Windows on ARM. Use an x64 Python, or WSL"
+    return ""
+
+
 def read(name: str) -> str:
     with open(os.path.join(ROOT, name), encoding="utf-8") as file:
         return file.read()
@@ -64,6 +81,8 @@ def install(extra: str) -> None:
     stamp = os.path.join(VENV, "installed-" + (extra or "app"))
     if os.path.exists(stamp) and read(stamp) == wanted:
         return
+    if lacks_torch_wheel() and not succeeds(PYTHON, "-c", "import torch"):
+        sys.exit("Greycard needs PyTorch, which has no build for " + lacks_torch_wheel() + ".")
     say("Installing what Greycard needs. The first time takes a few minutes.")
     if wants_cpu_torch():
         torch = next(

@@ -9,16 +9,28 @@ from typing import Any, TypeVar
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from ratings.desk import eligibility
-from ratings.models import Invitation, Rendition, Role, Seat, Study, Trial
+from ratings.models import Invitation, Role, Seat, Study, Trial
 from ratings.models.hiding import is_hidden
 
 RATER_LINKS = "rater_links"  # in the session: for each study, the link that this browser opened
+
+# The desk asks for these many times a second, so their joins are worked out once.
+_SEATS = Seat.objects.order_by()
+_LEASES: QuerySet[Any] = Trial.objects.leased().values_list(
+    "seat__key",
+    "seat__rater__user",
+    "seat__rater__invitations",
+    "seat__rater__invitations__revoked_at",
+    "seat__rater__invitations__expires_at",
+    "item__rendition",
+    "item__rendition__file",
+)
 
 M = TypeVar("M", bound=Model)
 
@@ -54,18 +66,23 @@ def admit_rater(request: HttpRequest, link: Invitation) -> None:
 
     This is apart from accounts: a rater needs none, and is never a signed-in user.
     """
-    request.session.cycle_key()
     held = request.session.get(RATER_LINKS, {})
+    if held.get(str(link.study_id)) != link.pk:  # a new key would fail another tab's requests
+        request.session.cycle_key()
     request.session[RATER_LINKS] = held | {str(link.study_id): link.pk}
 
 
-def _held_links(request: HttpRequest) -> QuerySet[Invitation]:
-    held = request.session.get(RATER_LINKS, {}).values()
-    return Invitation.objects.filter(pk__in=list(held), revoked_at=None)
+def _held_link_ids(request: HttpRequest) -> list[int]:
+    return list(request.session.get(RATER_LINKS, {}).values())
+
+
+def _held_links(request: HttpRequest) -> list[Invitation]:
+    links = Invitation.objects.filter(pk__in=_held_link_ids(request)).order_by()
+    return [link for link in links if link.revoked_at is None]
 
 
 def held_link(request: HttpRequest, study: int) -> Invitation | None:
-    return _held_links(request).filter(study=study).first()
+    return next((link for link in _held_links(request) if link.study_id == study), None)
 
 
 @dataclass(frozen=True)
@@ -87,29 +104,26 @@ class Visit:
 
 def load_seat(request: HttpRequest, key: str) -> Visit:
     """The seat at a desk's URL, if this browser is its rater's."""
-    if seat := Seat.objects.filter(key=key).select_related("rater").first():
-        rater = seat.rater
-        if rater.user_id and rater.user_id == request.user.pk and rater.study.role_of(request.user):
+    for seat in _SEATS.filter(key=key):
+        user = request.user
+        if user.is_authenticated and seat.rater.user_id == user.pk and seat.study.role_of(user):
             return Visit(seat)
-        if link := _held_links(request).filter(rater=rater).first():
-            return Visit(seat, link)
+        for link in _held_links(request):
+            if link.rater_id == seat.rater_id:
+                return Visit(seat, link)
     raise PermissionDenied("You are not signed in as this rater. Open your invitation link again.")
 
 
-def leased_picture(request: HttpRequest, key: str, token: str) -> Rendition:
-    """The picture of a trial, if this browser's rater holds a lease on it.
+def leased_picture(request: HttpRequest, key: str, token: str) -> tuple[int, str]:
+    """The id and file of a trial's rendition, if this browser's rater holds a lease on it.
 
     That is the whole permission, as whatever bars a rater ends their leases.
     """
-    is_theirs = Q(
-        seat__rater__in=_held_links(request).filter(expires_at__gt=timezone.now()).values("rater")
-    )
-    if request.user.is_authenticated:
-        is_theirs |= Q(seat__rater__user=request.user)
-    trials = Trial.objects.leased().filter(is_theirs, token=token, seat__key=key)
-    found = Rendition.objects.filter(pk__in=trials.values("item__rendition"))
-    for rendition in found:
-        return rendition
+    held, now = _held_link_ids(request), timezone.now()
+    for seat, user, link, revoked_at, expires_at, rendition, file in _LEASES.filter(token=token):
+        has_link = link in held and revoked_at is None and expires_at > now
+        if seat == key and (has_link or (user is not None and user == request.user.pk)):
+            return rendition, file
     load_seat(request, key)  # so that the desk can tell a sign-in that has ended
     raise Http404
 

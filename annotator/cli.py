@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.db import OperationalError
 
-from ratings.errors import GreycardError
+from ratings.errors import GreycardError, StoreDownError
 
 # These run without settings, so they make no data folder and need no database.
 STANDALONE = ("ita", "consensus", "agreement", "models")
@@ -29,6 +29,7 @@ usage: greycard COMMAND [options]
   models          list or fetch the published networks' weights
   backup          write one archive of everything
   restore         load such an archive into an empty install
+  stray_files     list or delete stored files that nothing names
   audit_log       print who did what
   changepassword  set an account's password
   disable_account shut an account out
@@ -47,7 +48,7 @@ def main() -> None:
     try:
         _run(command, argv)
         sys.stdout.flush()
-    except GreycardError as error:
+    except (GreycardError, StoreDownError) as error:
         sys.exit(f"greycard: {error}")
     except OperationalError as error:
         sys.exit(f"greycard: The database cannot be used: {str(error).strip().splitlines()[0]}")

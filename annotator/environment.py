@@ -10,6 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import dj_database_url
+from filelock import FileLock
 
 from ratings.errors import GreycardError
 
@@ -22,15 +23,21 @@ def secret_key(folder: Path) -> str:
         if given := os.environ.get("GREYCARD_SECRET_KEY"):
             return given
         if not path.exists():
-            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
-                draft.write(secrets.token_urlsafe(50))
-            Path(draft.name).replace(path)  # whole or not at all
+            _make_secret(path)
         return path.read_text().strip()
     except OSError as error:
         raise GreycardError(
             f"The data folder {folder} cannot be used: {error.strerror}. Set GREYCARD_DATA to one"
             " that you can write to."
         ) from error
+
+
+def _make_secret(path: Path) -> None:
+    with FileLock(path.with_suffix(".lock")):  # two first starts must end up with the same one
+        if not path.exists():
+            with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+                draft.write(secrets.token_urlsafe(50))
+            Path(draft.name).replace(path)  # whole or not at all
 
 
 def database(folder: Path) -> dict[str, Any]:
@@ -80,8 +87,8 @@ def storage() -> dict[str, Any]:
         raise GreycardError('S3 needs its extra: run pip install ".[s3]" in the Greycard folder.')
     # Without this, a client that has no keys would go asking a cloud's metadata service for some.
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
-    options = {"bucket_name": bucket, "endpoint_url": os.environ.get("GREYCARD_S3_URL")}
-    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+    options = {"bucket_name": bucket, "endpoint_url": os.environ.get("GREYCARD_S3_URL") or None}
+    return {"BACKEND": "ratings.storage.bucket.BucketStorage", "OPTIONS": options}
 
 
 def whole_number(variable: str, default: int) -> int:

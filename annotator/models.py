@@ -3,7 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from automation.models import Job
-from ratings.models import Study
+from ratings.models import Member, Study
 
 
 class ApiToken(models.Model):
@@ -16,6 +16,23 @@ class ApiToken(models.Model):
 
     class Meta:
         ordering = ("id",)
+
+
+class PasswordLink(models.Model):
+    """Lets a member choose a new password, once. Only its hash is stored."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="password_links")
+    # Through the membership, so that the link goes when its maker does.
+    maker = models.ForeignKey(Member, models.CASCADE, related_name="password_links_made")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ("id",)
+
+    @property
+    def study(self) -> Study:
+        return self.member.study
 
 
 class Operation(Job):

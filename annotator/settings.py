@@ -1,6 +1,7 @@
 """One settings file. What differs between installs comes from the environment."""
 
 import os
+import ssl
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -90,6 +91,10 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 0
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "annotator.middleware.SpoolInDataFolder",
+]
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000  # per request; the upload page sends a large batch in parts
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
 
@@ -100,9 +105,9 @@ AUTHENTICATION_BACKENDS = [
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "annotator.services.accounts.EndOtherWaysIn"},
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
-PASSWORD_RESET_TIMEOUT = 24 * 3600
 LOGIN_REDIRECT_URL = "studies"
 # Cookies ignore the port, so Django's usual names would clash with other apps on localhost.
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "greycard_session", "greycard_csrf"
@@ -113,6 +118,7 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 8
 AXES_COOLOFF_TIME = timedelta(minutes=10)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False  # or trying again would prolong it
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_LOCKOUT_TEMPLATE = "errors/locked_out.html"
 
@@ -149,8 +155,12 @@ CELERY_BROKER_URL = REDIS_URL
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "visibility_timeout": JOB_LEASE * 2,
     "socket_connect_timeout": 2,
+    "socket_timeout": 3,  # a Redis that is frozen takes connections, and never answers
     "max_retries": 0,  # when sending: an upload must not wait for a broker that is down
 }
+# Celery's default is to check no certificate. `?ssl_ca_certs=FILE` in the URL trusts a private one.
+if REDIS_URL.startswith("rediss://") and "ssl_" not in urlsplit(REDIS_URL).query:
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1

@@ -56,11 +56,17 @@ urlpatterns = [
     path("operations/<int:pk>/", operations.operation_page, name="operation"),
     path("operations/<int:pk>/file/", operations.operation_file, name="operation-file"),
     path("studies/<int:pk>/erase/", erasing.erase_study, name="erase-study"),
+    path("studies/<int:pk>/erase-subject/", erasing.erase_subject, name="erase-subject"),
     path("raters/<int:pk>/erase/", erasing.erase_rater, name="erase-rater"),
     path("sets/<int:pk>/erase/", erasing.erase_set, name="erase-set"),
     path("uploads/<int:pk>/erase/", erasing.erase_upload, name="erase-upload"),
     path("photos/<int:pk>/erase/", erasing.erase_photo, name="erase-photo"),
     path("links/<int:pk>/revoke/", people.revoke_link, name="revoke-link"),
+    path("links/<int:pk>/endings/", rounds.link_endings, name="link-endings"),
+    path(
+        "studies/<int:pk>/people/exposed-links/", people.settle_exposed_links, name="exposed-links"
+    ),
+    path("resets/<int:pk>/revoke/", people.revoke_password_link, name="revoke-password-link"),
     path("raters/<int:pk>/new-link/", people.replace_link, name="replace-link"),
     path("raters/<int:pk>/exclude/", people.exclude_rater, name="exclude-rater"),
     path("raters/<int:pk>/include/", people.include_rater, name="include-rater"),

@@ -21,7 +21,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from raters import HttpRater
@@ -32,21 +32,31 @@ if TYPE_CHECKING:
 READ_EVERY = 5  # seconds between a researcher's looks at the report
 
 
-def rate(rater: HttpRater, start: float, seconds: int) -> tuple[list[float], list[str], int]:
-    """Each rating's time, the trials that were acknowledged, and the count of errors."""
-    times, acknowledged, errors = list[float](), [], 0
+def sit_down(rater: HttpRater) -> list[dict[str, Any]]:
     rater.sit_down()
     hand = rater.exchange([])[1]
-    fetched = {trial["token"] for trial in hand if rater.request(trial["image"])}
+    for trial in hand:
+        rater.request(trial["image"])
+    return hand
+
+
+def rate(
+    rater: HttpRater, hand: list[dict[str, Any]], start: float, seconds: int
+) -> tuple[list[float], list[str], int]:
+    """Each rating's time, the trials that were acknowledged, and the count of errors."""
+    times, acknowledged, errors = list[float](), [], 0
+    fetched, waiting = {trial["token"] for trial in hand}, []
     # People are not in step, so their exchanges must not all fall in the same second.
     first, sent = start + random.random(), -random.randint(1, rater.SEND_EVERY)
-    recount, waiting = random.randrange(rater.RECOUNT_EVERY), []
-    for second in range(seconds):
+    recount = random.randrange(rater.RECOUNT_EVERY)
+    for second in range(seconds + rater.SEND_EVERY):
+        if len(times) == seconds:
+            break
         time.sleep(max(0.0, first + second - time.monotonic()))
         try:
-            waiting.append(rater.answer_to(hand.pop(0), random.randint(2, 4)))
-            is_urgent = len(hand) <= rater.REFILL_AT or second == seconds - 1
-            if second - sent < rater.SEND_EVERY and not is_urgent:
+            if second < seconds:
+                waiting.append(rater.answer_to(hand.pop(0), random.randint(2, 4)))
+            if second - sent < rater.SEND_EVERY and len(hand) > rater.REFILL_AT:
                 continue
             outcomes, hand = rater.exchange(waiting)
             errors += len(waiting) - outcomes.count("saved")
@@ -61,7 +71,7 @@ def rate(rater: HttpRater, start: float, seconds: int) -> tuple[list[float], lis
             sent, waiting = second, []
         except (ConnectionError, IndexError):  # an empty hand would make the run an easy one
             errors += 1
-        times += [time.monotonic() - first - second] * (second + 1 - len(times))
+        times += [time.monotonic() - first - second] * (min(second + 1, seconds) - len(times))
     return times, acknowledged, errors
 
 
@@ -149,8 +159,9 @@ def main() -> None:
             raters = [HttpRater(server.port, token) for token in tokens]
             web = [server.process.pid, *server.web_processes()]
             with ThreadPoolExecutor(args.raters + 1) as pool:
-                start = time.monotonic() + 1 + args.raters / 10
-                running = pool.map(partial(rate, start=start, seconds=args.seconds), raters)
+                hands = list(pool.map(sit_down, raters))
+                start = time.monotonic() + 2
+                running = pool.map(partial(rate, start=start, seconds=args.seconds), raters, hands)
                 url = f"{server.url}/rounds/{round.pk}/report/"
                 reports = pool.submit(read_reports, url, cookie, start, args.seconds * args.report)
                 time.sleep(max(0.0, start - 1 - time.monotonic()))

@@ -19,8 +19,9 @@ from rest_framework.views import APIView
 from annotator import access
 from ratings.desk import answers, assignment, eligibility
 from ratings.desk.answers import Answer, Receipt
-from ratings.models import Trial
+from ratings.models import Seat, Trial
 from ratings.photos import renditions
+from ratings.studies import endings
 
 MOST_ANSWERS = 200
 DAY_MS = 86_400_000
@@ -94,11 +95,14 @@ class HandSerializer(serializers.Serializer[Any]):
         child=serializers.DictField(), help_text="token, image, practice"
     )
     next = serializers.CharField(required=False)
+    rounds = serializers.DictField(required=False, help_text="done, total; if more will open")
+    ending = serializers.DictField(required=False, help_text="name, url, message")
     completion_url = serializers.CharField(required=False)
 
 
 class ExchangeSerializer(HandSerializer):
     receipts = ReceiptSerializer(many=True)
+    erasures = serializers.IntegerField(help_text="When it rises, drop any pictures that you hold.")
 
 
 def _answers_in(request: Request) -> list[Answer]:
@@ -114,12 +118,19 @@ def _exchange(
 ) -> tuple[list[Receipt], dict[str, Any]]:
     seat = visit.seat
     if visit.has_expired:
-        return answers.store_answers(seat, given), {"state": "expired", "trials": []}
+        receipts = answers.store_answers(seat, given)
+        expired: dict[str, Any] = {"state": "expired", "trials": []}
+        expired["erasures"] = seat.study.erasures
+        if link := endings.link_of(seat):
+            ending = endings.ending_of(seat) or endings.of_link(link, "closed")
+            return receipts, expired | {"ending": vars(ending)}
+        return receipts, expired
     access.note_blindness(request, seat)
     receipts, hand = assignment.exchange(seat, given)
     image = reverse("desk-face", args=[seat.key, "TOKEN"])  # once, as it is slow
     body: dict[str, Any] = {
         "state": hand.state,
+        "erasures": hand.erasures,
         "trials": [
             {
                 "token": trial.token,
@@ -129,13 +140,27 @@ def _exchange(
             for trial in hand.trials
         ],
     }
-    if hand.state in ("done", "full", "closed", "later", "not_open"):
-        following = eligibility.next_seat(seat.rater)
-        if following and following != seat and eligibility.is_due(following):
-            body["next"] = reverse("desk", args=[following.key])
-        elif hand.state == "done" and visit.link and visit.link.completion_url:
-            body["completion_url"] = visit.link.completion_url
+    if hand.state not in ("rating", "waiting", "formalities"):
+        body |= _what_follows(seat)
     return receipts, body
+
+
+def _what_follows(seat: Seat) -> dict[str, Any]:
+    """For a rater with nothing to rate here: their next round, or how their visit ends."""
+    # Someone who is paid for one link's rounds must reach its ending before going to any other.
+    among = endings.together_with(seat.round) if endings.link_of(seat) else None
+    following = eligibility.next_seat(seat.rater, among)
+    ending = endings.ending_of(seat)
+    is_stopped = ending is not None and ending.name == "failed_practice"
+    if following and following != seat and eligibility.is_due(following) and not is_stopped:
+        return {"next": reverse("desk", args=[following.key])}
+    if ending is None:
+        seats = endings.seats_beside(seat)
+        return {"rounds": {"done": seats.exclude(finished_at=None).count(), "total": seats.count()}}
+    found: dict[str, Any] = {"ending": vars(ending)}
+    if ending.name == "complete" and ending.url:
+        found["completion_url"] = ending.url
+    return found
 
 
 class Exchange(DeskView):
@@ -150,7 +175,8 @@ class Trials(DeskView):
     @extend_schema(request=None, responses=HandSerializer)
     def post(self, request: Request, key: str) -> Response:
         """Half of an exchange: renew the rater's leases and deal more."""
-        return Response(_exchange(request, access.load_seat(request, key), [])[1])
+        _, hand = _exchange(request, access.load_seat(request, key), [])
+        return Response({name: hand[name] for name in hand if name != "erasures"})
 
 
 class Answers(DeskView):
@@ -165,7 +191,7 @@ class Face(DeskView):
     @extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
     def get(self, request: Request, key: str, token: str) -> HttpResponse:
         """The picture of a trial that the rater holds a lease on."""
-        jpeg = renditions.jpeg_of(access.leased_picture(request, key, token))
+        jpeg = renditions.jpeg_at(*access.leased_picture(request, key, token))
         return HttpResponse(renditions.disguise_length(jpeg), "image/jpeg")
 
 

@@ -4,12 +4,13 @@ import json
 from typing import Any
 
 from django import forms
+from django.core.validators import URLValidator
 
 from annotator.forms.base import DaysField, lines
 from ratings import rounds
 from ratings.models import ImageSet, Item, Panel, Round
 from ratings.photos import metadata
-from ratings.studies import invitations
+from ratings.studies import endings, invitations
 
 _LABELS = {
     "reference": "Beside the face",
@@ -97,14 +98,37 @@ class InviteForm(forms.Form):
     days = DaysField(invitations.DAYS)
 
 
-class OpenLinkForm(forms.Form):
+class EndingsForm(forms.Form):
     completion_url = forms.URLField(
         label="Completion URL",
         required=False,
         max_length=500,
         assume_scheme="https",
-        help_text="Offered to a rater once all their answers are saved, as Prolific needs.",
+        help_text="Offered to a rater who has done all of their work, as Prolific needs.",
     )
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for name, label in endings.LABELS.items():
+            self.fields[name] = forms.CharField(label=label, required=False, max_length=500)
+        self.fields["complete"].help_text = "A message, shown beside any completion URL."
+
+    def other_endings(self) -> list[forms.BoundField]:
+        return [self[name] for name in endings.LABELS]
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        given = {name: text for name in endings.LABELS if (text := data.pop(name, ""))}
+        for name, text in given.items():
+            if endings.is_url(text) and name != "complete":
+                try:
+                    URLValidator()(text)
+                except forms.ValidationError:
+                    self.add_error(name, "Give a whole URL alone, or a message.")
+        return data | {"endings": given}
+
+
+class OpenLinkForm(EndingsForm):
     days = DaysField(invitations.DAYS)
 
 

@@ -2,7 +2,8 @@
 
 import sqlite3
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model, QuerySet
 from django.utils import timezone
+from filelock import FileLock
 
 from annotator.services import schema
 from ratings import studies
@@ -49,6 +51,23 @@ def _has_tables() -> bool:
     return "ratings_study" in connection.introspection.table_names()
 
 
+@contextmanager
+def one_start_at_a_time() -> Iterator[None]:
+    """Two first starts would both migrate, and both load the demo."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.DATA / "start.lock", is_singleton=True):
+            yield
+        return
+    needs_migrating()  # says so if the database cannot be reached
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('greycard start'))")
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(hashtext('greycard start'))")
+
+
+@one_start_at_a_time()
 def prepare(*, create: bool = True, upgrade: bool = False) -> None:
     """Migrate. An SQLite database is copied first; PostgreSQL cannot be, so it needs `upgrade`."""
     if not needs_migrating():

@@ -121,6 +121,9 @@ def _load(host: str) -> WSGIApplication:
     if not settings.PUBLIC_URL:
         # On a local network, raters come by whatever address or name this machine has there.
         settings.ALLOWED_HOSTS.append(host if ipaddress.ip_address(host).is_loopback else "*")
+    # A thread that holds a round's lock gives the interpreter up at each query, and would wait the
+    # usual 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
     gc.freeze()  # or each full collection walks all of Django while raters wait
     return partial(_handle, application)
 
@@ -148,7 +151,7 @@ def _handle(
 
 def _with_length(body: Any, most: int) -> WSGIEnvironment:
     """Django takes a body that comes in chunks, with no length, for an empty one."""
-    file = tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115  (it goes with the request)
+    file = tempfile.SpooledTemporaryFile(1 << 20, dir=settings.DATA)  # noqa: SIM115
     while file.tell() <= most and (piece := body.read(1 << 20)):
         file.write(piece)
     length = file.tell()

@@ -83,9 +83,14 @@ class Supervisor(threading.Thread):
 
 def end_with_supervisor() -> None:
     """In a child: stop when the supervisor's pipe closes, as it does even if that is killed."""
+    # On Windows, a read that waits on standard input hangs the loading of native libraries, as
+    # they look at it too (numpy/numpy#24290). So the pipe moves to a descriptor of its own.
+    pipe = os.dup(0)
+    with open(os.devnull) as nothing:  # noqa: PTH123
+        os.dup2(nothing.fileno(), 0)
 
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        os.read(pipe, 1)
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()

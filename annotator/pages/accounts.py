@@ -8,7 +8,13 @@ from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
-from django.contrib.auth.views import LoginView, PasswordChangeView, PasswordResetConfirmView
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
+from django.contrib.auth.views import (
+    INTERNAL_RESET_SESSION_TOKEN,
+    LoginView,
+    PasswordChangeView,
+    PasswordResetConfirmView,
+)
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -34,16 +40,27 @@ class ChangePassword(PasswordChangeView):
     success_url = reverse_lazy("studies")
 
     def form_valid(self, form: Any) -> HttpResponse:
-        messages.success(self.request, "Your password is changed.")
+        messages.success(self.request, "Your password is changed, and any API tokens have ended.")
         return super().form_valid(form)
+
+
+class _PasswordLinks(PasswordResetTokenGenerator):
+    def check_token(self, user: Any, token: str | None) -> bool:
+        return bool(token and accounts.password_link(user, token))
 
 
 class ResetPassword(PasswordResetConfirmView):
     template_name, success_url = "accounts/reset.html", reverse_lazy("studies")
     post_reset_login, post_reset_login_backend = True, "django.contrib.auth.backends.ModelBackend"
+    token_generator = _PasswordLinks()
 
     def form_valid(self, form: Any) -> HttpResponse:
-        form.user.api_tokens.all().delete()  # whoever had the old password could have made one
+        if link := accounts.password_link(
+            form.user, self.request.session[INTERNAL_RESET_SESSION_TOKEN]
+        ):
+            link.study.log(
+                form.user, "password link used", link=link.pk, made_by=link.maker.user_id
+            )
         return super().form_valid(form)
 
 
@@ -54,9 +71,12 @@ class TokenForm(forms.Form):
 def account(request: HttpRequest) -> HttpResponse:
     user, revoked = user_of(request), request.POST.get("revoke", "")
     if revoked.isdecimal():
-        user.api_tokens.filter(pk=revoked).delete()
+        accounts.revoke_tokens(user, pk=revoked)
         return redirect("account")
     form = TokenForm(posted(request))
+    # So that reloading the page, which sends the form again, makes no second token.
+    if form.is_valid() and user.api_tokens.filter(name=form.cleaned_data["name"]).exists():
+        form.add_error("name", "You have a token of this name. If it is lost, revoke it first.")
     token = accounts.create_token(user, form.cleaned_data["name"]) if form.is_valid() else None
     return render(
         request, "accounts/account.html", {"form": TokenForm() if token else form, "token": token}

@@ -39,6 +39,7 @@ def desk(request: HttpRequest, key: str) -> HttpResponse:
         "seats": list(rater.seats.values_list("key", flat=True)),
         "api": reverse("api-trials", args=["SEAT"]).removesuffix("trials/"),
         "study": rater.study_id,
+        "erasures": rater.study.erasures,
         "link": reverse("join", args=[visit.link.token]) if visit.link else None,
     }
     context = {

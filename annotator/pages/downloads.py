@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
+from django.conf import settings
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
@@ -50,7 +51,7 @@ def of_round(
     if name.endswith(".zip"):
         return zip_response(archives.everything(Report(results, split)), name)
     if name.endswith(".xlsx"):
-        file = tempfile.TemporaryFile()  # noqa: SIM115  (the response closes it)
+        file = tempfile.TemporaryFile(dir=settings.DATA)  # noqa: SIM115  (the response closes it)
         workbook.write(results, file)
         file.seek(0)
         return as_download(FileResponse(file, content_type=_XLSX), name)

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+from urllib.parse import urlencode
+
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import resolve_url
@@ -10,30 +14,66 @@ from annotator.access import user_of
 from annotator.pages.base import page, show
 from annotator.pages.operations import follow
 from annotator.services.erasure import erase
-from annotator.services.erasure_targets import Target
+from annotator.services.erasure_targets import Target, photos_of_subject
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Rater, Role, Study, Upload
 from ratings.photos.subjects import subject_of
 
+PHOTOS_SHOWN = 12  # of a subject, from each set
 
-def _confirm(request: HttpRequest, target: Target, what: str, back: str, then: str) -> HttpResponse:
+
+def _confirm(
+    request: HttpRequest, target: Target, what: str, back: str, then: str, **context: Any
+) -> HttpResponse:
     if request.POST.get("confirm", "").strip().lower() == "erase":
+        done = "It is erased. Backups made before now still hold it."
+        if others := context.get("other_sets"):
+            names = ", ".join(f"“{image_set}”" for image_set in others)
+            done = f"The chosen photos are erased. The same subject id may remain in {names}."
         try:
-            done = "It is erased. Backups made before now still hold it."
             return follow(request, erase(target, user_of(request)), then, done)
         except GreycardError as error:
             messages.error(request, str(error))
-    return show(request, "studies/erase.html", target.study, target=target, what=what, back=back)
+    context |= {"has_upgrade_copies": any(settings.DATA.glob("backups/*"))}
+    return show(
+        request, "studies/erase.html", target.study, target=target, what=what, back=back, **context
+    )
+
+
+def _confirm_subject(
+    request: HttpRequest, study: Study, subject: str, sets: list[str], back: str, then: str
+) -> HttpResponse:
+    found = photos_of_subject(study, subject)
+    chosen = [pk for one, photos in found.items() if str(one.pk) in sets for pk in photos]
+    others = [one for one in found if str(one.pk) not in sets]
+    target, what = Target(study, chosen), f"the subject {subject}"
+    return _confirm(request, target, what, back, then, subject=subject, other_sets=others)
 
 
 @page(Photo, Role.ADMIN)
 def erase_photo(request: HttpRequest, photo: Photo) -> HttpResponse:
     subject = subject_of(photo.image_set, photo.metadata, photo.name)
-    target, what = Target(photo.study, [photo.pk]), f"the photo {photo}"
-    if subject and "subject" in request.GET:
-        target, what = Target.of_subject(photo.image_set, subject), f"the subject {subject}"
     back, then = resolve_url("photo", photo.pk), resolve_url("set", photo.image_set_id)
-    return _confirm(request, target, what, back, then)
+    if subject and "subject" in request.GET:
+        return _confirm_subject(
+            request, photo.study, subject, [str(photo.image_set_id)], back, then
+        )
+    return _confirm(request, Target(photo.study, [photo.pk]), f"the photo {photo}", back, then)
+
+
+@page(Study, Role.ADMIN)
+def erase_subject(request: HttpRequest, study: Study) -> HttpResponse:
+    """Look a subject up in every set, and choose the sets in which it is the same person."""
+    subject, sets = request.GET.get("subject", "").strip(), request.GET.getlist("set")
+    found = photos_of_subject(study, subject) if subject else {}
+    if any(str(image_set.pk) in sets for image_set in found):
+        here = f"{request.path}?{urlencode({'subject': subject})}"
+        return _confirm_subject(request, study, subject, sets, here, request.path)
+    shown = [
+        (image_set, len(photos), Photo.objects.filter(pk__in=photos[:PHOTOS_SHOWN]).order_by("pk"))
+        for image_set, photos in found.items()
+    ]
+    return show(request, "studies/subject.html", study, subject=subject, found=shown)
 
 
 @page(Upload, Role.ADMIN)

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -14,10 +15,11 @@ from annotator.forms.studies import RaterQuestionsForm
 from annotator.pages.accounts import join_as_member
 from annotator.pages.base import posted
 from annotator.pages.errors import notice
+from annotator.services import exporting
 from ratings.desk import eligibility
 from ratings.errors import GreycardError
-from ratings.models import Consent, Invitation, Role, Round
-from ratings.studies import consent, invitations
+from ratings.models import Consent, Invitation, Role, Round, Seat
+from ratings.studies import consent, endings, invitations
 
 
 @login_not_required
@@ -29,40 +31,67 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     # An expired personal link still signs in, to deliver the answers that wait in the browser.
     if link.revoked_at or (link.has_expired and link.rater is None):
         title = "This link has expired" if link.has_expired else "This link no longer works"
-        return notice(request, title, "Ask the study's organiser for a new one.", 410)
+        return _turn_away(
+            request, link, "closed", title, "Ask the study's organiser for a new one."
+        )
     if link.role != Role.RATER:
         return join_as_member(request, link)
+    if link.round:
+        return _join_by_open_link(request, link, link.round)
+    # A member must click first, as it would mark this rater as not blind.
+    if request.method != "POST" and link.study.role_of(request.user):
+        return render(request, "rating/join.html", {"link": link, "is_member": True})
+    return _admit(request, link)
 
-    # An open link needs a click, or every mail scanner that follows it would become a rater.
-    # A member needs one too, as it would mark this rater as not blind.
-    is_member = link.study.role_of(request.user) is not None
-    if request.method != "POST" and (link.rater is None or is_member):
+
+def _join_by_open_link(request: HttpRequest, link: Invitation, round: Round) -> HttpResponse:
+    """Where there is a participant id, it decides who this is, whoever used the browser before."""
+    participant = request.GET.get("PROLIFIC_PID") or request.GET.get("participant", "")
+    if not re.fullmatch(r"[\w.@-]{0,100}", participant):
+        text = "The participant id in this link is not filled in properly."
+        return notice(request, "You cannot join", text, 410)
+    rounds = endings.together_with(round)
+    seats = Seat.objects.filter(rounds, rater__participant_id=participant)
+    is_returning = bool(participant) and seats.exists()
+    is_closed = round.state == Round.State.CLOSED
+    earlier = None if participant else access.held_link(request, link.study_id)
+    if is_closed and not is_returning and (request.method == "POST" or not earlier):
+        return _turn_away(request, link, "closed", "You cannot join", "The round has closed.")
+    # It takes a click, or every mail scanner that follows the link would become a rater.
+    if request.method != "POST":
         context = {
             "link": link,
-            "is_member": is_member,
-            "earlier": access.held_link(request, link.study_id),
+            "is_member": link.study.role_of(request.user) is not None,
+            "participant": participant,
+            "earlier": earlier,
         }
         return render(request, "rating/join.html", context)
-    if link.rater is None:
-        participant = request.GET.get("PROLIFIC_PID") or request.GET.get("participant", "")
-        try:
-            if not re.fullmatch(r"[\w.@-]{0,100}", participant):
-                raise GreycardError("The participant id in this link is not filled in properly.")
-            if link.round and link.round.state == Round.State.CLOSED:
-                raise GreycardError("The round has closed.")
-            link = invitations.join_by_open_link(link, participant)
-        except GreycardError as error:
-            return notice(request, "You cannot join", str(error), 410)
-    seat = eligibility.next_seat(link.rater) if link.rater else None
+    try:
+        personal = invitations.join_by_open_link(link, participant)
+    except GreycardError as error:
+        return _turn_away(request, link, "stopped", "You cannot join", str(error))
+    return _admit(request, personal, rounds)
+
+
+def _admit(request: HttpRequest, link: Invitation, rounds: Q | None = None) -> HttpResponse:
+    seat = eligibility.next_seat(link.rater, rounds) if link.rater else None
     if seat is None:
         return notice(request, "Nothing to rate yet", "Open this link again when you are asked to.")
     access.admit_rater(request, link)
     return redirect("desk", seat.key)
 
 
+def _turn_away(
+    request: HttpRequest, link: Invitation, ending: str, title: str, text: str
+) -> HttpResponse:
+    context = {"title": title, "text": text, "ending": endings.of_link(link, ending)}
+    return render(request, "notice.html", context, status=410)
+
+
 @login_not_required
 def ask_consent(request: HttpRequest, key: str) -> HttpResponse:
-    rater = access.load_seat(request, key).seat.rater
+    seat = access.load_seat(request, key).seat
+    rater = seat.rater
     if not rater.study.consent_text:
         return redirect("desk", key)
     decision, version = request.POST.get("decision"), request.POST.get("version", "")
@@ -73,8 +102,11 @@ def ask_consent(request: HttpRequest, key: str) -> HttpResponse:
         except GreycardError as error:
             context["error"] = error
         else:
+            if decision != Consent.Decision.GIVEN:
+                exporting.discard_exports(rater.study)
             return redirect("desk" if decision == Consent.Decision.GIVEN else "desk-consent", key)
     context["decision"] = rater.consent
+    context["ending"] = endings.of_link(endings.link_of(seat), "no_consent")
     return render(request, "rating/consent.html", context)
 
 

@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, resolve_url
 
 from annotator.access import public_url, user_of
+from annotator.models import PasswordLink
 from annotator.pages.base import action, go_back, page, previous_path, show
 from annotator.pages.operations import follow
 from annotator.services import accounts, round_changes
@@ -23,6 +24,8 @@ def people(request: HttpRequest, study: Study) -> HttpResponse:
         "studies/people.html",
         study,
         members=study.members.select_related("user"),
+        password_links=accounts.open_password_links(member__study=study),
+        exposed_links=invitations.exposed_links(study).count(),
         member_links=[link for link in links if link.is_live],
         raters=study.raters.prefetch_related("invitations", "consents"),
     )
@@ -48,8 +51,7 @@ def remove_member(request: HttpRequest, member: Member) -> HttpResponse:
 
 @action(Member)
 def switch_role(request: HttpRequest, member: Member) -> HttpResponse:
-    role = Role.RESEARCHER if member.role == Role.ADMIN else Role.ADMIN
-    studies.change_member(member, role, user_of(request))
+    accounts.switch_role(member, user_of(request))
     return redirect("study" if member.user == request.user else "people", member.study_id)
 
 
@@ -58,6 +60,23 @@ def reset_password(request: HttpRequest, member: Member) -> HttpResponse:
     link = public_url(request, accounts.reset_path(member, user_of(request)))
     messages.success(request, f"Give {member.user} this link. It works once, for a day: {link}")
     return redirect("people", member.study_id)
+
+
+@action(PasswordLink)
+def revoke_password_link(request: HttpRequest, link: PasswordLink) -> HttpResponse:
+    study = link.study
+    accounts.revoke_password_link(link, user_of(request))
+    return redirect("people", study.pk)
+
+
+@action(Study)
+def settle_exposed_links(request: HttpRequest, study: Study) -> HttpResponse:
+    if "keep" in request.POST:
+        invitations.keep_exposed_links(study, user_of(request))
+    else:
+        invitations.replace_exposed_links(study, user_of(request))
+        messages.success(request, "The old links no longer work. Send each rater their new one.")
+    return redirect("people", study.pk)
 
 
 @action(Invitation)

@@ -20,9 +20,11 @@ def queue(request: HttpRequest, study: Study) -> HttpResponse:
         "Embeddings": Embedding.objects.filter(matcher__image_set__study=study),
         "Pair samples": Sample.objects.filter(matcher__image_set__study=study),
     }
-    rows = []
+    rows, causes = [], set[str]()
     for name, jobs in kinds.items():
         counts = dict(jobs.order_by().values_list("state").annotate(n=Count("pk")))
+        held_up = jobs.filter(state=Job.State.QUEUED).exclude(error="")
+        causes.update(held_up.values_list("error", flat=True)[:5])
         rows.append((name, [counts.get(state, 0) for state in Job.State.values]))
     failed = analyses.filter(state=Job.State.FAILED).select_related("photo")
     return show(
@@ -30,6 +32,7 @@ def queue(request: HttpRequest, study: Study) -> HttpResponse:
         "studies/queue.html",
         study,
         rows=rows,
+        causes=sorted(causes),
         operations=[
             (operations.KINDS[one.kind].title, one) for one in operations.unfinished(study)
         ],

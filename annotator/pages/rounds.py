@@ -5,19 +5,27 @@ from __future__ import annotations
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Max
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, resolve_url
 
 from annotator.access import user_of
-from annotator.forms.rounds import InviteForm, KnownAnswerForm, OpenLinkForm, PhotosForm, RoundForm
+from annotator.forms.rounds import (
+    EndingsForm,
+    InviteForm,
+    KnownAnswerForm,
+    OpenLinkForm,
+    PhotosForm,
+    RoundForm,
+)
 from annotator.pages.base import action, cleaned, errors_on, find_photo, page, posted, show
 from annotator.pages.operations import follow
+from annotator.results import consensus
 from annotator.results.rows import Results
 from annotator.services import round_changes
 from automation.analysis import overview, pictures, runs
 from ratings import rounds
 from ratings.errors import GreycardError
-from ratings.models import ImageSet, Item, Role, Round
+from ratings.models import ImageSet, Invitation, Item, Role, Round
 from ratings.rounds import drafts, progress
 from ratings.studies import invitations
 
@@ -80,6 +88,9 @@ def edit_round(request: HttpRequest, round: Round) -> HttpResponse:
 @page(Round)
 def round_page(request: HttpRequest, round: Round) -> HttpResponse:
     items, work = round.items.to_rate(), progress.work_by_rater(round)
+    if round.study.role_of(request.user) != Role.ADMIN:  # admins may still have to pay them
+        withdrawn = consensus.withdrawn(round.study_id)
+        work = [one for one in work if one.seat.rater_id not in withdrawn]
     run = pictures.run_shown(round) if round.colours == Round.Colours.CORRECTED else None
     is_corrected = run is not None and run.settings.correction != "none"
     uncorrected = round.items.filter(rendition__is_corrected=False)
@@ -150,6 +161,18 @@ def invite(request: HttpRequest, round: Round) -> HttpResponse:
 def make_open_link(request: HttpRequest, round: Round) -> HttpResponse:
     invitations.create_open_link(round, user_of(request), **cleaned(OpenLinkForm(request.POST)))
     return redirect("round", round.pk)
+
+
+@page(Invitation, Role.ADMIN)
+def link_endings(request: HttpRequest, link: Invitation) -> HttpResponse:
+    initial = link.endings | {"completion_url": link.completion_url}
+    form = EndingsForm(posted(request), initial=initial)
+    if link.round_id is None:
+        raise Http404
+    if form.is_valid():
+        invitations.set_endings(link, user_of(request), **form.cleaned_data)
+        return redirect("round", link.round_id)
+    return show(request, "rounds/endings.html", link.study, link=link, form=form)
 
 
 @action(Round)

@@ -8,6 +8,7 @@ from annotator import access
 from annotator.forms.studies import StudyForm, StudySettingsForm
 from annotator.pages.base import page, posted, show
 from annotator.results import consensus
+from annotator.services import log
 from automation.analysis import overview, runs
 from ratings import studies
 from ratings.models import Role, Study
@@ -55,4 +56,6 @@ def study_settings(request: HttpRequest, study: Study) -> HttpResponse:
 @page(Study, Role.ADMIN)
 def study_log(request: HttpRequest, study: Study) -> HttpResponse:
     events = Paginator(study.events.all(), 100).get_page(request.GET.get("page"))
-    return show(request, "studies/log.html", study, page=events)
+    return show(
+        request, "studies/log.html", study, page=events, entries=log.with_accounts_named(events)
+    )

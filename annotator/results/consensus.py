@@ -16,7 +16,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from ratings.desk import standing
-from ratings.models import Item, Rating, Round
+from ratings.models import Consent, Item, Rating, Round
 from ratings.models.trials import RatingQuerySet
 from ratings.scales import CANNOT_TELL, Scale
 from ratings.stats.bootstrap import Array
@@ -27,10 +27,17 @@ AWAY = timedelta(hours=1)  # after which a visitor who has not finished is taken
 Votes = dict[int, int]  # by rater: a type, or "cannot tell"
 
 
+def withdrawn(study: int) -> set[int]:
+    """The raters who have declined or withdrawn consent. Nothing that they gave may be shown."""
+    decisions = Consent.objects.filter(rater__study=study).exclude(rater__exclusion="")
+    latest = dict(decisions.values_list("rater", "decision"))
+    return {rater for rater, decision in latest.items() if decision != Consent.Decision.GIVEN}
+
+
 def ratings_of(round: Round) -> RatingQuerySet:
-    """Every revision of every answer, once any change to the round has been worked through."""
+    """Every revision of every answer that may be shown, with its standing up to date."""
     standing.catch_up(round)
-    return Rating.objects.in_round(round)
+    return Rating.objects.in_round(round).exclude(trial__seat__rater__in=withdrawn(round.study_id))
 
 
 def with_fused(ratings: RatingQuerySet) -> QuerySet[Any]:

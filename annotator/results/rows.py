@@ -66,7 +66,12 @@ class Results:
         standing.catch_up(round)
         self.round = round
         self.run = run or runs.current_run(round.image_set)
-        seats = list(round.seats.select_related("rater"))
+        everyone, withdrawn = (
+            round.seats.select_related("rater"),
+            consensus.withdrawn(round.study_id),
+        )
+        self.seats = seats = [seat for seat in everyone if seat.rater_id not in withdrawn]
+        self.withdrawals = len(everyone) - len(seats)
         self.raters: list[Rater] = [seat.rater for seat in seats if not seat.rater.exclusion]
         self.excluded: list[Rater] = [seat.rater for seat in seats if seat.rater.exclusion]
         self._expected = [] if round.ratings_per_photo else consensus.expected_seats(round)

@@ -15,14 +15,12 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.apps import apps
-from django.conf import settings
 from django.core.exceptions import SuspiciousFileOperation
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.core.files.utils import validate_file_name
 from django.core.management import call_command
 from django.db import connection, transaction
@@ -33,7 +31,7 @@ from django.utils import timezone
 from annotator.services import schema
 from greycard import __version__
 from ratings.batching import batched
-from ratings.errors import GreycardError
+from ratings.errors import GreycardError, MissingFileError
 from ratings.storage import files
 
 FORMAT = 1
@@ -99,11 +97,37 @@ def backup(path: Path) -> dict[str, int]:
     """Write an archive, whole or not at all, and give its count of tables and of files."""
     if path.exists():
         raise GreycardError(f"{path} exists already. Choose another name.")
+    partial = path.with_name(path.name + ".partial")
+    try:
+        with _writing():
+            partial.touch(0o600)  # it holds faces, links and password hashes
+            with partial.open("wb") as file:
+                counts = write(file)
+                os.fsync(file.fileno())
+            partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return counts
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except MissingFileError as error:
+        raise GreycardError(f"{error} If a photo was erased just now, try again.") from error
+    except OSError as error:
+        reason = str(error.strerror or error).rstrip(".")
+        raise GreycardError(f"The backup cannot be written: {reason}.") from error
+
+
+@_writing()
+def write(file: IO[bytes]) -> dict[str, int]:
+    """The same into any stream. The manifest comes last, so one that is cut short is refused."""
     # As the database is, not as this release would have it: a backup comes before an upgrade.
     loader = MigrationExecutor(connection).loader
     applied = _applied_leaves(loader)
-    models = _models(loader.project_state(applied).apps)
-    partial, digests = path.with_name(path.name + ".partial"), dict[str, str]()
+    models, digests = _models(loader.project_state(applied).apps), dict[str, str]()
 
     def add(name: str, pieces: Iterable[bytes], method: int) -> None:
         entry, digest = zipfile.ZipInfo(name), hashlib.sha256()
@@ -114,51 +138,27 @@ def backup(path: Path) -> dict[str, int]:
                 digest.update(piece)
         digests[name] = digest.hexdigest()
 
-    try:
-        partial.touch(0o600)  # it holds faces, links and password hashes
-        with partial.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                with _snapshot():
-                    for label, model in models.items():
-                        add(f"tables/{label}.jsonl", _lines(model), zipfile.ZIP_DEFLATED)
-                    last_ids = {
-                        label: schema.last_id(model._meta.db_table)
-                        for label, model in models.items()
-                    }
-                    names = {
-                        n
-                        for label in models.keys() & WITH_FILES
-                        for n in models[label].objects.values_list("file", flat=True)
-                        if n
-                    }
-                for name in sorted(names):
-                    add(f"files/{name}", [_stored(name)], zipfile.ZIP_STORED)
-                manifest = {
-                    "format": FORMAT,
-                    "greycard": __version__,
-                    "made_at": timezone.now().isoformat(),
-                    "migrations": applied,
-                    "last_ids": last_ids,
-                    "sha256": digests,
-                }
-                archive.writestr("manifest.json", json.dumps(manifest, indent=1))
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise GreycardError(f"The backup cannot be written: {error.strerror or error}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
+    with zipfile.ZipFile(file, "w") as archive:
+        with _snapshot():
+            for label, model in models.items():
+                add(f"tables/{label}.jsonl", _lines(model), zipfile.ZIP_DEFLATED)
+            last_ids = {label: schema.last_id(m._meta.db_table) for label, m in models.items()}
+            names = set[str]()
+            for label in models.keys() & WITH_FILES:
+                names.update(models[label].objects.exclude(file="").values_list("file", flat=True))
+        for name in sorted(names):
+            add(f"files/{name}", [files.load(name)], zipfile.ZIP_STORED)
+        manifest = {
+            "format": FORMAT,
+            "greycard": __version__,
+            "made_at": timezone.now().isoformat(),
+            "migrations": applied,
+            "last_ids": last_ids,
+            "sha256": digests,
+        }
+        archive.writestr("manifest.json", json.dumps(manifest, indent=1))
+    file.flush()
     return {"tables": len(models), "files": len(names)}
-
-
-def _stored(name: str) -> bytes:
-    try:
-        return files.load(name)
-    except FileNotFoundError:
-        raise GreycardError(
-            f"The stored file {name} is missing. Check that GREYCARD_DATA ({settings.DATA}) and any"
-            " S3 settings are the server's. If a photo was erased just now, try again."
-        ) from None
 
 
 def is_backup(path: Path) -> bool:
@@ -171,10 +171,11 @@ def is_backup(path: Path) -> bool:
         return False
 
 
-def check(path: Path) -> dict[str, Any]:
+def check(source: Path | IO[bytes]) -> dict[str, Any]:
     """The manifest of an archive that is whole, and that this release can read."""
+    path = source if isinstance(source, Path) else "The input"
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(source) as archive:
             manifest: dict[str, Any] = json.loads(archive.read("manifest.json"))
             known = MigrationLoader(None).graph.nodes
             if manifest["format"] > FORMAT or any(
@@ -203,8 +204,8 @@ def check(path: Path) -> dict[str, Any]:
     return manifest
 
 
-def restore(path: Path) -> None:
-    manifest = check(path)
+def restore(source: Path | IO[bytes]) -> None:
+    manifest = check(source)
     tables = connection.introspection.table_names()
     if any(
         m._meta.db_table in tables and m.objects.exists()
@@ -218,7 +219,7 @@ def restore(path: Path) -> None:
     for app, name in targets:
         call_command("migrate", app, name, verbosity=0)
     models = _models(MigrationExecutor(connection).loader.project_state(targets).apps)
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(source) as archive:
         # Files first: rows that name a missing file would be worse than files that no row names.
         _load_files(archive, [name for name in manifest["sha256"] if name.startswith("files/")])
         with transaction.atomic():
@@ -232,8 +233,8 @@ def restore(path: Path) -> None:
 def _load_files(archive: zipfile.ZipFile, entries: list[str]) -> None:
     try:
         for entry in entries:
-            default_storage.delete(name := entry.removeprefix("files/"))
-            default_storage.save(name, ContentFile(archive.read(entry)))
+            files.discard(name := entry.removeprefix("files/"))
+            files.save(name, BytesIO(archive.read(entry)))
     except OSError as error:
         raise GreycardError(
             f"The files cannot be stored: {error.strerror or error}. Put that right and restore"

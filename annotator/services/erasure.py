@@ -6,19 +6,22 @@ The first transaction hides the target and ends the leases on it. An operation t
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import timedelta
+from posixpath import dirname
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Count, F, Q
+from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Greatest
+from django.utils import timezone
 
 from annotator.models import Operation
 from annotator.services import exporting, file_removal, importing, operations
 from annotator.services.erasure_targets import Target
 from annotator.services.file_removal import delete_with_files
 from automation.models import Sample
-from ratings.batching import OnProgress, paced, part
+from ratings.batching import OnProgress, batched, paced, part
 from ratings.errors import GreycardError
 from ratings.models import (
     Exemplar,
@@ -33,8 +36,11 @@ from ratings.models import (
     Upload,
     UploadEntry,
 )
+from ratings.photos import new_files
 from ratings.rounds import items, lifecycle, roster
 from ratings.storage.write_lock import write_transaction
+
+ONE_BATCH = timedelta(minutes=2)
 
 
 @write_transaction()
@@ -52,6 +58,8 @@ def erase(target: Target, actor: User | None) -> Operation:
         exemplars = list(target.exemplars.values_list("pk", flat=True))
         delete_with_files(Exemplar.objects.filter(pk__in=exemplars))
         _hide(target)
+        Study.with_hidden.filter(pk=study.pk).update(erasures=F("erasures") + 1)
+        _give_up_unfinished_files(target)
         return _erase.start(study, actor, **ids)
 
 
@@ -64,6 +72,19 @@ def _ids(target: Target) -> dict[str, Any]:
         return {"rater": target.rater.pk}
     photos: dict[str, Any] = {"photos": list(target.photos.values_list("pk", flat=True))}
     return photos | {"upload": target.upload.pk} if target.upload else photos
+
+
+def _give_up_unfinished_files(target: Target) -> None:
+    """A killed upload leaves files with no row, which may show the same people."""
+    if target.rater:
+        return
+    sets = ImageSet.with_hidden.filter(study=target.study)
+    unfinished = Q(image_set_id__in=sets.filter(is_hidden=True).values("pk"))
+    # In the other sets an upload may be running, so its present batch is spared.
+    stale = Q(image_set_id__in=sets.values("pk"), reserved_at__lt=timezone.now() - ONE_BATCH)
+    if target.upload:
+        unfinished |= Q(image_set_id=target.upload.image_set_id)
+    new_files.give_up(unfinished | stale)
 
 
 def _hide(target: Target) -> None:
@@ -152,19 +173,40 @@ def _erase_photos(study: int, photos: list[int], on_progress: OnProgress) -> Non
 
 def _delete_photos(study: int, batch: Sequence[int]) -> None:
     photos = Photo.with_hidden.filter(pk__in=batch)
-    # The report of a refused upload has the name too, but no link to the photo.
-    names = list(photos.values_list("name", flat=True))
-    unlinked = UploadEntry.objects.filter(
-        photo=None, name__in=names, upload__image_set__study=study
-    )
-    entries = UploadEntry.objects.filter(
-        Q(photo__in=batch) | Q(pk__in=list(unlinked.values_list("pk", flat=True)))
-    )
-    # Else the report would take them for files that have yet to arrive, and ask for them again.
-    for upload, count in list(entries.values_list("upload").annotate(n=Count("pk"))):
-        Upload.objects.filter(pk=upload).update(received=Greatest(F("received") - count, 0))
-    entries.delete()
+    named = list(photos.values_list("image_set", "name"))
+    entries = UploadEntry.objects.filter(photo__in=batch)
+    uploads = set(entries.values_list("upload", flat=True))
+    _delete_entries(entries)
     items.delete_items(list(Item.objects.filter(photo__in=batch).values_list("pk", flat=True)))
     delete_with_files(Exemplar.objects.filter(photo__in=batch))
     delete_with_files(Rendition.objects.filter(photo__in=batch))
     delete_with_files(photos)
+    _forget_names(study, named, uploads)
+
+
+def _forget_names(study: int, named: list[tuple[int, str]], uploads: set[int]) -> None:
+    """Uploads' reports name refused files too, and a folder is often named after its subject."""
+    emptied = Upload.objects.filter(pk__in=uploads).exclude(folder="")
+    emptied.exclude(entries__photo__isnull=False).update(folder="")
+    refused = UploadEntry.objects.filter(photo=None, upload__image_set__study=study)
+    names, gone = {name for _, name in named}, []
+    folders = {(image_set, dirname(name)) for image_set, name in named if dirname(name)}
+    for pk, image_set, name in refused.values_list("pk", "upload__image_set", "name"):
+        if name in names or (
+            (image_set, dirname(name)) in folders and _is_emptied(image_set, name)
+        ):
+            gone.append(pk)
+    for some in batched(gone):
+        _delete_entries(UploadEntry.objects.filter(pk__in=some))
+
+
+def _is_emptied(image_set: int, name: str) -> bool:
+    beside = Photo.objects.filter(image_set=image_set, name__startswith=f"{dirname(name)}/")
+    return not beside.exists()
+
+
+def _delete_entries(entries: QuerySet[UploadEntry]) -> None:
+    # Else the report would take them for files that have yet to arrive, and ask for them again.
+    for upload, count in list(entries.values_list("upload").annotate(n=Count("pk"))):
+        Upload.objects.filter(pk=upload).update(received=Greatest(F("received") - count, 0))
+    entries.delete()

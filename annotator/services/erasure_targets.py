@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from django.db.models import Q, QuerySet
 
 from automation.models import Analysis, Embedding, Pair
-from ratings.errors import GreycardError
 from ratings.models import (
     Exemplar,
     ImageSet,
@@ -33,15 +32,6 @@ class Target:
     # These two undo a mistake, so they spare any copy of their photos that came another way.
     upload: Upload | None = None
     image_set: ImageSet | None = None
-
-    @classmethod
-    def of_subject(cls, image_set: ImageSet, subject: str) -> Target:
-        """Within one set, as another may use the same id for someone else."""
-        rows = image_set.photos.values_list("pk", "name", "metadata").iterator()
-        chosen = [pk for pk, name, values in rows if subject_of(image_set, values, name) == subject]
-        if not chosen:
-            raise GreycardError(f"“{image_set}” has no photo of the subject “{subject}”.")
-        return cls(image_set.study, chosen)
 
     @property
     def photos(self) -> QuerySet[Photo]:
@@ -118,3 +108,13 @@ class Target:
             "exemplar copies": self.exemplars.count(),
         }
         return {name: count for name, count in found.items() if count}
+
+
+def photos_of_subject(study: Study, subject: str) -> dict[ImageSet, list[int]]:
+    """By set, as one id can mean different people in different sets."""
+    found = {}
+    for image_set in study.image_sets.all():
+        rows = image_set.photos.order_by("pk").values_list("pk", "name", "metadata").iterator()
+        if own := [pk for pk, name, data in rows if subject_of(image_set, data, name) == subject]:
+            found[image_set] = own
+    return found

@@ -5,7 +5,9 @@ from __future__ import annotations
 import tempfile
 from typing import IO
 
+from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.models import Q
 
 from annotator.models import Operation
 from annotator.results import Results
@@ -15,7 +17,9 @@ from annotator.services import operations
 from ratings.batching import OnProgress, unwatched
 from ratings.errors import GoneError
 from ratings.models import Rating, Round, Study
+from ratings.photos import new_files
 from ratings.storage import files
+from ratings.storage.write_lock import write_transaction
 
 LARGE = 20_000  # photos and ratings; the workbook takes some seconds from about here on
 
@@ -41,11 +45,15 @@ def _export(operation: Operation, on_progress: OnProgress) -> None:
     if round is None:
         raise GoneError("The round has been deleted.")
     results = Results(round, round.image_set.runs.filter(pk=given["run"]).first())
-    with tempfile.TemporaryFile() as file:
+    with tempfile.TemporaryFile(dir=settings.DATA) as file:
         write(results, given["name"], given["split"], file, on_progress)
-        stored = files.store_file("operations", file)
-    if not Operation.objects.filter(pk=operation.pk, token=operation.token).update(file=stored):
-        files.discard(stored)  # something in it was erased meanwhile
+        (name,) = new_files.reserve("operations", image_set=round.image_set_id)
+        files.save(name, file)
+    with write_transaction():
+        if Operation.objects.filter(pk=operation.pk, token=operation.token).update(file=name):
+            new_files.keep([name])
+        else:  # something in it was erased meanwhile
+            new_files.give_up(Q(name=name))
 
 
 def start(results: Results, name: str, split: str, actor: User | None) -> Operation:
@@ -54,5 +62,5 @@ def start(results: Results, name: str, split: str, actor: User | None) -> Operat
 
 
 def discard_exports(study: Study) -> None:
-    """They hold what has since been erased."""
+    """They hold what has since been erased, or withdrawn."""
     operations.discard(study.operations.filter(kind=_export.name))

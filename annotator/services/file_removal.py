@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from ratings.batching import batched
 from ratings.models import Exemplar, FileToDelete, Photo, Rendition
+from ratings.photos import new_files
 from ratings.storage import files
 
 _SQLITE_LOG = ""  # as a FileToDelete's name: the write-ahead log still holds erased rows
@@ -21,7 +22,8 @@ def delete_with_files(rows: QuerySet[Photo] | QuerySet[Rendition] | QuerySet[Exe
 
 def remove_files() -> None:
     """The sweeper calls this too, and so finishes after a crash."""
-    waiting = FileToDelete.objects.exclude(name=_SQLITE_LOG)
+    new_files.give_up_abandoned()
+    waiting = FileToDelete.objects.filter(reserved_at=None).exclude(name=_SQLITE_LOG)
     for batch in batched(list(waiting.values_list("pk", "name"))):
         for _, name in batch:
             files.discard(name)
@@ -50,3 +52,15 @@ def _empty_sqlite_log() -> bool:
         finally:
             cursor.execute(f"PRAGMA busy_timeout = {usual}")
     return not is_blocked
+
+
+def strays() -> list[str]:
+    """The stored files that no row accounts for, as release 0.1 left after a killed upload."""
+    stored = [
+        name for folder in ("photos", "renditions", "exemplars") for name in files.walk(folder)
+    ]
+    # In this order, as a file that is being added moves from the first list to one of the others.
+    known = set(FileToDelete.objects.values_list("name", flat=True))
+    for rows in (Photo.with_hidden, Rendition.objects, Exemplar.objects):
+        known.update(rows.values_list("file", flat=True).iterator())
+    return sorted(set(stored) - known)

@@ -22,7 +22,7 @@ from automation.models import Heartbeat, Job
 from automation.queue import priority
 from automation.queue.kinds import KINDS, kind_of
 from ratings.batching import OnProgress, unwatched
-from ratings.errors import GreycardError
+from ratings.errors import GreycardError, StoreDownError
 from ratings.models.studies import new_token
 from ratings.storage.write_lock import write_transaction
 
@@ -123,6 +123,9 @@ def run(job: Job, on_progress: OnProgress = unwatched) -> None:
         update(state=State.DONE, error="", finished_at=timezone.now(), **fields)
     except GreycardError as error:
         update(state=State.FAILED, error=str(error), finished_at=timezone.now())
+    except StoreDownError as error:  # no fault of the job's; the Queue page shows the cause
+        update(state=State.QUEUED, attempts=F("attempts") - 1, error=str(error))
+        raise
     except (OperationalError, InterfaceError):  # the lease runs out, and the job is tried again
         raise
     except Exception as error:

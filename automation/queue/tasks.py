@@ -1,6 +1,7 @@
 """Celery's part: messages only say "there is work", so losing them all loses nothing."""
 
 import logging
+import math
 import time
 
 from celery import shared_task
@@ -11,8 +12,10 @@ from automation.queue import jobs, worker
 
 SHIFT = 10  # seconds of jobs per message
 MOST_MESSAGES = 32
+BACK_OFF = 8  # seconds after a failure; each try at a frozen Redis waits for its time-out
 
 logger = logging.getLogger(__name__)
+_failed_at = -math.inf
 
 
 @shared_task(name="greycard.analyse", ignore_result=True)
@@ -26,10 +29,12 @@ def analyse() -> None:
 
 def wake(count: int) -> None:
     """Tell Celery's workers of queued jobs. Workers without Celery watch the table instead."""
-    if not settings.REDIS_URL:
+    global _failed_at
+    if not settings.REDIS_URL or time.monotonic() - _failed_at < BACK_OFF:
         return
     try:
         for _ in range(min(count, MOST_MESSAGES)):
             analyse.apply_async(expires=6 * SHIFT, retry=False)
     except OperationalError as error:
+        _failed_at = time.monotonic()
         logger.warning("Redis is not reachable, so the sweeper will send the jobs later: %s", error)

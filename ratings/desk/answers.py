@@ -7,7 +7,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from ratings.desk import standing
-from ratings.models import Rating, Round, Seat, Trial
+from ratings.models import Rating, RatingSession, Round, Seat, Trial
 from ratings.scales import CANNOT_TELL
 
 
@@ -42,8 +42,7 @@ def store(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
     round = seat.round
     # By token alone, so that the database looks these few up and does not walk the seat's trials.
     sent = Trial.objects.filter(token__in={answer.trial for answer in answers})
-    found = sent.select_related("item")
-    trials = {trial.token: trial for trial in found if trial.seat_id == seat.pk}
+    trials = {trial.token: trial for trial in sent if trial.seat_id == seat.pk}
     refusals = [_refusal(round, answer, trials) for answer in answers]
     accepted = [answer for answer, refusal in zip(answers, refusals, strict=True) if not refusal]
     _insert(seat, [(trials[answer.trial], answer) for answer in accepted])
@@ -78,7 +77,7 @@ def _insert(seat: Seat, answers: list[tuple[Trial, Answer]]) -> None:
     if answered := [trial.pk for trial, _ in answers if trial.state != Trial.State.OPEN]:
         for pk, id in Rating.objects.filter(trial__in=answered).values_list("trial", "answer_id"):
             stored[pk].add(id)
-    sessions = dict(seat.sessions.values_list("key", "pk"))
+    sessions = dict(RatingSession.objects.filter(seat=seat.pk).values_list("key", "pk"))
     ratings = []
     for trial, answer in answers:
         if answer.id not in stored[trial.pk]:

@@ -10,7 +10,6 @@ from datetime import timedelta
 from typing import Literal
 
 from django.db.models import Count, Exists, Max, OuterRef
-from django.db.models.expressions import Combinable
 from django.utils import timezone
 
 from ratings.desk import answers, drawing
@@ -20,19 +19,21 @@ from ratings.desk.eligibility import Barrier, barrier
 from ratings.models import Item, Rating, Seat, Trial
 from ratings.models.rounds import ItemQuerySet
 
-LEASE = timedelta(minutes=5)  # the desk asks again every minute
+LEASE = timedelta(minutes=5)  # the desk asks again several times a minute
 FRESH = timedelta(seconds=30)  # a lease this young is not worth renewing
 REPEAT_GAP = 20  # trials at least between a photo and its hidden repeat
 
 Kind = Trial.Kind
 State = Barrier | Literal["rating", "waiting", "done", "full"]
 
+_TOTALS = Trial.objects.values_list("state", "kind").annotate(Count("pk"), Max("number"))
 _random = random.SystemRandom()
 
 
 @dataclass
 class Hand:
     state: State
+    erasures: int  # the study's, as they stood when this was dealt
     trials: list[Trial] = field(default_factory=list)
 
 
@@ -66,7 +67,7 @@ def progress(seat: Seat) -> tuple[int, int]:
 def _deal(seat: Seat, new_plan: Plan | None) -> Hand | None:
     """None if the round must be searched before the hand can be filled."""
     if state := barrier(seat):
-        return Hand(state)
+        return Hand(state, seat.rater.study.erasures)
     before = (seat.plan, seat.practice, seat.finished_at)
     dealer = _Dealer(seat, new_plan or Plan.of(seat))
     dealer.renew()
@@ -76,7 +77,7 @@ def _deal(seat: Seat, new_plan: Plan | None) -> Hand | None:
         return None
     dealer.store()
 
-    hand = Hand(dealer.state(), dealer.hand)
+    hand = Hand(dealer.state(), seat.rater.study.erasures, dealer.hand)
     is_finished = hand.state in ("done", "full", "stopped")
     seat.finished_at = (seat.finished_at or timezone.now()) if is_finished else None
     seat.plan = vars(dealer.plan)
@@ -97,15 +98,14 @@ class _Dealer:
         self.checks: list[int] | None = None  # items that this rater has yet to be dealt
         self.had: Counter[str] = Counter()  # trials answered or in hand, by kind
         self.last_number = 0
-        totals = seat.trials.values_list("state", "kind").annotate(Count("pk"), Max("number"))
-        for state, kind, count, last in totals:
+        for state, kind, count, last in _TOTALS.filter(seat=seat.pk):
             self.last_number = max(self.last_number, last)
             if state != Trial.State.OPEN:
                 self.had[kind] += count
 
     def renew(self) -> None:
         """Take up the unanswered trials again, lapsed ones too, if their photos still want them."""
-        unanswered = list(self.seat.trials.filter(state=Trial.State.OPEN))
+        unanswered = list(Trial.objects.filter(seat=self.seat.pk, state=Trial.State.OPEN))
         stale = {trial for trial in unanswered if not self._lasts(trial, LEASE - FRESH)}
         unwanted = stale - self._still_wanted(stale)
         # Live leases first, so that a lapsed trial never displaces one.
@@ -140,7 +140,14 @@ class _Dealer:
     def top_up(self, *, is_new_plan: bool) -> bool:
         """Fill the hand from the plan. False if that needs a new plan."""
         found_none = is_new_plan and not self.plan.upcoming
+        if is_new_plan and not found_none:  # another tab may have been dealt some since the search
+            dealt = Trial.objects.filter(item__in=self.plan.upcoming, seat=self.seat)
+            gone = set(dealt.values_list("item", flat=True))
+            self.plan.upcoming = [item for item in self.plan.upcoming if item not in gone]
         count = min(self.plan.hand - len(self.hand), self._quota_left())
+        # Once a rater has had their share, it is worked out again from what is left.
+        if count > 0 and not is_new_plan and self.had[Kind.MAIN] >= self.plan.expected:
+            return False
         mains = self._next_free(count)
         # Other raters can take all that a new plan found, between its search and this lock.
         if len(mains) < count and not found_none and not (is_new_plan and mains):
@@ -189,32 +196,26 @@ class _Dealer:
         self._hold(Trial(item_id=item, seat=self.seat, kind=kind, number=number, expires_at=expiry))
 
     def _never_dealt(self, role: str) -> ItemQuerySet:
-        return self.round.items.filter(~self._was_dealt(), role=role)
-
-    def _was_dealt(self) -> Exists:
-        return Exists(Trial.objects.filter(item=OuterRef("pk"), seat=self.seat))
-
-    def _with_room(self, items: list[int], *conditions: Combinable) -> set[int]:
-        if not items:
-            return set()
-        # Without the round, so that the database looks the items up and does not walk its index.
-        found = drawing.with_room(Item.objects.filter(*conditions, pk__in=items), self.seat)
-        return set(found.values_list("pk", flat=True))
+        dealt = Trial.objects.filter(item=OuterRef("pk"), seat=self.seat)
+        return self.round.items.filter(~Exists(dealt), role=role)
 
     def _still_wanted(self, trials: set[Trial]) -> set[Trial]:
-        mains = {trial for trial in trials if trial.kind == Kind.MAIN}
-        with_room = self._with_room([trial.item_id for trial in mains])
-        others = Item.objects.filter(pk__in=[trial.item_id for trial in trials - mains])
-        shown = set(others.ready().values_list("pk", flat=True)) if trials - mains else set()
-        return {t for t in trials if t.item_id in (with_room if t in mains else shown)}
+        free = drawing.free_places(self.round, [trial.item_id for trial in trials])
+        return {
+            trial
+            for trial in trials
+            if trial.item_id in free
+            # A live lease is one of the places that are taken.
+            and (trial.kind != Kind.MAIN or free[trial.item_id] + self._lasts(trial) > 0)
+        }
 
     def _next_free(self, count: int) -> list[int]:
         """Take up to `count` items off the plan that are still free. The last is the next."""
-        upcoming, free = self.plan.upcoming, list[int]()
+        upcoming, free, step = self.plan.upcoming, list[int](), AHEAD
         while len(free) < count and upcoming:
-            upcoming, batch = upcoming[: -2 * AHEAD], upcoming[-2 * AHEAD :]
-            still_free = self._with_room(batch, ~self._was_dealt())
-            free = [item for item in batch if item in still_free] + free
+            upcoming, batch, step = upcoming[:-step], upcoming[-step:], 4 * step
+            places = drawing.free_places(self.round, batch)
+            free = [item for item in batch if places.get(item, 0) > 0] + free
         spare = max(0, len(free) - max(0, count))
         self.plan.upcoming = upcoming + free[:spare]
         return free[spare:]
@@ -226,7 +227,7 @@ class _Dealer:
         return self._deal_check(at_end=at_end) or self._deal_repeat()
 
     def _deal_check(self, *, at_end: bool) -> bool:
-        if self.checks is None:
+        if self.checks is None and self.plan.has_checks:
             self.checks = list(
                 self._never_dealt(Item.Role.CHECK).ready().values_list("pk", flat=True)
             )

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import math
 import random
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
+from functools import cache
+from typing import Any
 
-from django.db.models import Count, Exists, F, OuterRef, Subquery
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
-from ratings.models import Seat, Trial
-from ratings.models.rounds import ItemQuerySet
+from ratings.models import Item, Round, Seat, Trial
 
 AHEAD = 16  # the most leases that a rater holds
 DRAW = 400  # the most items drawn at once
@@ -30,6 +32,7 @@ class Plan:
     hand: int = AHEAD  # leases that this rater may hold
     expected: int = 0  # about how many photos this rater will rate
     reach: int = 0  # the most that they could
+    has_checks: bool = True
 
     @classmethod
     def of(cls, seat: Seat) -> Plan:
@@ -38,20 +41,35 @@ class Plan:
         )
 
 
-def with_room(items: ItemQuerySet, seat: Seat) -> ItemQuerySet:
-    """Those of some items that have a place for this rater's answer."""
-    items = items.ready()
+@cache  # Django takes longer to build this query than the database takes to run it
+def _with_places() -> QuerySet[Any]:
+    holders = Trial.objects.holding_a_place().filter(item=OuterRef("pk"))
+    taken = Subquery(holders.values("item").annotate(n=Count("pk")).values("n"))
+    return Item.objects.ready().annotate(free=F("wanted") - Coalesce(taken, 0))
+
+
+def free_places(round: Round, items: Collection[int]) -> dict[int, float]:
+    """For each of some items that can be shown, how many more ratings or leases it can take."""
+    if not items:
+        return {}
+    # Without the round, so that the database looks the items up and does not walk its index.
+    if round.ratings_per_photo is None:
+        shown = Item.objects.ready().filter(pk__in=items).values_list("pk", flat=True)
+        return dict.fromkeys(shown, math.inf)
+    rows = _with_places().filter(pk__in=items).values_list("pk", "free")
+    # An item's workload is empty until a change to a large round has reached it.
+    return {item: free or 0 for item, free in rows}
+
+
+def available(seat: Seat) -> QuerySet[Any]:
+    """The photos that this rater has not answered, and that have a place for them."""
+    own = Trial.objects.filter(seat=seat, kind=Trial.Kind.MAIN)
+    answered = own.exclude(state=Trial.State.OPEN).values("item")
     if seat.round.ratings_per_photo is None:
-        return items
-    others = Trial.objects.holding_a_place().filter(item=OuterRef("pk")).exclude(seat=seat)
-    taken = Subquery(others.values("item").annotate(n=Count("pk")).values("n"))
-    return items.alias(room=F("wanted") - Coalesce(taken, 0)).filter(room__gt=0)
-
-
-def available(seat: Seat) -> ItemQuerySet:
-    """The photos that want a rating, and that this rater has not answered. They may hold some."""
-    answered = Trial.objects.filter(item=OuterRef("pk"), seat=seat).exclude(state=Trial.State.OPEN)
-    return with_room(seat.round.items.to_rate().filter(~Exists(answered)), seat)
+        items: QuerySet[Any] = Item.objects.ready()
+    else:
+        items = _with_places().filter(Q(free__gt=0) | Q(pk__in=own.leased().values("item")))
+    return items.filter(round=seat.round_id, role=Item.Role.MAIN).exclude(pk__in=answered)
 
 
 def draw(seat: Seat) -> Plan:
@@ -61,24 +79,23 @@ def draw(seat: Seat) -> Plan:
         items = list(available(seat).values_list("pk", flat=True))
         share = len(items)
     else:
-        room = dict(available(seat).annotate(left=F("room")).values_list("pk", "left"))
-        items, share = list(room), min(len(room), _fair_share(seat, sum(room.values())))
+        free = dict(available(seat).values_list("pk", "free"))
+        items, share = list(free), min(len(free), _fair_share(seat, sum(free.values())))
     unanswered = set(own.filter(state=Trial.State.OPEN).values_list("item", flat=True))
     answered = own.count() - len(unanswered)
     new = [item for item in items if item not in unanswered]
     most = round.quota or answered + len(items)
-    # Half of the share at a time, so that it is worked out again as the pool runs low.
-    size = min(DRAW, max(AHEAD, share // 2), len(new))
     return Plan(
-        upcoming=_random.sample(new, size),
+        upcoming=_random.sample(new, min(DRAW, len(new))),
         hand=max(1, min(AHEAD, share)),
         expected=max(1, min(most, answered + (len(items) if round.quota else share))),
         reach=min(most, answered + len(items)),
+        has_checks=round.items.filter(role=Item.Role.CHECK).exists(),
     )
 
 
 def _fair_share(seat: Seat, free_places: int) -> int:
     """An equal part of the pool's remaining work, among the raters who have yet to finish."""
-    others = seat.round.seats.active().filter(finished_at=None).exclude(pk=seat.pk)
-    held = Trial.objects.leased().filter(seat__in=others, kind=Trial.Kind.MAIN).count()
-    return math.ceil((free_places + held) / (others.count() + 1))
+    others = seat.round.seats.active().filter(finished_at=None).exclude(pk=seat.pk).count()
+    held = Trial.objects.leased().filter(seat__round=seat.round_id, kind=Trial.Kind.MAIN).count()
+    return math.ceil((free_places + held) / (others + 1))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+from django.db.models import Q
+
 from ratings.desk import drawing
 from ratings.models import Rater, Round, Seat, Trial
 
@@ -51,9 +53,10 @@ def is_due(seat: Seat) -> bool:
     return has_quota_left and drawing.available(seat).exists()
 
 
-def next_seat(rater: Rater) -> Seat | None:
+def next_seat(rater: Rater, among: Q | None = None) -> Seat | None:
     """Where a rater should be: the first round that wants them, else the last that they sat in."""
-    seats = list(rater.seats.select_related("round").order_by("round__series", "position", "round"))
+    own = rater.seats.filter(among or Q())
+    seats = list(own.select_related("round").order_by("round__series", "position", "round"))
     if due := next(filter(is_due, seats), None):
         return due
     is_open = [s for s in seats if s.round.state == Round.State.OPEN and not s.is_removed]

@@ -25,6 +25,20 @@ from ratings.stats.fusion import fuse
 
 State, Place = Trial.State, Trial.Place
 
+_ROWS = Item.objects.values_list(
+    "pk",
+    "wanted",
+    "trials",
+    "trials__kind",
+    "trials__state",
+    "trials__place",
+    "trials__seat__rater__exclusion",
+    "trials__seat__is_removed",
+    "trials__ratings",
+    "trials__ratings__value",
+    "trials__ratings__is_current",
+)
+
 
 @dataclass
 class _Answer:
@@ -106,21 +120,8 @@ def catch_up(round: Round, on_progress: OnProgress = unwatched) -> None:
 
 def _load(round: Round, items: Collection[int]) -> dict[tuple[int, int | None], list[_Answer]]:
     """Each item's id and stored `wanted`, with its answers in the order that they came."""
-    rows = Item.objects.filter(pk__in=items).values_list(
-        "pk",
-        "wanted",
-        "trials",
-        "trials__kind",
-        "trials__state",
-        "trials__place",
-        "trials__seat__rater__exclusion",
-        "trials__seat__is_removed",
-        "trials__ratings",
-        "trials__ratings__value",
-        "trials__ratings__is_current",
-    )
     found: dict[tuple[int, int | None], dict[int, _Answer]] = {}
-    for row in sorted(rows, key=lambda row: row[8] or 0):
+    for row in sorted(_ROWS.filter(pk__in=items), key=lambda row: row[8] or 0):
         item, wanted, trial, kind, state, place, exclusion, removed, rating, value, current = row
         answers = found.setdefault((item, wanted), {})
         if rating is None:

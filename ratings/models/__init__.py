@@ -8,12 +8,13 @@ from ratings.models.photos import (
     Upload,
     UploadEntry,
 )
-from ratings.models.raters import Consent, Invitation, Rater
+from ratings.models.raters import Admission, Consent, Invitation, Rater
 from ratings.models.rounds import Item, Round, Seat, Series
 from ratings.models.studies import Event, Member, Role, Study
 from ratings.models.trials import Rating, RatingSession, Trial
 
 __all__ = [
+    "Admission",
     "Consent",
     "DoomedFile",
     "Event",

@@ -90,9 +90,12 @@ class Rendition(models.Model):
 
 
 class FileToDelete(models.Model):
-    """A stored file whose row has been erased, and which has yet to be removed."""
+    """A stored file that no row names: one that has been erased, or that may never get its row."""
 
-    name = models.CharField(max_length=200)
+    name = models.CharField(max_length=200, db_index=True)
+    # Set while the file is being added. See `ratings.photos.new_files`.
+    reserved_at = models.DateTimeField(null=True)
+    image_set_id = models.BigIntegerField(null=True)
 
 
 DoomedFile = FileToDelete  # its name in release 0.1

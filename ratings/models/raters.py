@@ -61,7 +61,7 @@ class Rater(models.Model):
     @property
     def consent(self) -> str | None:
         """Their decision; None if they have yet to answer the study's present text."""
-        latest = self.consents.values_list("decision", "version").last()
+        latest = next(iter(_DECISIONS.filter(rater=self.pk)), None)
         if latest is None:
             return None
         decision, version = latest
@@ -86,6 +86,8 @@ class Invitation(models.Model):
     rater = models.ForeignKey(Rater, models.CASCADE, null=True, related_name="invitations")
     round = models.ForeignKey("Round", models.CASCADE, null=True, related_name="open_links")
     completion_url = models.URLField(max_length=500, blank=True)
+    endings = models.JSONField(default=dict, blank=True)  # see `ratings.studies.endings`
+    is_exposed = models.BooleanField(default=False)  # someone who saw it is no longer an admin
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
     revoked_at = models.DateTimeField(null=True)
@@ -100,6 +102,17 @@ class Invitation(models.Model):
     @property
     def is_live(self) -> bool:
         return self.revoked_at is None and not self.has_expired
+
+
+class Admission(models.Model):
+    """When a rater first came by an open link. Only their work since then earns its completion."""
+
+    link = models.ForeignKey(Invitation, models.CASCADE, related_name="admissions")
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="admissions")
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("link", "rater"), name="one_admission"),)
 
 
 class Consent(models.Model):
@@ -118,3 +131,6 @@ class Consent(models.Model):
 
     class Meta:
         ordering = ("id",)
+
+
+_DECISIONS = Consent.objects.order_by("-pk").values_list("decision", "version")

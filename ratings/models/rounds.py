@@ -122,10 +122,9 @@ class Round(models.Model):
         Whatever deals, answers or changes a round holds this, so counts taken inside are true.
         SQLite gets the same from its one writer.
         """
-        rounds = cls.with_hidden if even_hidden else cls.objects
         with write_transaction():
-            round = rounds.select_for_update(no_key=True).filter(pk=pk).first()
-            if round is None:
+            round = next(iter(_ROUND_LOCK.filter(pk=pk)), None)
+            if round is None or (round.is_hidden and not even_hidden):
                 raise GoneError("The round has been deleted.")
             yield round
 
@@ -136,6 +135,9 @@ class Round(models.Model):
         with write_transaction():
             rounds = cls.with_hidden.select_for_update(no_key=True).filter(study=study)
             yield list(rounds.order_by("pk"))
+
+
+_ROUND_LOCK = Round.with_hidden.select_for_update(no_key=True).order_by()
 
 
 class ItemQuerySet(models.QuerySet["Item"]):
@@ -232,10 +234,9 @@ class Seat(models.Model):
     def locked(self) -> Iterator[Seat]:
         """`Round.locked`, giving the seat, its rater and its round as they are now."""
         with Round.locked(self.round_id) as round:
-            try:
-                seat = Seat.objects.select_related("rater__study").get(pk=self.pk)
-            except Seat.DoesNotExist:
-                raise GoneError("The rater has been erased.") from None
+            seat = next(iter(_SEAT_WITH_RATER.filter(pk=self.pk)), None)
+            if seat is None or seat.rater.is_hidden:
+                raise GoneError("The rater has been erased.")
             seat.round = round
             yield seat
 
@@ -245,3 +246,6 @@ class Seat(models.Model):
         return not (
             self.is_removed or self.rater.exclusion or self.practice == self.Practice.FAILED
         )
+
+
+_SEAT_WITH_RATER = Seat.with_hidden.select_related("rater__study").order_by()

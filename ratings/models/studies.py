@@ -29,6 +29,7 @@ class Study(models.Model):
     consent_text = models.TextField(blank=True)
     consent_version = models.PositiveIntegerField(default=0)
     questions = models.JSONField(default=list, blank=True)  # [{"text": ..., "choices": [...]}]
+    erasures = models.PositiveIntegerField(default=0)  # an open desk starts afresh when it rises
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     is_hidden = models.BooleanField(default=False)

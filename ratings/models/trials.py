@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from ratings.models.rounds import Item, Round, Seat
@@ -20,7 +21,7 @@ class RatingSession(models.Model):
 class TrialQuerySet(models.QuerySet["Trial"]):
     def leased(self) -> TrialQuerySet:
         """Those whose picture their rater may see now."""
-        return self.filter(state=Trial.State.OPEN, expires_at__gt=timezone.now())
+        return self.filter(state=Trial.State.OPEN, expires_at__gt=Now())
 
     def end_leases(self) -> None:
         """The rows stay, so that an answer which is still on its way can be stored."""
@@ -28,9 +29,8 @@ class TrialQuerySet(models.QuerySet["Trial"]):
 
     def holding_a_place(self, now: datetime | None = None) -> TrialQuerySet:
         """Those that use up one of an item's wanted ratings: counted answers and live leases."""
-        now = now or timezone.now()
         return self.filter(
-            Q(state=Trial.State.COUNTED) | Q(state=Trial.State.OPEN, expires_at__gt=now),
+            Q(state=Trial.State.COUNTED) | Q(state=Trial.State.OPEN, expires_at__gt=now or Now()),
             kind=Trial.Kind.MAIN,
             seat__rater__exclusion="",
         )

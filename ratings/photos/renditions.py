@@ -4,13 +4,21 @@ import hashlib
 import json
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
+from io import BytesIO
+
+from django.db import OperationalError
+from django.db.models import Q
 
 from ratings.batching import batched
+from ratings.errors import GoneError, GreycardError, MissingFileError
 from ratings.models import Item, Photo, Rendition
+from ratings.photos import new_files
 from ratings.reading import recipes
 from ratings.reading.images import read_image
 from ratings.reading.recipes import Recipe
 from ratings.storage import files
+from ratings.storage.write_lock import write_transaction
 
 
 def pin(recipe_by_item: Mapping[Item, Recipe]) -> None:
@@ -47,18 +55,31 @@ def draw(photo: Photo, recipe: Recipe, long_side: int = recipes.LONG_SIDE) -> by
 
 
 def jpeg_of(rendition: Rendition) -> bytes:
-    """The rendition's file, made on first use. Every rater gets the same pixels."""
-    if not rendition.file:
-        data = draw(rendition.photo, rendition.recipe)
-        try:
-            name = files.store("renditions", data)
-        except OSError:  # a full disk must not stop the raters
-            return data
-        if Rendition.objects.filter(pk=rendition.pk, file="").update(file=name):
-            return data
-        files.discard(name)
-        rendition.refresh_from_db()
-    return files.load(rendition.file)
+    return jpeg_at(rendition.pk, rendition.file)
+
+
+def jpeg_at(pk: int, file: str) -> bytes:
+    """A rendition's file, made on first use. Every rater gets the same pixels."""
+    if file:
+        with suppress(MissingFileError):  # its recipe gives the same pixels again
+            return files.load(file)
+    rendition = Rendition.objects.select_related("photo").filter(pk=pk).first()
+    if rendition is None:
+        raise GoneError("The photo has been erased.")
+    data = draw(rendition.photo, rendition.recipe)
+    with suppress(OSError, OperationalError, GreycardError):  # a full disk must not stop the raters
+        _store(rendition, data)
+    return data
+
+
+def _store(rendition: Rendition, data: bytes) -> None:
+    (name,) = new_files.reserve("renditions", image_set=rendition.photo.image_set_id)
+    files.save(name, BytesIO(data))
+    with write_transaction():
+        if Rendition.objects.filter(pk=rendition.pk, file=rendition.file).update(file=name):
+            new_files.keep([name])
+        else:  # someone else drew it first, or its photo has been erased
+            new_files.give_up(Q(name=name))
 
 
 def disguise_length(jpeg: bytes) -> bytes:

@@ -1,13 +1,26 @@
 import contextlib
+import errno
 import os
 from pathlib import Path
 
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
 
+from ratings.errors import StoreDownError
+
 
 class DurableStorage(FileSystemStorage):
     """Files are on the disk before any row names them, and a failed write leaves nothing."""
+
+    faults = (OSError,)
+
+    def diagnose(self, error: Exception) -> None:
+        """Raises StoreDownError if the fault is not that of one file."""
+        if (
+            not os.access(self.location, os.R_OK | os.X_OK)
+            and getattr(error, "errno", 0) != errno.ENOSPC
+        ):
+            raise StoreDownError("The data folder's files cannot be read.") from error
 
     def _save(self, name: str, content: "File[bytes]") -> str:
         path = Path(self.path(name))

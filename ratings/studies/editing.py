@@ -21,6 +21,7 @@ def update_study(study: Study, actor: User) -> None:
     before = Study.objects.select_for_update(no_key=True).get(pk=study.pk)
     if study.consent_text != before.consent_text:
         study.consent_version += 1
+    study.erasures = before.erasures
     study.save()
     if (study.consent_text, study.questions) != (before.consent_text, before.questions):
         with Round.all_locked(study.pk):  # raters must answer before they see another face

@@ -4,12 +4,15 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from ratings.errors import GreycardError
 from ratings.models import Invitation, Rater, Role, Round, Seat, Study, Trial
 from ratings.models.raters import new_code
+from ratings.models.studies import new_token
 from ratings.rounds import roster
+from ratings.studies.endings import together_with
 
 DAYS = 30
 
@@ -43,17 +46,51 @@ def invite_rater(round: Round, name: str, actor: User | None, days: int = DAYS) 
 @transaction.atomic
 def replace_link(rater: Rater, actor: User | None, days: int = DAYS) -> Invitation:
     """A new personal link. Any browser that used an old one is signed out."""
-    completion_url = ""
     for link in rater.invitations.all():
         revoke(link, actor)
-        completion_url = link.completion_url
-    return _create(rater.study, actor, days, rater=rater, completion_url=completion_url)
+    return _create(rater.study, actor, days, rater=rater)
 
 
 def create_open_link(
-    round: Round, actor: User | None, days: int = DAYS, completion_url: str = ""
+    round: Round,
+    actor: User | None,
+    days: int = DAYS,
+    completion_url: str = "",
+    endings: dict[str, str] | None = None,
 ) -> Invitation:
-    return _create(round.study, actor, days, round=round, completion_url=completion_url)
+    return _create(
+        round.study, actor, days, round=round, completion_url=completion_url, endings=endings or {}
+    )
+
+
+def set_endings(
+    link: Invitation, actor: User | None, completion_url: str, endings: dict[str, str]
+) -> None:
+    Invitation.objects.filter(pk=link.pk).update(completion_url=completion_url, endings=endings)
+    link.study.log(actor, "endings changed", invitation=link.pk)
+
+
+def exposed_links(study: Study) -> QuerySet[Invitation]:
+    """The raters' links that someone who is no longer an admin may have kept."""
+    return study.invitations.filter(is_exposed=True, revoked_at=None)
+
+
+def replace_exposed_links(study: Study, actor: User | None) -> int:
+    links = list(exposed_links(study))
+    for link in links:
+        with transaction.atomic():
+            if link.rater:
+                revoke(link, actor)
+                study.invitations.create(rater=link.rater, expires_at=link.expires_at)
+            else:  # the same row, so that those who came by it keep its endings
+                link.token, link.is_exposed = new_token(), False
+                link.save()
+    study.log(actor, "links replaced", links=len(links))
+    return len(links)
+
+
+def keep_exposed_links(study: Study, actor: User | None) -> None:
+    study.log(actor, "links kept", links=exposed_links(study).update(is_exposed=False))
 
 
 def invite_member(study: Study, role: str, actor: User | None, days: int = 7) -> Invitation:
@@ -83,10 +120,11 @@ def join_by_open_link(link: Invitation, participant_id: str = "") -> Invitation:
     if personal.revoked_at:
         raise GreycardError("Your link to this study has been revoked. Ask its organiser.")
     personal.expires_at = max(personal.expires_at, link.expires_at)
-    personal.completion_url = link.completion_url
     personal.save()
     if not link.round.seats.filter(rater=rater).exists():  # a removed rater stays removed
         roster.seat_rater(link.round, rater, None, open_link=link)
+    rater.seats.filter(together_with(link.round)).update(open_link=link)
+    link.admissions.get_or_create(rater=rater)
     return personal
 
 

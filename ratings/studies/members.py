@@ -24,10 +24,10 @@ def change_member(member: Member, role: str | None, actor: User) -> None:
         and not study.members.filter(role=Role.ADMIN).exclude(pk=member.pk).exists()
     ):
         raise GreycardError("A study needs an admin. Invite another first.")
-    study.log(actor, "role changed" if role else "member removed", user=member.user_id)
-    if member.role == Role.ADMIN and role != Role.ADMIN:  # they have seen these links
-        unused = study.invitations.exclude(role=Role.RATER).filter(revoked_at=None)
-        unused.update(revoked_at=timezone.now())
+    action = "role changed" if role else "member removed"
+    study.log(actor, action, user=member.user_id, was=member.role, **{"role": role} if role else {})
+    if member.role == Role.ADMIN and role != Role.ADMIN:
+        distrust_links(study)
     if role:
         study.members.filter(pk=member.pk).update(role=role)
     else:
@@ -35,3 +35,10 @@ def change_member(member: Member, role: str | None, actor: User) -> None:
         own_seats = Seat.objects.filter(round__study=study, rater__user=member.user_id)
         for seat in own_seats.filter(is_removed=False).order_by("round"):
             roster.remove_rater(seat, actor)
+
+
+def distrust_links(study: Study) -> None:
+    """An admin who goes has seen every link. Raters' are only marked, as they are in use."""
+    unrevoked = study.invitations.filter(revoked_at=None)
+    unrevoked.exclude(role=Role.RATER).update(revoked_at=timezone.now())
+    unrevoked.filter(role=Role.RATER).update(is_exposed=True)

@@ -11,7 +11,7 @@ import * as store from "./store.js";
 const SEND_EVERY = 4000; // answers go in batches, at most this far apart
 const REFILL_AT = 4; // faces in hand, from which each answer goes at once
 const CALM = 2500; // after the last answer, before "All saved" shows
-const RENEW_EVERY = 60_000;
+const RENEW_EVERY = 15_000; // which is also how long an idle desk can show an erased face
 const POLL_EVERY = { waiting: 1500, not_open: 5000, later: 5000, full: 15_000 };
 const RECOUNT_EVERY = 50; // ratings
 const DAY = 86_400_000;
@@ -82,8 +82,14 @@ function renderMessage(card) {
   else if (deck.top?.failures > 1) say("broken");
   else if (outbox.size || deck.top) say(null);
   else if (hand.next) say(hand.state, ["Go on to the next round", hand.next]);
-  else if (hand.completion_url) say(hand.state, ["Finish", hand.completion_url]);
+  else if (hand.rounds?.done && hand.state !== "not_open") say("more_rounds", null, `You have done ${hand.rounds.done} of ${hand.rounds.total} rounds.`);
+  else if (hand.ending) sayEnding(hand.ending);
   else say(hand.state, hand.state === "formalities" ? ["Go on", location.pathname] : null);
+}
+
+function sayEnding({ name, url, message }) {
+  const state = hand.state === "expired" ? hand.state : { complete: "done", full: "full", closed: "closed" }[name];
+  say(state ?? "stopped", url ? ["Finish", url] : null, message);
 }
 
 function renderStatus() {
@@ -179,6 +185,7 @@ async function sync() {
     schedule(nextExchangeIn());
   } catch (error) {
     fault = error.status === 403 ? "signed_out" : "offline";
+    if (fault === "signed_out") dropPictures(); // the link may have been revoked, or the faces erased
     schedule(Math.min(5000, 500 * 2 ** failures++));
   }
   isSyncing = false;
@@ -195,6 +202,11 @@ async function take(dealt) {
   [hand, fault, failures] = [dealt, null, 0];
   // Another tab may have sent the practice answer, and taken its receipt.
   if (feedback && feedback.expected === undefined && !outbox.size) feedback = null;
+  if (hand.erasures !== config.erasures) {
+    dropPictures();
+    return outbox.size || location.reload();
+  }
+  for (const image of references) image.hidden = false;
   // The page was made without its exemplars, as the rater could not yet be shown any.
   if (hand.state === "rating" && !config.canRate) return location.reload();
   if (["rating", "waiting", "done", "full"].includes(hand.state)) deck.merge(hand.trials, shown);
@@ -202,6 +214,12 @@ async function take(dealt) {
   render();
   const isStale = !count || hand.state !== previous || count.done - count.at >= RECOUNT_EVERY;
   if (hand.state !== "expired" && isStale) await recount();
+}
+
+function dropPictures() {
+  feedback = null;
+  deck.clear();
+  for (const image of references) image.hidden = true;
 }
 
 async function recount() {

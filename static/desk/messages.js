@@ -6,6 +6,7 @@ const MESSAGES = {
   full: ["There are no photos for you at the moment", "Other raters have taken them all. If some come free, they will appear here."],
   not_open: ["This round has not opened yet", "Faces will appear here when it does."],
   later: ["Another round comes first", "This one opens for you when that one is done."],
+  more_rounds: ["There is more to come", "The next round has not opened yet. It will appear here, and you can come back by your link."],
   closed: ["This round has closed", "Thank you for taking part."],
   stopped: ["There is nothing more for you to rate", "Thank you for taking part. If this is a surprise, ask the study's organiser."],
   expired: ["Your link has expired", "Your answers are saved. To go on, ask the study's organiser for a new link."],
@@ -17,14 +18,15 @@ const MESSAGES = {
 
 const panel = document.getElementById("message");
 
-/** Show a state's message, with a link as [label, address]; or none if the state has no message. */
-export function say(state, link) {
+/** Show a state's message, if it has one, with a link as [label, address] and any words to add. */
+export function say(state, link, more = "") {
   panel.hidden = !(state in MESSAGES);
   panel.dataset.state = state ?? "";
   const [title, text, button] = panel.children;
-  const [newTitle, newText] = MESSAGES[state] ?? ["", ""];
+  const [newTitle, usual] = MESSAGES[state] ?? ["", ""];
+  const newText = `${usual} ${more}`.trim();
   // Written only on change, or a screen reader would read it out at every poll.
-  if (title.textContent !== newTitle) [title.textContent, text.textContent] = [newTitle, newText];
+  if (text.textContent !== newText) [title.textContent, text.textContent] = [newTitle, newText];
   button.hidden = !link;
   if (link && button.getAttribute("href") !== link[1]) [button.textContent, button.href] = link;
 }

@@ -222,3 +222,35 @@ def test_answers_left_in_a_browser_by_release_0_1_are_delivered(server, round, p
     )
     Desk(page, f"{server.url}/join/{link.token}/").start().saved()
     assert stored() == [(trial.token, 5)]
+
+
+OLD_BROWSER = """
+delete AbortSignal.timeout;
+for (const name of ["ariaLabel", "ariaPressed", "ariaLive"]) delete Element.prototype[name];
+"""
+
+
+def test_a_browser_without_the_newer_interfaces(server, round, page):
+    """As Safari before 16 and Firefox before 119."""
+    page.add_init_script(OLD_BROWSER)
+    desk = ready(page, server, round)
+    given = rate(desk, 4)
+    page.keyboard.press("u")
+    desk.says("You said Type IV")
+    expect(page.locator("[aria-pressed=true]")).to_have_attribute("data-value", "4")
+    desk.saved()
+    assert stored() == given
+
+
+@pytest.mark.parametrize("what", ["the photos", "the set"])
+def test_an_open_desk_lets_go_of_erased_faces(server, study, round, page, what):
+    desk = ready(page, server, round)
+    desk.rate(3)
+    desk.saved()
+    if what == "the set":
+        build.erase(study, image_set=round.image_set)
+    else:
+        build.erase(study, list(round.image_set.photos.values_list("pk", flat=True)))
+    page.evaluate("dispatchEvent(new Event('online'))")  # in place of waiting for its next look
+    expect(page.locator("#stage img")).to_have_count(0)
+    expect(page.locator("#undo")).to_be_disabled()

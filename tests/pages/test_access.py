@@ -9,7 +9,7 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from annotator.results import Results
 from annotator.results.exports import tables
-from annotator.services import exporting, operations
+from annotator.services import accounts, exporting, operations
 from automation.analysis import runs
 from automation.models import Analysis
 from ratings import studies
@@ -79,7 +79,7 @@ class World:
             "exclusions": image_set.exclusions.create(reason="r", **ends),
             "studies": study,
             "members": study.members.get(),
-            "links": self.link,
+            "links": invitations.create_open_link(round, None),
             "raters": self.other.rater,
             "seats": self.other,
             "sets": image_set,
@@ -95,6 +95,8 @@ class World:
             ),
         }
         operations.finish(self.objects["operations"])
+        accounts.reset_path(member := study.members.get(), member.user)
+        self.objects["resets"] = member.password_links.get()
 
     def urls(self):
         values = {"key": self.other.key, "token": self.trial.token, "value": 1}

@@ -172,7 +172,7 @@ def test_a_rater_who_can_read_the_results_is_not_blind(round, as_admin):
     assert [row["blind"] for row in build.table(round, "raters")] == ["false", "false"]
 
 
-def test_a_remembered_session_does_not_outlive_its_link_or_its_cookie(study, client, as_admin):
+def test_a_session_does_not_outlive_its_link_or_its_cookie(study, client, as_admin):
     round = build.opened(build.image_set(study, 2))
     link = invitations.invite_rater(round, "Ana", None)
     desk = client.get(reverse("join", args=[link.token])).url

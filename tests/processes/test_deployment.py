@@ -4,6 +4,7 @@ import harness
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -22,67 +23,12 @@ from tests.support import build, services
 pytestmark = pytest.mark.slow
 
 
-def started(stack, command, log, env=None):
-    process = subprocess.Popen(
-        command,
-        env=env,
-        stdout=stack.enter_context(log.open("a")),
-        stderr=subprocess.STDOUT,
-        cwd=log.parent,
-    )
-    stack.callback(process.wait)
-    stack.callback(process.terminate if env else process.kill)
-    return process
-
-
-def s3_server(stack, folder):
-    """SeaweedFS on loopback ports, with one bucket."""
-    boto3 = pytest.importorskip("boto3")
-    names = ("master.port", "volume.port", "filer.port", "s3.port")
-    ports = {name + kind: harness.free_port() for name in names for kind in ("", ".grpc")}
-    keys = {"accessKey": "greycard", "secretKey": "test-secret"}
-    identity = {
-        "name": "test",
-        "credentials": [keys],
-        "actions": ["Admin", "Read", "Write", "List"],
-    }
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    options = [
-        f"-dir={folder}",
-        "-ip=127.0.0.1",
-        "-ip.bind=127.0.0.1",
-        "-s3",
-        f"-s3.config={folder}/s3.json",
-    ]
-    options += [
-        "-master.telemetry=false",
-        "-s3.port.iceberg=0",
-        "-master.volumeSizeLimitMB=64",
-        "-volume.max=20",
-    ]
-    started(
-        stack,
-        [services.program("weed"), "server", *options, *(f"-{k}={v}" for k, v in ports.items())],
-        folder / "weed.log",
-    )
-    harness.wait_for(lambda: services.is_listening(ports["s3.port"]), what="SeaweedFS")
-    url = f"http://127.0.0.1:{ports['s3.port']}"
-    client = boto3.client(
-        "s3",
-        "us-east-1",
-        endpoint_url=url,
-        aws_access_key_id="greycard",
-        aws_secret_access_key="test-secret",
-    )
-    client.create_bucket(Bucket="faces")
-    env = {"GREYCARD_S3_URL": url, "GREYCARD_S3_BUCKET": "faces", "AWS_DEFAULT_REGION": "us-east-1"}
-    return client, env | {"AWS_ACCESS_KEY_ID": "greycard", "AWS_SECRET_ACCESS_KEY": "test-secret"}
-
-
 def test_the_compose_services_run_the_demo_and_share_files_through_s3(tmp_path, redis, monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     compose = [services.program("docker-compose"), "config", "--format=json"]
-    defined = json.loads(subprocess.check_output(compose, cwd=harness.ROOT))["services"]
+    defined = json.loads(
+        subprocess.check_output(compose, cwd=harness.ROOT, env={"PATH": os.environ["PATH"]})
+    )["services"]
     assert {name for name, service in defined.items() if "healthcheck" not in service} == {
         "secrets"
     }
@@ -95,10 +41,11 @@ def test_the_compose_services_run_the_demo_and_share_files_through_s3(tmp_path, 
     port = str(harness.free_port())
     with ExitStack() as stack:
         postgres = stack.enter_context(services.postgres())
-        bucket, env = s3_server(stack, tmp_path)
+        bucket, env = services.s3_server(stack, tmp_path)
         env |= {"DATABASE_URL": postgres.url, "REDIS_URL": redis.url, "GREYCARD_URL": ""}
         env["DATABASE_PASSWORD_FILE"] = str(tmp_path / "database-password")
-        assert set(defined["web"]["environment"]) <= set(env)
+        fixed = {name for name, value in defined["web"]["environment"].items() if value}
+        assert fixed <= {*env, "GREYCARD_DATA"}
         whole = {k: v for k, v in os.environ.items() if k != "DJANGO_SETTINGS_MODULE"} | env
         whole["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{whole['PATH']}"
         for name in ("web", "worker", "sweeper"):
@@ -107,7 +54,7 @@ def test_the_compose_services_run_the_demo_and_share_files_through_s3(tmp_path, 
                 [part.replace("8000", port).replace("0.0.0.0", "127.0.0.1") for part in parts]
                 for parts in (defined[name]["command"], defined[name]["healthcheck"]["test"])
             )
-            started(stack, command, tmp_path / f"{name}.log", own)
+            services.started(stack, command, tmp_path / f"{name}.log", own)
             harness.wait_for(
                 lambda c=check, e=own: not subprocess.run(c, env=e, capture_output=True).returncode,
                 90,
@@ -126,6 +73,47 @@ def test_the_compose_services_run_the_demo_and_share_files_through_s3(tmp_path, 
         assert build.pixels_of(rater.request(rater.deal()[0]["image"])[1]).shape == (500, 400, 3)
         assert bucket.list_objects_v2(Bucket="faces")["KeyCount"] > 48 + 6
     assert not list(tmp_path.glob("*/files"))
+
+
+def test_compose_passes_on_every_setting_and_the_extras(tmp_path):
+    shutil.copy(harness.ROOT / "docker-compose.yml", tmp_path)
+    (tmp_path / ".env").write_text(
+        "GREYCARD_EXTRAS=s3,heic\nHF_TOKEN=from-file\nGREYCARD_DEVICE=cuda\n"
+    )
+    manual = "".join(
+        (harness.ROOT / "docs" / page).read_text() for page in ("deployment.md", "inputs.md")
+    )
+    documented = set(re.findall(r"`(GREYCARD_\w+)`", manual)) - {"GREYCARD_DATA", "GREYCARD_LISTEN"}
+    shell = dict.fromkeys(documented - {"GREYCARD_EXTRAS", "GREYCARD_DEVICE"}, "from-shell")
+    compose = [services.program("docker-compose"), "config", "--format=json"]
+    said = subprocess.check_output(compose, cwd=tmp_path, env=shell | {"PATH": os.environ["PATH"]})
+    for name in ("web", "worker", "sweeper"):
+        service = json.loads(said)["services"][name]
+        expected = shell | {"HF_TOKEN": "from-file", "GREYCARD_DEVICE": "cuda"}
+        assert expected.items() <= service["environment"].items()
+        assert service["build"]["args"] == {"EXTRAS": "s3,heic"}
+
+
+def test_a_backup_goes_through_pipes_and_leaves_nothing_behind(tmp_path):
+    """As the manual's lines for Docker use it."""
+
+    def run(*arguments, data, input=None):
+        env = {"PATH": os.environ["PATH"], "GREYCARD_DATA": str(tmp_path / data)}
+        command = [sys.executable, harness.ROOT / "manage.py", *arguments]
+        return subprocess.run(command, input=input, env=env, capture_output=True)
+
+    run(
+        "restore",
+        "-",
+        data="old",
+        input=(harness.ROOT / "tests/released/0.1/backup.zip").read_bytes(),
+    )
+    before = set((tmp_path / "old").rglob("*"))
+    archive = [run("backup", "-", data="old").stdout for _ in range(2)][-1]
+    assert set((tmp_path / "old").rglob("*")) == before
+    assert b"not a whole" in run("restore", "-", data="new", input=archive[:-100]).stderr
+    assert run("restore", "-", data="new", input=archive).returncode == 0
+    assert run("export", data="new").stdout == run("export", data="old").stdout != b""
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -8,7 +8,6 @@ import re
 import shutil
 import signal
 import sqlite3
-import subprocess
 import threading
 from pathlib import Path
 
@@ -123,16 +122,6 @@ def test_a_photo_that_stops_its_worker_fails_visibly_and_can_be_retried(
         shutil.move(tmp_path / "photo", stored)
         runs.retry_failed(photos)
         harness.wait_for(lambda: Analysis.objects.filter(status="ok").count() == 2)
-
-
-@pytest.fixture
-def disk(tmp_path):
-    (folder := tmp_path / "disk").mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", folder]
-    if subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("needs the right to mount a small disk")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def fill(disk, leaving):

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -94,6 +95,8 @@ def test_a_killed_worker_is_replaced_and_none_outlives_the_server(
         os.kill(server.children()[0], signal.SIGKILL)
         harness.wait_for(all_done(48))
         (worker,) = server.children()
+        # On Windows, a thread that waits on standard input would hang the loading of libraries.
+        assert Path(f"/proc/{worker}/fd/0").readlink() == Path(os.devnull)
         server.stop(signal.SIGKILL)
         harness.wait_for(lambda: not services.is_running(worker), 20)
 
@@ -139,6 +142,31 @@ def test_run_py_names_an_old_python():
         [sys.executable, "-c", code], cwd=harness.ROOT, capture_output=True, text=True
     )
     assert done.stderr == "Greycard needs Python 3.11 or newer, and this is 3.9.\n"
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "version", "python", "said"),
+    [
+        ("darwin", "x86_64", "15.1", (3, 12), "Intel Macs"),
+        ("darwin", "arm64", "13.6", (3, 12), "macOS 13"),
+        ("win32", "arm64", "", (3, 12), "Windows on ARM"),
+        ("linux", "x86_64", "", (3, 15), "Python 3.15"),
+    ],
+)
+def test_run_py_names_a_computer_that_torch_is_not_built_for(
+    tmp_path, monkeypatch, system, machine, version, python, said
+):
+    monkeypatch.setattr(run, "VENV", str(tmp_path))
+    monkeypatch.setattr(run, "succeeds", lambda *command: False)
+    monkeypatch.setattr(
+        run, "sys", SimpleNamespace(platform=system, version_info=python, exit=sys.exit)
+    )
+    monkeypatch.setattr(
+        run, "platform", SimpleNamespace(machine=lambda: machine, mac_ver=lambda: (version,))
+    )
+    monkeypatch.setattr(run, "sysconfig", SimpleNamespace(get_platform=lambda: f"win-{machine}"))
+    with pytest.raises(SystemExit, match=f"no build for {said}"):
+        run.install("")
 
 
 def test_run_py_falls_back_to_pypi_and_names_a_failed_install(tmp_path, monkeypatch):

@@ -126,3 +126,23 @@ def test_a_job_that_is_running_stores_nothing(study, monkeypatch):
     monkeypatch.setattr(analysing, "analyse", erased_meanwhile)
     assert jobs.run_next()
     assert not Analysis.objects.exists()
+
+
+def test_a_subject_is_looked_up_in_every_set_and_erased_from_those_chosen(study, as_admin):
+    sets = [
+        build.image_set(
+            study, {"120_0M30.JPG": build.face(n), "7_0M30.JPG": build.face(9 + n)}, name
+        )
+        for n, name in enumerate(("Indoors", "Outdoors", "Strangers"))
+    ]
+    from_photo = (
+        reverse("erase-photo", args=[sets[0].photos.get(name="120_0M30.JPG").pk]) + "?subject"
+    )
+    assert "Outdoors, Strangers also have a subject 120" in as_admin.get(from_photo).text
+    url = reverse("erase-subject", args=[study.pk]) + "?subject=120"
+    assert as_admin.get(url).text.count("thumbnail.jpg") == 3
+    chosen = f"{url}&set={sets[0].pk}&set={sets[1].pk}"
+    assert (
+        "may remain in “Strangers”" in as_admin.post(chosen, {"confirm": "erase"}, follow=True).text
+    )
+    assert [one.photos.count() for one in sets] == [1, 1, 2]

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 import greycard
@@ -14,9 +15,10 @@ from automation.vision.settings import Settings
 from ratings.desk import assignment
 from ratings.errors import GreycardError
 from ratings.models import Rating
-from ratings.photos import metadata
+from ratings.photos import metadata, renditions
 from ratings.photos.panels import COMPOSITES
 from ratings.reading.tables import read_table
+from ratings.storage import files
 from tests.support import build
 
 
@@ -133,3 +135,16 @@ def test_workers_rest_only_while_raters_are_very_busy(study, monkeypatch):
         assert jobs.run_next()
         assert len(rests) == wanted
     assert not photos.photos.filter(analyses__state="queued").exists()
+
+
+def test_a_missing_file_is_named_and_a_missing_picture_is_drawn_again(study, as_admin):
+    item = build.opened(build.image_set(study, 1)).items.get()
+    first = renditions.jpeg_of(item.rendition)
+    item.rendition.refresh_from_db()
+    files.discard(item.rendition.file)
+    assert renditions.jpeg_of(item.rendition) == first
+    files.discard(item.photo.file)
+    page = as_admin.get(reverse("thumbnail", args=[item.photo_id]))
+    assert (page.status_code, "stored file is missing" in page.text) == (404, True)
+    build.analyse()
+    assert f"{item.photo.file} is missing" in Analysis.objects.get(state="failed", attempts=1).error

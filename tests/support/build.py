@@ -5,6 +5,8 @@ import io
 from datetime import timedelta
 
 import numpy as np
+from django.contrib.auth.models import User
+from django.test import Client
 from django.utils import timezone
 from PIL import Image
 
@@ -118,6 +120,18 @@ def opened(image_set, **settings):
     round = draft(image_set, **settings)
     open_round(round)
     return round
+
+
+def member(study, name, role):
+    """A client that is signed in as a new member."""
+    client = Client()
+    client.member = study.members.create(user=User.objects.create_user(name), role=role)
+    client.force_login(client.member.user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def researcher(study):
+    return member(study, "rae", "researcher")
 
 
 def seat(round, name="Ana"):

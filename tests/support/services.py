@@ -2,6 +2,7 @@
 
 import harness
 
+import json
 import os
 import shutil
 import socket
@@ -76,3 +77,61 @@ def postgres(port=None):
 
 def program(name):
     return shutil.which(name) or pytest.skip(f"needs {name} on PATH")
+
+
+def started(stack, command, log, env=None):
+    process = subprocess.Popen(
+        command,
+        env=env,
+        stdout=stack.enter_context(log.open("a")),
+        stderr=subprocess.STDOUT,
+        cwd=log.parent,
+    )
+    stack.callback(process.wait)
+    stack.callback(process.terminate if env else process.kill)
+    return process
+
+
+def s3_server(stack, folder):
+    """SeaweedFS on loopback ports, with one bucket."""
+    boto3 = pytest.importorskip("boto3")
+    names = ("master.port", "volume.port", "filer.port", "s3.port")
+    ports = {name + kind: harness.free_port() for name in names for kind in ("", ".grpc")}
+    keys = {"accessKey": "greycard", "secretKey": "test-secret"}
+    identity = {
+        "name": "test",
+        "credentials": [keys],
+        "actions": ["Admin", "Read", "Write", "List"],
+    }
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    options = [
+        f"-dir={folder}",
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        "-s3",
+        f"-s3.config={folder}/s3.json",
+    ]
+    options += [
+        "-master.telemetry=false",
+        "-s3.port.iceberg=0",
+        "-master.volumeSizeLimitMB=64",
+        "-volume.max=20",
+    ]
+    process = started(
+        stack,
+        [program("weed"), "server", *options, *(f"-{k}={v}" for k, v in ports.items())],
+        folder / "weed.log",
+    )
+    harness.wait_for(lambda: is_listening(ports["s3.port"]), what="SeaweedFS")
+    url = f"http://127.0.0.1:{ports['s3.port']}"
+    client = boto3.client(
+        "s3",
+        "us-east-1",
+        endpoint_url=url,
+        aws_access_key_id="greycard",
+        aws_secret_access_key="test-secret",
+    )
+    client.process = process
+    client.create_bucket(Bucket="faces")
+    env = {"GREYCARD_S3_URL": url, "GREYCARD_S3_BUCKET": "faces", "AWS_DEFAULT_REGION": "us-east-1"}
+    return client, env | {"AWS_ACCESS_KEY_ID": "greycard", "AWS_SECRET_ACCESS_KEY": "test-secret"}

@@ -2,23 +2,28 @@ import json
 from typing import Any
 
 from annotator.management import base, database
+from annotator.services import log
 from ratings.models import Event
 
 
 class Command(base.Command):
-    help = "Print the log of every study as CSV, erased studies included. It holds ids only."
+    help = "Print the log of every study as CSV, erased studies included. It names only accounts."
 
     def handle(self, *args: Any, **options: Any) -> None:
         database.prepare(create=False)
         events = Event.objects.order_by("pk").iterator()
-        self.write_csv([("at", "study", "account", "action", "detail")])
+        self.write_csv(
+            [("at", "study", "account", "action", "detail", "account_name", "user_name")]
+        )
         self.write_csv(
             (
-                e.at.isoformat(),
-                e.study_id,
-                e.actor_id,
-                e.action,
-                json.dumps(e.detail, sort_keys=True),
+                event.at.isoformat(),
+                event.study_id,
+                event.actor_id,
+                event.action,
+                json.dumps(event.detail, sort_keys=True),
+                actor,
+                accounts.get("user"),
             )
-            for e in events
+            for event, actor, accounts in log.with_accounts_named(events)
         )

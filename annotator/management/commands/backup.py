@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,17 @@ class Command(base.Command):
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", type=Path, help="the ZIP to write")
+        parser.add_argument("file", type=Path, help="the ZIP to write, or - for standard output")
 
     def handle(self, *args: Any, **options: Any) -> None:
         is_current = not database.needs_migrating()
-        counts = backups.backup(options["file"])
+        is_piped = options["file"] == Path("-")
+        counts = backups.write(sys.stdout.buffer) if is_piped else backups.backup(options["file"])
         for study in Study.objects.all() if is_current else ():
             study.log(None, "backed up")
         self.say(
             f"{counts['tables']} tables and {counts['files']:,} files. It holds faces: keep"
             " it safe."
         )
-        self.stdout.write(str(options["file"]))
+        if not is_piped:
+            self.stdout.write(str(options["file"]))

@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from annotator.management import base, database
+from annotator.services import accounts
 from ratings.errors import GreycardError
 
 
@@ -19,8 +20,9 @@ class Command(base.Command):
         user = User.objects.filter(username=options["name"]).first()
         if user is None:
             raise GreycardError(f"There is no account “{options['name']}”.")
-        user.is_active = options["undo"]
-        user.save()
-        if not user.is_active:
-            user.api_tokens.all().delete()
+        if options["undo"]:
+            user.is_active = True
+            user.save()
+        else:
+            accounts.disable(user)
         self.say(f"{user} can {'' if user.is_active else 'no longer '}sign in.")

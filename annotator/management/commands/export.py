@@ -94,8 +94,10 @@ class Command(base.Command):
             )
             round.study.log(None, "exported", round=round.pk, tables=["results.zip"])
         if options["publish"]:
-            if options["with_names"] and (name := archives.telling_names(round)):
-                self.say(f"Warning: file names such as {name} seem to identify the people shown.")
+            for text in archives.warnings(
+                round, options["columns"], with_names=options["with_names"]
+            ):
+                self.say(f"Warning: {text}")
             pieces = archives.for_publishing(
                 results, options["columns"], with_names=options["with_names"]
             )

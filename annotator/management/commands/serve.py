@@ -42,10 +42,11 @@ class Command(base.Command):
         if options["workers"] < 0:
             raise GreycardError("The number of workers cannot be negative.")
         port = server.reserve(options["host"], options["port"])
-        database.prepare(upgrade=True)
-        if not (options["no_demo"] or User.objects.exists() or Study.objects.exists()):
-            self.say("Loading the demo study.")
-            demo.load()
+        with database.one_start_at_a_time():
+            database.prepare(upgrade=True)
+            if not (options["no_demo"] or User.objects.exists() or Study.objects.exists()):
+                self.say("Loading the demo study.")
+                demo.load()
         address = server.address_of(port)
         lines = [f"Greycard is running at {address}/"]
         if token := accounts.setup_token():

@@ -28,12 +28,16 @@ from ratings.columns import Table
 from ratings.errors import GreycardError
 from ratings.models import Round
 from ratings.photos.subjects import subject_of
+from ratings.reading.tables import column_key
 from ratings.writing import csv_text
 
 Members = Iterable[tuple[str, Iterable[str]]]
 
 # MORPH's 040198_0F49, and LFW's First_Last_0001.
 _TELLING_NAME = re.compile(r"\d{5,6}_\d+[MF]\d\d|[A-Z][a-z]+[ _-][A-Z][a-z]+")
+_NAME_HEADER = re.compile(
+    r"^(full|first|last|given|family|sur|fore|real|subject|person|patient|participant)?names?$|email"
+)
 
 
 class _Sink(io.RawIOBase):
@@ -121,6 +125,37 @@ def telling_names(round: Round) -> str | None:
     return None
 
 
+def telling_columns(round: Round) -> list[str]:
+    """The metadata columns that seem to name people, by their header or their content."""
+    rows = list(round.items.values_list("photo__metadata", flat=True)[:2000])
+    found = []
+    for column in round.image_set.columns:
+        values = {row.get(column, "").strip() for row in rows} - {""}
+        personal = sum(map(_is_personal, values))
+        # A few such values are more likely to be categories, such as "East Asian".
+        is_varied = len(values) > min(8, len(rows) // 4)
+        if _NAME_HEADER.search(column_key(column)) or (is_varied and 2 * personal > len(values)):
+            found.append(column)
+    return found
+
+
+def _is_personal(value: str) -> bool:
+    words = re.split(r"[ _,]+", value)
+    is_name = 2 <= len(words) <= 4 and words[0][:1].isupper() and words[-1][:1].isupper()
+    has_digits = any(character.isdigit() for character in value)
+    return (is_name and not has_digits) or "@" in value or bool(_TELLING_NAME.match(value))
+
+
+def warnings(round: Round, columns: Sequence[str], *, with_names: bool) -> list[str]:
+    """Of what, in an archive for publishing, may identify the people shown."""
+    found = [
+        f"The column “{c}” seems to name people." for c in telling_columns(round) if c in columns
+    ]
+    if with_names and telling_names(round):
+        found.insert(0, "The file names in votes.csv seem to identify the people shown.")
+    return found
+
+
 def for_publishing(
     results: Results, columns: Sequence[str], *, with_names: bool
 ) -> Iterator[bytes]:
@@ -135,11 +170,8 @@ def for_publishing(
         "votes.csv": public_votes(results, chosen, with_names=with_names),
         "raters.csv": public_raters(results),
     }
-    warning = []
-    if with_names and telling_names(results.round):
-        warning = [
-            ("WARNING.txt", ["The file names in votes.csv seem to identify the people shown.\n"])
-        ]
+    lines = [f"{text}\n" for text in warnings(results.round, columns, with_names=with_names)]
+    warning = [("WARNING.txt", lines)] if lines else []
     return zipped(chain(_with_codebook(by_name), _descriptions(Report(results), columns), warning))
 
 

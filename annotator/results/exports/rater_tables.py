@@ -13,7 +13,7 @@ from annotator.results.exports.photo_tables import IMAGE, PHOTO_ID, scale_of
 from annotator.results.rows import Results
 from ratings.batching import batched
 from ratings.columns import Column, Table
-from ratings.models import Consent, Rater, Rating, RatingSession, Round
+from ratings.models import Consent, Rater, Rating, RatingSession
 from ratings.rounds.progress import Work, work_by_rater
 
 NAME: Column[Rater] = Column("rater", lambda rater: rater.name, "The rater's name.")
@@ -44,9 +44,9 @@ class _Rating(NamedTuple):
     session: int | None
 
 
-def _ratings(round: Round, *, history: bool) -> Iterator[_Rating]:
-    raters = {seat.pk: seat.rater for seat in round.seats.select_related("rater")}
-    items = round.items.filter(photo__is_hidden=False).order_by("photo")
+def _ratings(results: Results, *, history: bool) -> Iterator[_Rating]:
+    raters = {seat.pk: seat.rater for seat in results.seats}
+    items = results.round.items.filter(photo__is_hidden=False).order_by("photo")
     for batch in batched(list(items.values_list("pk", "photo", "photo__name", "expected"))):
         photos = {item[0]: item[1:] for item in batch}
         found = Rating.objects.filter(trial__item__in=photos)
@@ -65,7 +65,7 @@ def _ratings(round: Round, *, history: bool) -> Iterator[_Rating]:
             "session",
         )
         for row in sorted(rows, key=lambda row: (photos[row[0]][0], row[1:4])):
-            if rater := raters.get(row[1]):  # unless they are being erased
+            if rater := raters.get(row[1]):  # unless they have withdrawn, or are being erased
                 yield _Rating._make((*photos[row[0]], rater, *row[2:]))
 
 
@@ -114,7 +114,7 @@ def ratings(results: Results, *, history: bool = False) -> Table[_Rating]:
         Column("round", lambda _: round.name, "The round's name."),
         PHOTO_ID,
     ]
-    return Table(columns, _ratings(round, history=history))
+    return Table(columns, _ratings(results, history=history))
 
 
 def revisions(results: Results) -> Table[_Rating]:
@@ -124,6 +124,11 @@ def revisions(results: Results) -> Table[_Rating]:
 def raters(results: Results) -> Table[Work]:
     round = results.round
     everyone = work_by_rater(round)
+    # Someone who has withdrawn stays as a record of that, and of the work to be paid for.
+    withdrawn = consensus.withdrawn(round.study_id)
+    for work in everyone:
+        if work.seat.rater_id in withdrawn:
+            work.seat.rater.answers = {}
     asked = [question["text"] for question in round.study.questions]
     asked += [text for work in everyone for text in sorted(work.seat.rater.answers)]
     decisions = Consent.objects.filter(rater__seats__round=round).defer("text")
@@ -222,5 +227,5 @@ def sessions(results: Results) -> Table[RatingSession]:
             "The display check's answers and the browser's own, as JSON.",
         ),
     ]
-    found = RatingSession.objects.filter(seat__in=results.round.seats.all())
+    found = RatingSession.objects.filter(seat__in=results.seats)
     return Table(columns, found.select_related("seat__rater").defer("seat__plan").order_by("pk"))

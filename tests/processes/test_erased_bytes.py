@@ -1,0 +1,135 @@
+"""Erased means gone: searched for in the bytes of the data folder, the database and the bucket."""
+
+import harness
+
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.support import build, services
+
+pytestmark = pytest.mark.slow
+
+MAKE = """
+from pathlib import Path
+from ratings import studies
+from tests.support import build
+def marked(number, mark):
+    return build.face(number) + mark
+study = studies.create_study("Bytes", None)
+photos = build.image_set(study, {"kept/1.jpg": marked(0, b"KEPT-FACE")})
+first = {"zelda-folder/1.jpg": marked(1, b"ZELDA-FACE"), "zelda-folder/bad.jpg": b"x"}
+build.upload(photos, first, folder_column="subject")
+second = {"2.jpg": marked(2, b"ZELDA-FACE")}
+build.upload(photos, second, folder_column="subject", folder="zelda-folder")
+round = build.opened(photos)
+for name in ("Kept Rater", "Quentin Rater"):
+    build.rate_all(seat := build.seat(round, name))
+seat.rater.answers, seat.rater.participant_id = {"Town": "Quentinville"}, "quentin-id"
+seat.rater.save()
+"""
+ERASE = """
+from annotator.services.erasure_targets import photos_of_subject
+from ratings.models import Rater, Study
+from tests.support import build
+study = Study.objects.get()
+(photos,) = photos_of_subject(study, "zelda-folder").values()
+build.erase(study, photos)
+build.erase(study, rater=Rater.objects.get(name="Quentin Rater"))
+"""
+ERASE_STUDY = """
+from ratings.models import Study
+from tests.support import build
+build.erase(Study.objects.get(), is_whole_study=True)
+"""
+GONE, KEPT = (
+    (b"ZELDA-FACE", b"zelda-folder", b"Quentin", b"quentin-id"),
+    (b"KEPT-FACE", b"Kept Rater"),
+)
+
+
+def shell(code, env):
+    services.greycard("shell", "-v0", "-c", f"exec({code!r}, {{}})", **env)
+
+
+def under(folder):
+    return b"".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("where", ["SQLite and a folder", "PostgreSQL and S3"])
+def test_nothing_erased_is_left(tmp_path, where):
+    env = {"GREYCARD_DATA": str(tmp_path / "data")}
+    with ExitStack() as stack:
+        postgres = bucket = None
+        if "S3" in where:
+            postgres = stack.enter_context(services.postgres())
+            bucket, s3 = services.s3_server(stack, tmp_path)
+            env |= s3 | {"DATABASE_URL": postgres.url}
+
+        def everything():
+            found = under(tmp_path / "data")
+            if postgres:
+                with psycopg.connect(postgres.url, autocommit=True) as connection:
+                    connection.execute("VACUUM FULL")  # as the manual says that it takes
+                    connection.execute("CHECKPOINT")
+                found += under(Path(postgres.folder, "data/base"))
+                for key in bucket.list_objects_v2(Bucket="faces").get("Contents", []):
+                    found += bucket.get_object(Bucket="faces", Key=key["Key"])["Body"].read()
+            return {mark for mark in GONE + KEPT if mark in found}
+
+        # With the server running, as SQLite empties its log anyway when the last user leaves.
+        options = ("--no-demo", "--workers=0", "--web-processes=1")
+        stack.enter_context(harness.Server(tmp_path / "log", *options, env=env))
+        shell(MAKE, env)
+        assert everything() == {*GONE, *KEPT}
+        shell(ERASE, env)
+        harness.wait_for(lambda: everything() == set(KEPT), 30)
+        shell(ERASE_STUDY, env)
+        harness.wait_for(lambda: not everything(), 30)
+
+
+@pytest.mark.parametrize("then", ["the study is erased", "time passes"])
+def test_a_killed_upload_leaves_no_photo_that_no_row_names(tmp_path, then):
+    env, stored = {"GREYCARD_DATA": str(tmp_path / "data")}, tmp_path / "data/files"
+    harness.write_photos(tmp_path / "photos", 190)
+    command = [
+        sys.executable,
+        harness.ROOT / "manage.py",
+        "import_images",
+        tmp_path / "photos",
+        "--study=S",
+    ]
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
+        harness.wait_for(lambda: any(stored.glob("photos/*/*")))
+        process.send_signal(signal.SIGKILL)
+    assert any(stored.glob("photos/*/*"))
+    shell(ERASE_STUDY if "erased" in then else AN_HOUR_LATER, env)
+    assert not any(stored.glob("photos/*/*"))
+
+
+AN_HOUR_LATER = """
+from datetime import timedelta
+from django.db.models import F
+from automation.queue import sweeper
+from ratings.models import FileToDelete
+FileToDelete.objects.update(reserved_at=F("reserved_at") - timedelta(hours=1))
+sweeper.sweep()
+"""
+
+
+def test_strays_from_an_earlier_release_are_listed_and_deleted(tmp_path):
+    env = {"GREYCARD_DATA": tmp_path}
+    services.greycard("import_images", build.FACES[0], "--study=S", **env)
+    (stray := tmp_path / "files/photos/zz/stray").parent.mkdir()
+    stray.write_bytes(build.face(1))
+    assert (services.greycard("stray_files", **env).stdout, stray.exists()) == (
+        "photos/zz/stray\n",
+        True,
+    )
+    services.greycard("stray_files", "--delete", **env)
+    assert (stray.exists(), len(list(tmp_path.glob("files/photos/*/*")))) == (False, 1)
