@@ -8,6 +8,8 @@ from html import escape
 
 from django.utils.safestring import SafeString, mark_safe
 
+from ratings.writing import for_xml, without_overrides
+
 INK, MUTED, RULE, ACCENT = "#1d2125", "#5a6169", "#d9dcdf", "#1d5f8a"
 
 Axis = Callable[[float], float]
@@ -40,6 +42,11 @@ def ticks_around(low: float, high: float, about: int = 5) -> list[float]:
     return [float(f"{step * count:.12g}") for count in range(first, last + 1)]
 
 
+def _escape(text: str) -> str:
+    """A label joins a user's text to our figures, which an override in the text would reverse."""
+    return escape(for_xml(without_overrides(text)))
+
+
 class Canvas:
     def __init__(self, width: int, height: int, title: str) -> None:
         self.width, self.height, self.title = width, height, title
@@ -47,10 +54,10 @@ class Canvas:
 
     def add(self, tag: str, content: str = "", /, **attributes: object) -> None:
         written = " ".join(
-            f'{name.replace("_", "-")}="{escape(f"{v:.1f}" if isinstance(v, float) else str(v))}"'
+            f'{name.replace("_", "-")}="{_escape(f"{v:.1f}" if isinstance(v, float) else str(v))}"'
             for name, v in attributes.items()
         )
-        self.parts.append(f"<{tag} {written}>{escape(content)}</{tag}>")
+        self.parts.append(f"<{tag} {written}>{_escape(content)}</{tag}>")
 
     def rect(
         self, x: float, y: float, width: float, height: float, fill: str, **more: object
@@ -81,6 +88,6 @@ class Canvas:
         return mark_safe(
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {self.width} {self.height}"'
             f' width="{self.width}" role="img" class="chart" font-size="12"'
-            f' font-family="Inter, system-ui, sans-serif"><title>{escape(self.title)}</title>'
+            f' font-family="Inter, system-ui, sans-serif"><title>{_escape(self.title)}</title>'
             f"{''.join(self.parts)}</svg>"
         )
