@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
@@ -13,10 +14,11 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ratings import limits
 from ratings.errors import GreycardError
-from ratings.reading import srgb
+from ratings.reading import refusals, srgb, tint
+from ratings.reading.pixel_budget import PixelBudget
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "BMP", "PPM", "JPEG2000")
-FORMAT_NAMES = "JPEG, PNG, TIFF, WebP, AVIF, BMP, PPM and JPEG 2000"
+FORMAT_NAMES = refusals.FORMAT_NAMES
 
 FLAGS = {
     "greyscale": "The photo is greyscale, so it shows no skin tone.",
@@ -38,6 +40,7 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"hevx", b"heim", b"heis", b"mif1", b"msf1")
+_BUDGET = PixelBudget()
 
 
 class ImageError(GreycardError):
@@ -88,6 +91,8 @@ def read_file(path: Path) -> bytes:
 def read_image(data: bytes, enough: int | None = None) -> Picture:
     """Decode a whole photo. With `enough`, a huge one is shrunk, to no less than that long side."""
     check_size(len(data))
+    if reason := refusals.why_misleading(data):
+        raise ImageError(reason)
     image = _open(data)
     if image.width * image.height > limits.PHOTO_PIXELS.value:
         subject = f"At {image.width:,} x {image.height:,}, the photo"
@@ -97,7 +102,9 @@ def read_image(data: bytes, enough: int | None = None) -> Picture:
             "The pixels are floating-point, with no set white. Save it at 8 or 16 bits."
         )
     try:
-        return _decode(image, data, enough)
+        # Closing frees the decoded pixels before the next photo takes their room.
+        with _BUDGET.reserve(image.width * image.height), closing(image):
+            return _decode(image, data, enough)
     except (GreycardError, MemoryError):
         raise
     except Exception as error:  # Pillow's decoders raise nearly every kind on damaged input
@@ -124,7 +131,7 @@ def _open(data: bytes) -> Image.Image:
     except Image.DecompressionBombError as error:
         raise ImageError(limits.PHOTO_PIXELS.refusal("The photo"), "too_large") from error
     except UnidentifiedImageError as error:
-        raise ImageError(_what_it_is(data)) from error
+        raise ImageError(refusals.why_unknown(data)) from error
     except Exception as error:
         raise ImageError(f"The file's header is damaged ({error}).") from error
 
@@ -137,23 +144,6 @@ def _heic_support() -> bool:
         return False
     pillow_heif.register_heif_opener()
     return True
-
-
-def _what_it_is(data: bytes) -> str:
-    start = data[:200].lstrip(b"\xef\xbb\xbf \t\r\n").lower()
-    if not data:
-        return "The file is empty."
-    if start.startswith((b"<!doctype html", b"<html", b"<head", b"<body")):
-        return "The file is a web page, not a photo. Its download probably failed."
-    if start.startswith(b"gif8"):
-        return "A GIF holds only 256 colours, too few to measure skin tone. Use the original photo."
-    if start.startswith(b"version https://git-lfs"):
-        return "The file is a Git LFS pointer, not the photo. Run git lfs pull."
-    if start.startswith(b"%pdf"):
-        return "The file is a PDF, not a photo."
-    if data.startswith((b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*")):
-        return "The file's header is damaged, or of a variant that cannot be read."
-    return f"The file is not a photo in a known format ({FORMAT_NAMES})."
 
 
 def _decode(image: Image.Image, data: bytes, enough: int | None) -> Picture:
@@ -174,9 +164,8 @@ def _decode(image: Image.Image, data: bytes, enough: int | None) -> Picture:
         turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except (SyntaxError, ValueError, OSError):  # damaged EXIF does not spoil the pixels
         turn, image.info["exif"] = None, b""
-    rgb, opaque, colour_flags = srgb.to_srgb(image, data)
-    if enough and (factor := max(rgb.size) // enough) > 1:
-        rgb, opaque = rgb.reduce(factor), opaque and opaque.reduce(factor)
+    factor = max(1, max(image.size) // enough) if enough else 1
+    rgb, opaque, colour_flags = srgb.to_srgb(image, data, factor)
     if turn is not None:
         rgb, opaque = rgb.transpose(turn), opaque and opaque.transpose(turn)
         if turn in (_UPRIGHT[5], _UPRIGHT[6], _UPRIGHT[7], _UPRIGHT[8]):
@@ -204,7 +193,4 @@ def _has_grey_foot(image: Image.Image) -> bool:
 
 
 def _content_flags(image: Image.Image) -> list[str]:
-    sample = np.asarray(image.resize((48, 48), Image.Resampling.NEAREST), np.int16)
-    chroma = np.abs(sample[..., 0] - sample[..., 1]) + np.abs(sample[..., 1] - sample[..., 2])
-    # A little slack, for the rounding of JPEG and of colour profiles.
-    return ["greyscale"] if np.count_nonzero(chroma > 3) < 3 else []
+    return ["greyscale"] if tint.is_greyscale(image) else []

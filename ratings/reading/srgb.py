@@ -1,10 +1,13 @@
 """Brings any decoded image to 8-bit sRGB."""
 
+import math
 from functools import lru_cache
 from io import BytesIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms
+from PIL import Image, ImageCms
+
+from ratings.reading import colour_spaces
 
 SURROUND = (119, 119, 119)
 GREY_MODES = {"1", "L", "LA", "La", "I", "I;16", "I;16B", "I;16L"}
@@ -14,19 +17,44 @@ _SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
 PROFILE = (
     _SRGB.tobytes()[:24] + bytes.fromhex("07d0 0001 0001 0000 0000 0000") + _SRGB.tobytes()[36:]
 )
+_STRIP_PIXELS = 4_000_000
 
 
-def to_srgb(image: Image.Image, data: bytes) -> tuple[Image.Image, Image.Image | None, list[str]]:
-    """The RGB picture, a mask of its opaque pixels if any are not, and flags.
+def to_srgb(
+    image: Image.Image, data: bytes, factor: int = 1
+) -> tuple[Image.Image, Image.Image | None, list[str]]:
+    """The RGB picture, smaller by `factor`; a mask of its opaque pixels if any are not; and flags.
 
     Transparent pixels become the raters' grey surround: the colour stored under them is
     arbitrary, and can hold what someone meant to erase.
     """
-    profile = image.info.get("icc_profile")
-    flags = [] if profile or not _names_other_space(image, data) else ["colour_space_ignored"]
+    profile = colour_spaces.profile_of(image, data)
+    flags = []
+    if colour_spaces.is_other_space(image, data, has_profile=bool(profile)):
+        flags.append("colour_space_ignored")
     if data.startswith(b"\x89PNG") and image.mode == "L" and "transparency" in image.info:
         # Pillow stretches 2-bit and 4-bit levels to 8, but not the level that is transparent.
         image.info["transparency"] *= 255 // (2 ** data[24] - 1)
+
+    # Converting takes several copies of the pixels, so a large photo is done a strip at a time.
+    rows = factor * max(1, _STRIP_PIXELS // (image.width * factor))
+    size = (math.ceil(image.width / factor), math.ceil(image.height / factor))
+    rgb, opaque = Image.new("RGB", size), None
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        colours, mask, strip_flags = _convert(strip, profile)
+        rgb.paste(colours.reduce(factor), (0, top // factor))
+        if mask:
+            opaque = opaque or Image.new("L", size, 255)
+            opaque.paste(mask.reduce(factor), (0, top // factor))
+        flags += [flag for flag in strip_flags if flag not in flags]
+    return rgb, opaque, flags
+
+
+def _convert(
+    image: Image.Image, profile: bytes | None
+) -> tuple[Image.Image, Image.Image | None, list[str]]:
+    flags = []
     image, alpha = _split_alpha(image)
     if image.mode == "LAB":
         lab = ImageCms.createProfile("LAB")
@@ -35,7 +63,7 @@ def to_srgb(image: Image.Image, data: bytes) -> tuple[Image.Image, Image.Image |
         ).apply(image)
     elif profile:
         try:
-            transform = _transform(bytes(profile), image.mode)
+            transform = _transform(profile, image.mode)
             image = transform.apply(image) if transform else image
         except (ImageCms.PyCMSError, OSError, ValueError, TypeError):
             flags.append("broken_profile")
@@ -82,18 +110,3 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
         if np.abs(np.asarray(moved) - lattice).max() <= 1:
             return None
     return transform
-
-
-def _names_other_space(image: Image.Image, data: bytes) -> bool:
-    """Whether a file with no profile says in some other way that it is not sRGB."""
-    if image.format == "PNG":
-        return "srgb" not in image.info and abs(image.info.get("gamma", 0.455) - 0.455) > 0.02
-    if image.format in ("AVIF", "HEIF"):
-        start = data.find(b"colrnclx", 0, 65536)
-        return start >= 0 and (data[start + 9] not in (1, 2) or data[start + 11] in (16, 18))
-    # Cameras mark Adobe RGB in EXIF alone.
-    details = image.getexif().get_ifd(ExifTags.IFD.Exif)
-    return (
-        ExifTags.IFD.Interop in details
-        and image.getexif().get_ifd(ExifTags.IFD.Interop).get(1) == "R03"
-    )
