@@ -5,27 +5,40 @@ from pathlib import Path
 from typing import Any
 
 from annotator.management.base import Command
-from ratings.reading.rating_tables import Columns, Ratings, read_ratings
+from ratings.errors import GreycardError
+from ratings.reading.rating_tables import Columns, Layout, Ratings, Unclear, read_ratings
 from ratings.reading.tables import read_table_file
 from ratings.scales import SCALES
 
+_LISTS = {
+    "raters": "a wide table's columns, one for each rater",
+    "images": "a survey's columns, one for each image",
+    "counts": "the columns of vote counts, one for each type",
+}
+
 
 def add_rating_table_options(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="CSV or xlsx, long or wide")
+    parser.add_argument("file", type=Path, help="CSV, xlsx, or Label Studio's JSON")
     parser.add_argument("--scale", choices=SCALES, default="fitzpatrick")
     parser.add_argument("--sheet", help="of a workbook that has several")
+    parser.add_argument(
+        "--layout",
+        choices=[layout.value for layout in Layout],
+        help="; ".join(f"{layout}: {layout.label.lower()}" for layout in Layout),
+    )
     for name in ("image", "rater", "rating"):
         parser.add_argument(f"--{name}-column", metavar="NAME", help="if its header is unusual")
-    parser.add_argument(
-        "--raters", nargs="+", default=(), metavar="NAME", help="a wide table's columns"
-    )
+    for name, help in _LISTS.items():
+        parser.add_argument(f"--{name}", nargs="+", default=(), metavar="NAME", help=help)
 
 
 def read_rating_table(command: Command, options: dict[str, Any]) -> Ratings:
-    image, rater, rating = (options[f"{name}_column"] for name in ("image", "rater", "rating"))
-    columns = Columns(image, rater, rating, options["raters"])
     table = read_table_file(options["file"], options["sheet"])
-    ratings = read_ratings(table, SCALES[options["scale"]], columns)
+    try:
+        ratings = read_ratings(table, SCALES[options["scale"]], Columns.from_options(options))
+    except Unclear as doubt:
+        flags = [f"--{option.replace('_', '-').replace('=', ' ')}" for option in doubt.options]
+        raise GreycardError(f"{doubt} Use {' or '.join(flags)}.") from doubt
     for note in ratings.notes:
         command.say(note)
     return ratings

@@ -1,32 +1,37 @@
-"""Turns a CSV or xlsx file into numbered rows of text."""
+"""Turns a CSV file, a workbook or Label Studio's JSON into numbered rows of text."""
 
 from __future__ import annotations
 
-import codecs
 import csv
-import datetime
 import re
-import zipfile
+import sys
 from collections import Counter
 from collections.abc import Iterator
-from io import BytesIO, StringIO
-from itertools import islice
+from io import StringIO
+from itertools import chain, islice
 from typing import Any
+
+import charset_normalizer
 
 from ratings import limits
 from ratings.errors import GreycardError
+from ratings.reading import label_studio
+from ratings.reading.rows import Row, collect
+from ratings.reading.workbooks import read_workbook
 
-Row = tuple[int, list[str]]  # its number as a spreadsheet shows it, and its cells
+__all__ = ["Row", "read_cells"]
 
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-    (codecs.BOM_UTF8, "UTF-8"),
-)
-_NOT_A_TABLE = "The file is not a table. Save it as CSV or xlsx."
+_ENCODINGS = {
+    "utf_8": "UTF-8",
+    "utf_16": "UTF-16",
+    "utf_16_le": "UTF-16",
+    "utf_16_be": "UTF-16",
+    "utf_32": "UTF-32",
+    "cp1252": "Windows-1252",
+}
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_HOW_TO_SAVE = "Save it as CSV in UTF-8, or as xlsx."
+_END = "\x01"
 
 
 def read_cells(data: bytes, sheet: str | None = None) -> tuple[list[Row], str]:
@@ -37,127 +42,87 @@ def read_cells(data: bytes, sheet: str | None = None) -> tuple[list[Row], str]:
             "This is an old xls workbook, or has a password. Save it as xlsx or CSV."
         )
     if data.startswith(b"PK\x03\x04"):
-        return _read_workbook(data, sheet)
+        return read_workbook(data, sheet)
     text, encoding = _decode(data)
-    text = re.sub(r"(?m)^```\w*[ \t]*(?=\r?$)", "", text)  # pasted with its Markdown fence
+    if re.search(r"[\x00-\x08]", text) or re.match(r"\s*(<[!?a-zA-Z]|%PDF)", text):
+        raise GreycardError(f"The file is not a table. {_HOW_TO_SAVE}")
+    if re.match(r'\s*(\[\s*[\[\]{"]|\{\s*["}])', text):
+        return collect(label_studio.read_export(text)), "Label Studio's JSON"
+    if "```" in text:  # pasted with its Markdown fence
+        text = re.sub(r"(?m)^```\w*[ \t]*(?=\r?$)", "", text)
     declared = re.match(r'"?sep=(.)"?(?=[\r\n])', text)  # Excel's hint
     text = text[declared.end() :] if declared else text
+    csv.field_size_limit(limits.CELL_LENGTH.value)
     delimiter = declared[1] if declared and declared[1] in _DELIMITERS else _find_delimiter(text)
-    return _collect(_parse(text, delimiter)), f"{encoding} text with {_DELIMITERS[delimiter]}"
-
-
-def _collect(rows: Iterator[Row]) -> list[Row]:
-    filled = (row for row in rows if any(row[1]))
-    kept = list(islice(filled, limits.TABLE_ROWS.value + 2))
-    limits.TABLE_ROWS.check(len(kept) - 1, "The table")
-    return kept
+    _refuse_too_many_rows(text, delimiter)
+    return collect(_parse(text, delimiter)), f"{encoding} text with {_DELIMITERS[delimiter]}"
 
 
 def _decode(data: bytes) -> tuple[str, str]:
-    encodings = [name for bom, name in _BOMS if data.startswith(bom)][:1]
-    if not encodings and data[:200].count(0) > len(data[:200]) / 4:
-        encodings = ["UTF-16-BE" if data[:200:2].count(0) > data[1:200:2].count(0) else "UTF-16-LE"]
-    for encoding in encodings or ["UTF-8", "Windows-1252"]:
-        try:
-            text = data.decode(encoding).replace("\ufeff", "").rstrip("\x1a")
-        except UnicodeDecodeError:
-            continue
-        if re.search(r"[\x00-\x08]", text) or re.match(
-            r"\s*(<[!?a-zA-Z]|%PDF|[\[{]\s*[{\"])", text
-        ):
-            raise GreycardError(_NOT_A_TABLE)
-        return text, encoding
-    raise GreycardError(
-        "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV or xlsx."
-    )
+    found = charset_normalizer.from_bytes(data, cp_isolation=list(_ENCODINGS)).best()
+    if found is None:
+        raise GreycardError(
+            f"The file is not text in UTF-8, UTF-16 or Windows-1252. {_HOW_TO_SAVE}"
+        )
+    # Files joined end to end repeat their byte-order mark, and DOS ends one with Ctrl-Z.
+    return str(found).replace("\ufeff", "").rstrip("\x1a"), _ENCODINGS[found.encoding]
 
 
-def _reader(text: str, delimiter: str) -> Any:
-    return csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _reader(text: str, delimiter: str, *after: str) -> Any:
+    lines = chain(StringIO(text, newline=""), after)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _find_delimiter(text: str) -> str:
     """The delimiter that splits the most rows alike; "3,0" beside semicolons must not mislead."""
 
-    def merit(delimiter: str) -> tuple[int, int]:
+    def widths(delimiter: str) -> Counter[int]:
         try:
             rows = list(islice(_reader(text[:100_000], delimiter), 200))
         except csv.Error:
-            return 0, 0
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return widths.total() + max(widths.values(), default=0), delimiter in ";\t"
+            return Counter()
+        return Counter(len(row) for row in rows if len(row) > 1)
 
-    return max(_DELIMITERS, key=merit)
+    def merit(delimiter: str) -> tuple[int, int]:
+        found = widths(delimiter)
+        return found.total() + max(found.values(), default=0), delimiter in ";\t"
+
+    best = max(",;\t|", key=merit)
+    # Names hold spaces too, so spaces separate only where nothing else does.
+    return " " if not widths(best) and widths(" ").total() > 1 else best
+
+
+def _refuse_too_many_rows(text: str, delimiter: str) -> None:
+    """Counting rows is several times quicker than keeping them, and takes no memory."""
+    if max(text.count("\n"), text.count("\r")) <= limits.TABLE_ROWS.value:
+        return
+    filled = filter(any, _reader(text, delimiter))
+    try:
+        is_over = next(islice(filled, limits.TABLE_ROWS.value + 1, None), None) is not None
+    except csv.Error:  # `_parse` names the row
+        return
+    if is_over:
+        raise GreycardError(limits.TABLE_ROWS.refusal("The table"))
 
 
 def _parse(text: str, delimiter: str) -> Iterator[Row]:
-    # An unclosed quote swallows the rest of the file, and this last row with it.
-    rows, number, closed = _reader(text + "\n\x01", delimiter), 0, False
+    # An unclosed quote swallows the rest of the file, and the last row added here with it.
+    rows, number, line = _reader(text, delimiter, _END), 0, 0
     try:
         for number, cells in enumerate(rows, 1):
-            if cells and "\x01" in cells[-1]:
-                closed = cells == ["\x01"]
+            if cells == [_END] and rows.line_num == line + 1:
+                return
+            if cells and cells[-1].endswith(_END):
                 break
-            yield number, [cell.strip() for cell in cells]
+            if delimiter == " " and cells and not cells[-1]:  # a space at the end of the line
+                cells.pop()
+            line = rows.line_num
+            # Most cells of a long table repeat, and can share their memory.
+            yield number, [sys.intern(cell.strip()) for cell in cells]
     except csv.Error:
         number += 1
-    if not closed:
-        raise GreycardError(f"Row {number} opens a quotation mark that is never closed.")
-
-
-def _read_workbook(data: bytes, wanted: str | None) -> tuple[list[Row], str]:
-    import openpyxl  # slow to import, and most tables are CSV
-
-    try:
-        unpacked = sum(entry.file_size for entry in zipfile.ZipFile(BytesIO(data)).infolist())
-        limits.TABLE_BYTES.check(unpacked, "The unpacked workbook")
-        values, formulas = (
-            openpyxl.load_workbook(BytesIO(data), read_only=True, data_only=data_only)
-            for data_only in (True, False)
-        )
-        names = [sheet.title for sheet in values.worksheets if sheet.sheet_state == "visible"]
-        if wanted and wanted not in names:
-            raise GreycardError(
-                f"There is no sheet “{wanted}”. The sheets are: {', '.join(names)}."
-            )
-        sheets = {
-            name: _collect(_sheet_rows(values[name], formulas[name]))
-            for name in ([wanted] if wanted else names)
-        }
-    except GreycardError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its ZIP and XML readers raise
-        raise GreycardError(
-            "The file is not a readable xlsx workbook. Save it as xlsx or CSV."
-        ) from error
-    tables = [name for name, rows in sheets.items() if any(sum(map(bool, r)) > 1 for _, r in rows)]
-    if len(tables) > 1:
-        raise GreycardError(
-            f"Several sheets hold a table ({', '.join(tables)}). Name the one to read."
-        )
-    name = (tables or list(sheets) or [""])[0]
-    return sheets.get(name, []), f"xlsx, sheet “{name}”"
-
-
-def _sheet_rows(values: Any, formulas: Any) -> Iterator[Row]:
-    for sheet in (values, formulas):
-        sheet.reset_dimensions()  # some programs write a wrong size, which would hide rows
-    for number, (cells, written) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
-        for cell, source in zip(cells, written, strict=True):
-            if cell.value is None and source.data_type == "f" and cell.data_type != "str":
-                raise GreycardError(
-                    f"Cell {source.coordinate} has a formula with no stored result. Open the"
-                    " workbook in a spreadsheet program and save it again."
-                )
-        yield number, [_cell_text(cell) for cell in cells]
-
-
-def _cell_text(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, int) and re.fullmatch("0+", cell.number_format or ""):
-        return str(value).zfill(len(cell.number_format))  # an id, shown with its leading zeros
-    return "" if value is None else str(value).strip()
+        too_long = limits.CELL_LENGTH.refusal(f"A cell in row {number}")
+        if rows.line_num > line + 1:
+            too_long += " The row may open a quotation mark that is never closed."
+        raise GreycardError(too_long) from None
+    raise GreycardError(f"Row {number} opens a quotation mark that is never closed.")

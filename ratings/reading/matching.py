@@ -1,29 +1,15 @@
 """Matches the names in a table to the names of photos."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 
+from ratings.reading import names as file_names
 from ratings.reading.sources import name_key
+from ratings.writing import quoted
 
-_EXTENSION = re.compile(r"\.(jpe?g|jfif|png|tiff?|webp|avif|bmp|ppm|pgm|jp2|j2k|hei[cf])$", re.I)
-
-
-def as_path(name: str) -> str:
-    return name_key(name).strip().replace("\\", "/").removeprefix("./")
-
-
-def _tail(parts: int, *, stem: bool = False) -> Callable[[str], str]:
-    def key(name: str) -> str:
-        tail = "/".join(as_path(name).casefold().split("/")[-parts:])
-        return _EXTENSION.sub("", tail) if stem else tail
-
-    return key
-
-
-# From the most exact to the loosest.
-_KEYS = (as_path, *map(_tail, (99, 3, 2, 1)), *(_tail(parts, stem=True) for parts in (3, 2, 1)))
+_DEPTHS = (99, 4, 3, 2, 1)  # how many of a path's last parts are compared, strictest first
 
 
 @dataclass
@@ -32,10 +18,150 @@ class Matches:
     ambiguous: list[str]  # names that fit several photos, or share their fit with another name
     unknown: list[str]
     by_name_alone: list[str]  # joined, though the table and the photo are in different folders
+    # Those of `unknown` that only their folder keeps from a photo, with that photo's path.
+    in_other_folder: dict[str, str] = field(default_factory=dict)
+
+    def notes(self) -> list[str]:
+        """What the user should know of the folders, in whichever interface."""
+        notes = []
+        if self.by_name_alone:
+            notes.append(
+                f"{len(self.by_name_alone):,} name(s), such as {quoted(self.by_name_alone[0])},"
+                " were joined though their folder differs."
+            )
+        if self.in_other_folder:
+            name, path = next(iter(self.in_other_folder.items()))
+            notes.append(
+                f"{len(self.in_other_folder):,} name(s) were not joined, because their folder"
+                f" differs: {quoted(name)} is not {quoted(path)}. If they are the same photos,"
+                " choose to ignore folders (--ignore-folders)."
+            )
+        return notes
+
+
+def as_path(name: str) -> str:
+    return name_key(name).strip().replace("\\", "/").removeprefix("./")
+
+
+def match_names(
+    names: Iterable[str],
+    photos: Mapping[int, str],
+    folders: Mapping[int, str] | None = None,
+    *,
+    ignore_folders: bool = False,
+) -> Matches:
+    """Join by path, else by name, else by stem; never where more than one reading fits.
+
+    `folders` has the folder that each photo's name leaves out. With `ignore_folders`, the user
+    vouches that a file's name alone tells its photo.
+    """
+    return PhotoIndex(photos, folders).match(names, ignore_folders=ignore_folders)
+
+
+class PhotoIndex:
+    """A set's photos, ready to be matched with any number of lists of names."""
+
+    def __init__(self, photos: Mapping[int, str], folders: Mapping[int, str] | None = None) -> None:
+        self.names = photos
+        self.paths = {
+            pk: f"{folders[pk]}/{name}" if folders and folders.get(pk) else name
+            for pk, name in photos.items()
+        }
+        self._by_key: dict[Callable[[str], str], dict[str, list[int]]] = {}
+
+    def match(self, names: Iterable[str], *, ignore_folders: bool = False) -> Matches:
+        names = list(dict.fromkeys(names))
+        matched, ambiguous = self._pair(names)
+        crossed = [name for name, pk in matched.items() if _folders_differ(name, self.paths[pk])]
+        held_back: dict[str, str] = {}
+        if crossed and not ignore_folders:
+            folders_matter = _folders_matter(names, list(self.paths.values()))
+            for name in crossed:
+                path = self.paths[matched[name]]
+                if folders_matter or not file_names.is_distinctive(as_path(path)):
+                    held_back[name] = path
+                    del matched[name]
+        return Matches(
+            matched,
+            ambiguous=[name for name in names if name in ambiguous],
+            unknown=[name for name in names if name not in matched and name not in ambiguous],
+            by_name_alone=[name for name in crossed if name in matched],
+            in_other_folder=held_back,
+        )
+
+    def could_name(self, name: str) -> bool:
+        """A quick test, for sifting columns: whether any photo has this file name or stem."""
+        return any(_stem(reading) in self._photos_by(_stem) for reading in (name, _plain(name)))
+
+    def _pair(self, names: list[str]) -> tuple[dict[str, int], set[str]]:
+        matched: dict[str, int] = {}
+        ambiguous: set[str] = set()
+        for readings, key in _steps(names):
+            names_by_key = defaultdict(list)
+            for name, reading in readings.items():
+                names_by_key[key(reading)].append(name)
+            photos_by_key, taken = self._photos_by(key), set(matched.values())
+            for shared, rivals in names_by_key.items():
+                fits = photos_by_key.get(shared, [])
+                unsettled = [n for n in rivals if n not in matched and n not in ambiguous]
+                if not unsettled or taken.issuperset(fits):
+                    continue
+                if len(fits) == len(rivals) == 1:
+                    matched[rivals[0]] = fits[0]
+                else:
+                    ambiguous.update(unsettled)
+            if len(matched) + len(ambiguous) == len(names):
+                break
+        return matched, ambiguous
+
+    def _photos_by(self, key: Callable[[str], str]) -> dict[str, list[int]]:
+        if key not in self._by_key:
+            self._by_key[key] = defaultdict(list)
+            for pk, text in (self.names if key is as_path else self.paths).items():
+                self._by_key[key][key(text)].append(pk)
+        return self._by_key[key]
+
+
+def _tail(name: str, parts: int, *, stem: bool = False) -> str:
+    tail = "/".join(as_path(name).casefold().split("/")[-parts:])
+    return file_names.without_extension(tail) if stem else tail
+
+
+def _stem(name: str) -> str:
+    return _as_uploaded(_tail(name, 1, stem=True))
+
+
+def _as_uploaded(name: str) -> str:
+    return file_names.as_uploaded(_tail(name, 1))
+
+
+_BY_PATH = [partial(_tail, parts=parts) for parts in _DEPTHS]
+_BY_STEM = [partial(_tail, parts=parts, stem=True) for parts in _DEPTHS[1:]]
+
+
+def _steps(names: list[str]) -> Iterator[tuple[dict[str, str], Callable[[str], str]]]:
+    """How each name is read, and the key that it is compared by, from exact to loose."""
+    written = {name: name for name in names}
+    yield written, as_path
+    # A file can really be called b%201.png, so a whole path is first tried as it is written.
+    yield written, _BY_PATH[0]
+    paths = {name: file_names.path_in_link(name) for name in names}
+    for key in _BY_PATH + _BY_STEM:
+        yield paths, key
+    yield written, _BY_PATH[-1]
+    uploads = {name: file_names.uploaded_name(path) for name, path in paths.items()}
+    yield {name: upload for name, upload in uploads.items() if upload}, _as_uploaded
+
+
+def _plain(name: str) -> str:
+    """The path that a name stands for. Label Studio's upload folder says nothing of a photo."""
+    path = file_names.path_in_link(name)
+    return file_names.uploaded_name(path) or path
 
 
 def _folders(name: str) -> list[str]:
-    return as_path(name).casefold().split("/")[-2::-1]  # innermost first
+    parts = as_path(_plain(name)).casefold().split("/")[-2::-1]  # innermost first
+    return [part for part in parts if part not in ("", ".", "..")]
 
 
 def _folders_differ(one: str, other: str) -> bool:
@@ -44,43 +170,10 @@ def _folders_differ(one: str, other: str) -> bool:
 
 def _folders_matter(table: list[str], photos: list[str]) -> bool:
     """Whether folders tell photos apart, as s1/01.jpg and s2/01.jpg, or are only where they lay."""
-    in_table, in_set = (
-        {tuple(_folders(name)[:1]) for name in side} - {()} for side in (table, photos)
-    )
-    stem = _tail(1, stem=True)
-    repeats = any(len(set(map(stem, side))) < len(side) for side in (table, photos))
-    return repeats or bool(in_table & in_set)
-
-
-def match_names(names: Iterable[str], photos: Mapping[int, str]) -> Matches:
-    """Join by path, else by name, else by stem; never where more than one reading fits."""
-    names = list(dict.fromkeys(names))
-    matched: dict[str, int] = {}
-    ambiguous: set[str] = set()
-    for key in _KEYS:
-        if len(matched) + len(ambiguous) == len(names):
-            break
-        photos_by_key, names_by_key = defaultdict(list), defaultdict(list)
-        for pk, name in photos.items():
-            photos_by_key[key(name)].append(pk)
-        for name in names:
-            names_by_key[key(name)].append(name)
-        taken = set(matched.values())
-        for shared, rivals in names_by_key.items():
-            fits = photos_by_key.get(shared, [])
-            unsettled = [name for name in rivals if name not in matched and name not in ambiguous]
-            if not unsettled or taken.issuperset(fits):
-                continue
-            if len(fits) == len(rivals) == 1:
-                matched[rivals[0]] = fits[0]
-            else:
-                ambiguous.update(unsettled)
-    crossed = [name for name, pk in matched.items() if _folders_differ(name, photos[pk])]
-    if crossed and _folders_matter(names, list(photos.values())):
-        matched = {
-            name: pk for name, pk in matched.items() if not _folders_differ(name, photos[pk])
-        }
-        crossed = []
-    left = [name for name in names if name not in matched]
-    unclear = [name for name in left if name in ambiguous]
-    return Matches(matched, unclear, [name for name in left if name not in ambiguous], crossed)
+    innermost = []
+    for side in (table, photos):
+        places = {(_stem(_plain(name)), tuple(_folders(name))) for name in side}
+        if len({stem for stem, _ in places}) < len(places):
+            return True
+        innermost.append({folders[0] for _, folders in places if folders})
+    return bool(innermost[0] & innermost[1])

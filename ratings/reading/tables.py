@@ -10,6 +10,8 @@ from pathlib import Path
 from ratings import limits
 from ratings.errors import GreycardError
 from ratings.reading.cells import Row, read_cells
+from ratings.reading.names import is_file_name
+from ratings.writing import listed, quoted, without_guard
 
 # Headers as `column_key` gives them, likeliest first.
 IMAGE_HEADERS = (
@@ -29,11 +31,19 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
+def as_number(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
 @dataclass
 class Table:
     columns: list[str]
     rows: list[Row]  # each as long as `columns`
     notes: list[str] = field(default_factory=list)  # what was understood, for the user to check
+    titles: list[str] = field(default_factory=list)  # the cells above the header
 
     def find(self, headers: Iterable[str]) -> str | None:
         """The column that has the first of some usual headers."""
@@ -45,13 +55,14 @@ class Table:
         found = column if column in self.columns else self.find([column_key(column)])
         if found is None:
             raise GreycardError(
-                f"The table has no column “{column}”. Its columns are: {', '.join(self.columns)}."
+                f"The table has no column {quoted(column)}. Its columns are:"
+                f" {listed(self.columns, 60)}."
             )
         return self.columns.index(found)
 
 
 def cell_error(row: int, column: str, problem: str) -> GreycardError:
-    return GreycardError(f"Row {row}, column “{column}”: {problem}.")
+    return GreycardError(f"Row {row}, column {quoted(column)}: {problem}.")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -67,7 +78,11 @@ def read_table_file(path: Path, sheet: str | None = None) -> Table:
 
 
 def read_table(data: bytes, sheet: str | None = None) -> Table:
-    rows, kind = read_cells(data, sheet)
+    return table_from_rows(*read_cells(data, sheet))
+
+
+def table_from_rows(rows: list[Row], kind: str) -> Table:
+    """The table in what `read_cells` gave. The rows are changed in place, as they can be many."""
     if not rows:
         raise GreycardError("The table is empty.")
     start = _header_position(rows)
@@ -77,18 +92,20 @@ def read_table(data: bytes, sheet: str | None = None) -> Table:
     if not body:
         raise GreycardError("The table has a header but no rows.")
 
-    # R leaves the row names' column out of the header.
-    if all(len(cells) == len(header) + 1 for _, cells in body) and _counts_rows(body, 0):
-        header = ["", *header]
-    for number, cells in body:
-        if any(cells[len(header) :]):
-            raise GreycardError(
-                f"Row {number} has {len(cells)} cells, but the header in row {header_number} has"
-                f" {len(header)}. Put quotation marks round any value that holds the separator."
-            )
-        cells += [""] * (len(header) - len(cells))
+    # R and CelebA leave the first column out of the header.
+    if all(len(cells) == len(header) + 1 for _, cells in body):
+        if _counts_rows(body, 0):
+            header = ["", *header]
+        elif _holds_files(body, 0) and not _names_images(header) and not is_file_name(header[0]):
+            header = ["image", *header]
+    limits.TABLE_CELLS.check(len(header) * len(body), "The table")
+    _pad(body, len(header), header_number)
+    for position, name in enumerate(header):
+        if is_file_name(name) and _holds_files(body, position):
+            raise missing_header(f"The header holds a file name, {quoted(name)}")
 
     kept: dict[int, str] = {}
+    taken: set[str] = set()
     for position, name in enumerate(header):
         unnamed = not name or re.fullmatch(r"Unnamed: \d+(\.\d+)?|\.\.\.\d+", name)
         if unnamed and not any(cells[position] for _, cells in body):
@@ -101,11 +118,41 @@ def read_table(data: bytes, sheet: str | None = None) -> Table:
             notes.append(f"Column {position + 1} only numbers the rows, and is left out.")
             continue
         name = f"column {position + 1}" if unnamed else " ".join(_unescape(name).split())
-        if name.casefold() in map(str.casefold, kept.values()):
-            raise GreycardError(f"Row {header_number} has two columns named “{name}”. Rename one.")
+        if name.casefold() in taken:
+            if all(re.fullmatch(r"[-\d.,]*", cell) for cell in header[1:]):
+                raise missing_header(f"Row {header_number} holds numbers, not columns' names")
+            raise GreycardError(
+                f"Row {header_number} has two columns named {quoted(name)}. Rename one."
+            )
         kept[position] = name
-    body = [(number, [_unescape(cells[position]) for position in kept]) for number, cells in body]
-    return Table(list(kept.values()), body, notes)
+        taken.add(name.casefold())
+    for _, cells in body:
+        cells[:] = [_unescape(cells[position]) for position in kept]
+    titles = [cell for _, cells in rows[:start] for cell in cells if cell]
+    return Table(list(kept.values()), body, notes, titles)
+
+
+def missing_header(sign: str) -> GreycardError:
+    return GreycardError(
+        f"{sign}, so the header row seems to be missing. Add a first row that names the columns."
+    )
+
+
+def _pad(body: list[Row], width: int, header_number: int) -> None:
+    for number, cells in body:
+        if len(cells) == width:
+            continue
+        if any(cells[width:]):
+            raise GreycardError(
+                f"Row {number} has {len(cells)} cells, but the header in row {header_number} has"
+                f" {width}. Put quotation marks round any value that holds the separator."
+            )
+        cells += [""] * (width - len(cells))
+
+
+def _holds_files(body: list[Row], position: int) -> bool:
+    top = body[:_HEADER_SEARCH]
+    return 2 * sum(is_file_name(cells[position]) for _, cells in top) > len(top)
 
 
 def _header_position(rows: list[Row]) -> int:
@@ -120,11 +167,14 @@ def _header_position(rows: list[Row]) -> int:
     ]
     if named:
         return max(named, key=lambda position: (min(filled[position], typical), -position))
-    return next(
+    first = next(
         position
         for position, cells in enumerate(top)
         if filled[position] + (not cells[0]) >= typical and filled[position] >= min(2, max(filled))
     )
+    # A header with no name for the column of files is one cell short.
+    is_short = first > 0 and 1 < filled[first - 1] == len(top[first - 1]) == len(top[first]) - 1
+    return first - 1 if is_short and is_file_name(top[first][0]) else first
 
 
 def _names_images(header: list[str]) -> bool:
@@ -148,6 +198,8 @@ def _counts_rows(rows: list[Row], position: int) -> bool:
 
 def _unescape(cell: str) -> str:
     """Undo the two ways of keeping a spreadsheet's hands off text: ="007" and '=text."""
+    if cell[:1] not in "='":
+        return cell
     if cell.startswith('="') and cell.endswith('"') and len(cell) > 2:
         return cell[2:-1]
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+    return without_guard(cell)

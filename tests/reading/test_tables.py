@@ -173,7 +173,12 @@ def test_any_way_of_saving_gives_the_same_ratings(truth, delimiter, encoding, sp
     else:
         csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
         data = text.getvalue().encode(encoding)
-    assert read_ratings(read_table(data)).by_image == truth
+    try:
+        assert read_ratings(read_table(data)).by_image == truth
+    except GreycardError as error:
+        # Without a byte-order mark, a few bytes that are mostly accents could be in any alphabet.
+        assert encoding in ("cp1252", "utf-16-le") and delimiter != "xlsx"
+        assert "Save it as CSV in UTF-8" in str(error)
 
 
 @settings(max_examples=500)
@@ -195,8 +200,8 @@ def test_any_bytes_give_ratings_or_a_reason(data):
 def test_other_folders_join_only_where_folders_tell_nothing():
     photos = {1: "s2/01.jpg", 2: "s2/02.jpg"}
     assert match_names(["s1/01.jpg", "s2/02.jpg"], photos).unknown == ["s1/01.jpg"]
-    moved = match_names(["Album2/01.jpg"], photos)
-    assert (moved.photos, moved.by_name_alone) == ({"Album2/01.jpg": 1}, ["Album2/01.jpg"])
+    moved = match_names(["Album2/040198_0F49.JPG"], {1: "s2/040198_0F49.JPG"})
+    assert (list(moved.photos), moved.by_name_alone) == (["Album2/040198_0F49.JPG"],) * 2
 
 
 @pytest.mark.parametrize(

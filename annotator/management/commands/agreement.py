@@ -1,4 +1,5 @@
 import json
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
@@ -6,9 +7,12 @@ import numpy as np
 from django.core.management.base import CommandParser
 
 from annotator.management import base, rating_tables
+from ratings.reading.rating_tables import Ratings
 from ratings.scales import SCALES
 from ratings.stats import agreement
-from ratings.stats.bootstrap import RESAMPLES, Array, Bootstrap
+from ratings.stats.bootstrap import RESAMPLES, Array, Bootstrap, Estimate
+
+MOST_COMPARED = 500  # raters, who make 124,750 pairs
 
 
 class Command(base.Command):
@@ -29,11 +33,13 @@ class Command(base.Command):
             name: bootstrap.estimate(statistic)
             for name, statistic in agreement.coefficients(ratings, counts).items()
         }
+        if table.is_anonymous:
+            estimates["icc"] = Estimate(None, reason="the raters are unnamed")
         totals = {"images": len(ratings), "raters": len(table.raters), "ratings": int(counts.sum())}
         totals["cannot_tell"] = int((ratings < 0).sum())
         pairs = [
             {"raters": [table.raters[a], table.raters[b]], **_pair(ratings[:, a], ratings[:, b], k)}
-            for a, b in combinations(range(len(table.raters)), 2)
+            for a, b in self._pairs_to_compare(table)
         ]
         if options["json"]:
             values = {name: estimate.value for name, estimate in estimates.items()}
@@ -64,6 +70,14 @@ class Command(base.Command):
         self.say(
             f"95% intervals from {RESAMPLES:,} resamples of images. They hold for these raters."
         )
+
+    def _pairs_to_compare(self, table: Ratings) -> Iterable[tuple[int, int]]:
+        if table.is_anonymous:
+            return ()
+        if len(table.raters) > MOST_COMPARED:
+            self.say(f"With over {MOST_COMPARED} raters, the pairs of raters are not listed.")
+            return ()
+        return combinations(range(len(table.raters)), 2)
 
 
 def _pair(first: Array, second: Array, k: int) -> dict[str, Any]:

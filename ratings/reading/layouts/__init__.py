@@ -1,0 +1,1 @@
+"""Proposes how a table holds its ratings, and asks where the table gives reason to doubt it."""
