@@ -46,10 +46,10 @@ def read_cells(data: bytes, sheet: str | None = None) -> tuple[list[Row], str]:
     text, encoding = _decode(data)
     if re.search(r"[\x00-\x08]", text) or re.match(r"\s*(<[!?a-zA-Z]|%PDF)", text):
         raise GreycardError(f"The file is not a table. {_HOW_TO_SAVE}")
-    if re.match(r'\s*(\[\s*[\[\]{"]|\{\s*["}])', text):
-        return collect(label_studio.read_export(text)), "Label Studio's JSON"
     if "```" in text:  # pasted with its Markdown fence
         text = re.sub(r"(?m)^```\w*[ \t]*(?=\r?$)", "", text)
+    if re.match(r'\s*(\[\s*[\[\]{"]|\{\s*["}])', text):
+        return collect(label_studio.read_export(text)), "Label Studio's JSON"
     declared = re.match(r'"?sep=(.)"?(?=[\r\n])', text)  # Excel's hint
     text = text[declared.end() :] if declared else text
     csv.field_size_limit(limits.CELL_LENGTH.value)

@@ -132,6 +132,28 @@ def test_a_column_that_ignores_the_raters_is_asked_about():
     assert read(" / ".join(["image,r1,r2,r3", *rows])).raters == ["r1", "r2", "r3"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,Ann,Ben / x,1,2 / y,3,3",
+        "pic,w1,w2,w3 / x,1,2, / y,3,3,",
+        "sample,a,b / 3,1,2 / 5,3,3",
+        "image,ann_1,ann_2,ben_1,ben_2 / x,1,,2, / y,,3,,3",
+        "image,fitzpatrick_1,fitzpatrick_2,fitzpatrick_3 / x,1,,2 / y,,3,3",
+        "image,Stone,Skinner,site / x,1,2,Leeds / y,3,3,York",
+        "rater,pic,said / a,x,1 / b,x,2 / c,y,3 / d,y,3",
+    ],
+)
+def test_a_plain_table_raises_no_doubt(text):
+    assert list(votes(read(text)).values()) == [[1, 2], [3, 3]]
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "about 3", "1.5", "inf"])
+def test_a_bad_count_does_not_turn_counts_into_raters(cell):
+    with pytest.raises(GreycardError, match=r"Row 2, column “V”: .* is not a number of votes"):
+        read(f"image,I,II,III,IV,V,VI / a,,,,1,{cell},1 / b,4,1,,,,")
+
+
 def test_an_option_of_another_layout_is_refused():
     with pytest.raises(GreycardError, match="has no list of raters"):
         read("image,rater,rating / a,x,1", layout=Layout.LONG, raters=["rating"])

@@ -6,10 +6,11 @@ import re
 
 from ratings.reading.layouts.choices import Unclear
 from ratings.reading.layouts.profile import Column
-from ratings.reading.tables import is_missing
+from ratings.reading.tables import as_number, is_missing
 from ratings.scales import ROMAN
 from ratings.writing import listed
 
+_ENOUGH_ROWS = 5000  # to judge by
 _COUNT_WORD = re.compile(r"(?i)(?<![^\W_])(n|num|votes?|counts?|freq)(?![^\W\d_])")
 
 
@@ -22,8 +23,8 @@ def type_counted(column: Column) -> int | None:
 def parse_count(cell: str) -> int | None:
     if is_missing(cell):
         return 0
-    found = re.fullmatch(r"([0-9]{1,9})(?:[.,]0+)?", cell)
-    return int(found[1]) if found else None
+    number = as_number(cell)
+    return int(number) if number is not None and number >= 0 and number.is_integer() else None
 
 
 def type_columns(columns: list[Column]) -> list[Column]:
@@ -34,15 +35,17 @@ def are_counts(columns: list[Column]) -> bool:
     """Whether columns that are headed by types count votes. Raters are numbered 1, 2, 3 too."""
     if len(columns) < 2 or len(set(map(type_counted, columns))) < len(columns):
         return False
-    rows = list(zip(*(column.cells for column in columns), strict=True))
-    if any(parse_count(value) is None for column in columns for value in column.values):
+    rows = list(zip(*(column.cells[:_ENOUGH_ROWS] for column in columns), strict=True))
+    values = [cell for row in rows for cell in row if not is_missing(cell)]
+    # One bad cell must not turn counts into raters. It is refused when it is read.
+    if 2 * sum(parse_count(value) is None for value in values) >= len(values):
         return False
-    has_zero = any(parse_count(value) == 0 for column in columns for value in column.values)
+    has_zero = any(parse_count(value) == 0 for value in values)
     is_roman = all(set(re.findall(r"[A-Z]+", c.name.upper())) & set(ROMAN) for c in columns)
     is_whole_scale = len(columns) >= columns[0].profile.scale.size
     sums = {sum(parse_count(cell) or 0 for cell in row) for row in rows}
-    has_one_sum = len(sums) == 1 and len(set(rows)) > 1
     blanks = sum(is_missing(cell) for row in rows for cell in row)
+    has_one_sum = len(sums) == 1 and len(set(rows)) > (1 if blanks else 3)
     # Raters' columns fill from the left, and counts leave gaps anywhere.
     has_gaps = any(is_missing(row[0]) and not all(map(is_missing, row)) for row in rows)
     is_sparse = has_gaps and 4 * blanks >= len(rows) * len(columns)
@@ -50,6 +53,13 @@ def are_counts(columns: list[Column]) -> bool:
     is_said = all(_COUNT_WORD.search(column.name) for column in columns)
     if is_said or (is_whole_scale and (is_roman or has_zero) and (has_zero or is_sparse)):
         return True
+    # Such as fitzpatrick_1 and fitzpatrick_2, which are a first and a second opinion.
+    are_opinions = not is_whole_scale and all(
+        column.names_this_scale and type_counted(column) == place
+        for place, column in enumerate(columns, 1)
+    )
+    if are_opinions and not has_zero and not is_roman:
+        return False
     if has_zero or is_roman or is_sparse or has_one_sum or (is_whole_scale and blanks):
         raise Unclear(
             f"The columns {listed([column.name for column in columns])} may be counts of votes for"

@@ -2,14 +2,12 @@
 
 import re
 
-from ratings.reading.tables import column_key
-
 # Whole headers, as `column_key` gives them, likeliest first.
 RATER_HEADERS = (
     *("rater", "ratername", "raterid", "annotator", "annotatorid", "labeler", "labeller"),
     *("worker", "workerid", "coder", "judge", "observer", "reviewer", "participant", "user"),
     *("completedby", "annotatorname", "annotatoremail", "labelerid", "coderid", "userid"),
-    *("username", "assignmentworkerid", "prolificpid", "prolificid", "respondent", "respondentid"),
+    *("assignmentworkerid", "prolificpid", "prolificid", "respondent", "respondentid"),
 )
 RATING_HEADERS = (
     *("rating", "fitzpatrick", "fitzpatricktype", "fst", "monk", "mst", "skintone", "skintype"),
@@ -20,6 +18,7 @@ SURVEY_HEADERS = ("responseid", "startdate", "recordeddate", "submissionid", "yo
 RESPONDENT_HEADERS = (
     *RATER_HEADERS,
     *("participantid", "responseid", "emailaddress", "email", "yourname", "name", "submissionid"),
+    "username",
 )
 MAYBE_INITIALS = {"n", "no", "nr", "id", "sd", "min", "max", "rt", "gt", "gold"}
 
@@ -38,7 +37,7 @@ _MEASURES = """confidence conf certainty difficulty quality blur blurriness shar
 # These describe a row, unless the header also names a rater: "rater 1, round 2".
 _CONTEXT = """id row index subject round session batch group cohort rule final sd site camera
     device fold split set trial block order position sequence version wave phase arm condition
-    class category region location country source mode visit"""
+    class category region location country source mode visit folder"""
 _TONES = """fair pale light ivory beige medium olive tan tans brown dark darker deep white black
     burns type tone one two three four five six seven eight nine ten"""
 
@@ -65,7 +64,9 @@ def scales_named(header: str) -> set[str]:
 
 
 def names_skin(header: str) -> bool:
-    return bool(scales_named(header)) or bool(re.search("skin|tone$", column_key(header)))
+    return bool(scales_named(header)) or bool(
+        words(header) & {"skin", "tone", "skintone", "skintype"}
+    )
 
 
 def names_a_rater(header: str) -> bool:

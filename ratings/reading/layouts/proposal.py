@@ -13,7 +13,10 @@ from ratings.reading.tables import IMAGE_HEADERS, column_key, missing_header
 from ratings.writing import listed, quoted
 
 _IMAGE_HEADERS = (*IMAGE_HEADERS, "imageurl", "imgid", "inputimageurl", "inputimage")
-_ID_WORDS = {"id", "no", "nr", "number", "row", "index", "column", "case", "subject", "target"}
+_ID_WORDS = {
+    *("id", "no", "nr", "number", "row", "index", "column", "case", "subject", "target"),
+    *("sample", "face", "pic", "stim", "patient"),
+}
 _OPTIONS = {
     Layout.LONG: ("image", "rater", "rating"),
     Layout.WIDE: ("image", "raters"),
@@ -112,7 +115,8 @@ def _unnamed_image_column(
         is_header = headers.words(first.name) & _ID_WORDS or column_key(first.name) == "rowlabels"
         if not is_header and all(map(profile.rating_of, profile.table.columns[1:])):
             raise missing_header("The first row holds ratings")
-        is_long = rater and (rater.repeats or profile.find(headers.RATING_HEADERS))
+        is_triple = len(profile.columns) == 3 and not first.has_ratings
+        is_long = rater and (rater.repeats or is_triple or profile.find(headers.RATING_HEADERS))
         if not is_long:
             _refuse_survey(survey, rater or first)
     if _may_be_a_rater(first, is_long=rater is not None):
@@ -182,6 +186,8 @@ def _layout_found(profile: Profile, image: Column, rater: Column | None, given: 
 def _refuse_if_wide_too(rater: Column, others: list[Column]) -> None:
     """With one row an image, "participant" may be the person shown, and "reviewer" one of two."""
     rated = [column for column in wide.possible_raters(others) if column.has_only_ratings]
+    if any(column_key(column.name) == "rating" for column in rated):
+        return
     has_usual_header = any(column_key(c.name) in headers.RATING_HEADERS for c in rated)
     has_fellow = rater.has_only_ratings and any(headers.names_a_rater(c.name) for c in rated)
     if len(rated) > 2 or (not has_usual_header and (len(rated) > 1 or has_fellow)):

@@ -107,11 +107,12 @@ def _without_footnotes(
     below = [row for row in table.rows[end:] if row[1][image]]
     if not end or not below or not all(is_file_name(cells[image]) for _, cells in table.rows[:end]):
         return table
+    may_be_total = end > 1 and not is_settled and columns.layout is not Layout.LONG
     remarks = {}
     for number, cells in below:
         if sum(map(bool, cells)) == 1 and " " in cells[image]:
             remarks[number] = quoted(cells[image])
-        elif end > 1 and not is_settled and not re.search(r"\d|\.\w", cells[image]):
+        elif may_be_total and not re.search(r"\d|\.\w", cells[image]):
             raise Unclear(
                 f"Row {number}, {quoted(cells[image])}, may be a total and not an image. Delete"
                 " it; or, if it is an image, choose the layout.",

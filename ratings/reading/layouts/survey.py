@@ -125,26 +125,28 @@ class Survey:
         """Why a table in which no column names the images may have its raters in rows."""
         if tool := self.profile.find(headers.SURVEY_HEADERS):
             return f"{quoted(tool.name)} is a survey tool's column"
-        if column_key(first.name) in ("timestamp", *headers.RESPONDENT_HEADERS):
-            raters = wide.possible_raters(self.profile.besides(first))
-            if not raters or not all(_is_marked(column) for column in raters):
-                return f"it starts with {quoted(first.name)}"
-        if any(_is_marked(column) for column in self.profile.besides(first)):
+        others = wide.possible_raters(self.profile.besides(first))
+        are_raters = all(_is_marked(c) or headers.looks_like_a_person(c.name) for c in others)
+        key = column_key(first.name)
+        if key in ("timestamp", *headers.RATER_HEADERS) and not all(map(_is_marked, others)):
+            return f"it starts with {quoted(first.name)}"
+        if any(map(_is_marked, others)) or not first.values:
             return None
-        if first.values and all(map(headers.names_a_rater, first.values)):
+        if all(map(headers.names_a_rater, first.values)):
             return f"{quoted(min(first.values))} sounds like a rater"
-        names = [column.name for column in self.profile.besides(first)]
-        rows_are_people = all(map(headers.looks_like_a_person, first.values))
-        if len(names) > 1 and not all(map(headers.looks_like_a_person, names)):
-            if rows_are_people and first.values:
-                return f"{quoted(min(first.values))} sounds like a rater"
-            if all(map(headers.series, names)) and len(names) > len(first.values):
-                return "it has more numbered columns than rows"
+        if are_raters or len(others) < 2:
+            return None
+        if key in headers.RESPONDENT_HEADERS:
+            return f"it starts with {quoted(first.name)}"
+        if all(len(name) > 1 and headers.looks_like_a_person(name) for name in first.values):
+            return f"{quoted(min(first.values))} sounds like a rater"
+        if len(others) > max(5, len(first.values)) and all(headers.series(c.name) for c in others):
+            return "it has more numbered columns than rows"
         return None
 
 
 def _is_marked(column: Column) -> bool:
-    is_question = column.name.endswith(("]", "?"))
-    return headers.names_a_rater(column.name) or (
-        headers.names_skin(column.name) and not is_question
-    )
+    """Whether a header says that its column is one rater's."""
+    if column.name.endswith(("]", "?")):  # a question
+        return False
+    return headers.names_a_rater(column.name) or headers.names_skin(column.name)

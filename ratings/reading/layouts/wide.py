@@ -102,7 +102,10 @@ def _odd_header(raters: list[Column]) -> Column | None:
     }
     for column in nameless:
         run = headers.series(column.name)
-        if (whole_runs - {run}) or (people > 1 and people > len(nameless)):
+        is_beside_run = bool(whole_runs) and (run not in whole_runs or len(unmarked) < len(raters))
+        if is_beside_run and whole_runs != {run}:
+            return column
+        if people > 1 and people > len(nameless):
             return column
     return None
 
