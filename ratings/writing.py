@@ -74,3 +74,7 @@ def listed(names: Collection[str], most: int = 20) -> str:
     """Users' names for things, for a message."""
     shown = ", ".join(map(isolated, islice(names, most)))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

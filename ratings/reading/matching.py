@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
+from ratings.errors import GreycardError
 from ratings.reading import names as file_names
+from ratings.reading.layouts.choices import Unclear
 from ratings.reading.sources import name_key
-from ratings.writing import quoted
+from ratings.writing import counted, quoted
 
 _DEPTHS = (99, 4, 3, 2, 1)  # how many of a path's last parts are compared, strictest first
 
@@ -26,17 +28,23 @@ class Matches:
         notes = []
         if self.by_name_alone:
             notes.append(
-                f"{len(self.by_name_alone):,} name(s), such as {quoted(self.by_name_alone[0])},"
-                " were joined though their folder differs."
+                f"Joined though their folder differs: {counted(len(self.by_name_alone), 'name')},"
+                f" such as {quoted(self.by_name_alone[0])}."
             )
         if self.in_other_folder:
             name, path = next(iter(self.in_other_folder.items()))
             notes.append(
-                f"{len(self.in_other_folder):,} name(s) were not joined, because their folder"
-                f" differs: {quoted(name)} is not {quoted(path)}. If they are the same photos,"
-                " choose to ignore folders (--ignore-folders)."
+                f"Another folder keeps {counted(len(self.in_other_folder), 'name')} from joining:"
+                f" {quoted(name)} is not {quoted(path)}. If they are the same photos, choose to"
+                " ignore folders."
             )
         return notes
+
+    def refusal(self, problem: str) -> GreycardError:
+        """For too few matches: the problem, and the folders if they are its cause."""
+        if self.in_other_folder:
+            return Unclear(f"{problem} {self.notes()[-1]}", "ignore_folders")
+        return GreycardError(problem)
 
 
 def as_path(name: str) -> str:

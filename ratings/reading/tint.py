@@ -31,7 +31,8 @@ def own_colour(face: Image.Image) -> float:
 
     # JPEG smears colour across edges, so only the smoother parts are judged.
     grey = small.convert("L")
-    edges = np.subtract(grey.filter(ImageFilter.MaxFilter()), grey.filter(ImageFilter.MinFilter()))
+    lightest, darkest = grey.filter(ImageFilter.MaxFilter()), grey.filter(ImageFilter.MinFilter())
+    edges = np.asarray(lightest) - np.asarray(darkest)
     smooth = edges.ravel() <= max(np.percentile(edges, 60), 0.15 * contrast)
     luma, chroma = luma[smooth], chroma[smooth]
 

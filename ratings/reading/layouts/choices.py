@@ -20,12 +20,23 @@ class Layout(StrEnum):
     def label(self) -> str:
         return _LABELS[self]
 
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The fields of `Columns` that it uses."""
+        return _OPTIONS[self]
+
 
 _LABELS = {
     Layout.LONG: "One rating a row",
     Layout.WIDE: "One image a row",
     Layout.SURVEY: "One rater a row",
     Layout.COUNTS: "Vote counts",
+}
+_OPTIONS = {
+    Layout.LONG: ("image", "rater", "rating"),
+    Layout.WIDE: ("image", "raters"),
+    Layout.SURVEY: ("rater", "images"),
+    Layout.COUNTS: ("image", "counts"),
 }
 
 

@@ -60,8 +60,9 @@ def _likeliest(columns: list[Column]) -> list[Column]:
 
 
 def _could_be_answers(column: Column) -> bool:
-    is_answer = headers.words(column.name) & {"answer", "output", "choice", "label", "response"}
-    if headers.names_no_rating(column.name) and (not is_answer or "id" in column.name.lower()):
+    words = headers.words(column.name)
+    is_answer = words & {"answer", "output", "choice", "label", "response"} and "id" not in words
+    if headers.names_no_rating(column.name) and not is_answer:
         return False
     readable = sum(column.profile.rating_of(value) is not None for value in column.values)
     return 2 * readable >= len(column.values)

@@ -17,17 +17,6 @@ _ID_WORDS = {
     *("id", "no", "nr", "number", "row", "index", "column", "case", "subject", "target"),
     *("sample", "face", "pic", "stim", "patient"),
 }
-_OPTIONS = {
-    Layout.LONG: ("image", "rater", "rating"),
-    Layout.WIDE: ("image", "raters"),
-    Layout.SURVEY: ("rater", "images"),
-    Layout.COUNTS: ("image", "counts"),
-}
-
-
-def options_of(layout: Layout) -> tuple[str, ...]:
-    """The fields of `Columns` that a layout uses."""
-    return _OPTIONS[layout]
 
 
 def propose(profile: Profile, survey: Survey, given: Columns, notes: list[str]) -> Columns:
@@ -71,7 +60,7 @@ def _layout_implied(given: Columns) -> Layout | None:
     if given.layout:
         layout = Layout(given.layout)
         for option in ("image", "rater", "rating", "raters", "images", "counts"):
-            if getattr(given, option) and option not in options_of(layout):
+            if getattr(given, option) and option not in layout.options:
                 what = f"list of {option}" if option.endswith("s") else f"{option} column"
                 raise GreycardError(f"The layout “{layout.label.lower()}” has no {what}.")
         return layout
@@ -79,9 +68,9 @@ def _layout_implied(given: Columns) -> Layout | None:
         return Layout.SURVEY
     if given.counts:
         return Layout.COUNTS
-    if given.rater and (given.rating or given.image):
+    if given.rater and (given.rating or given.image or given.raters):
         return Layout.LONG
-    return Layout.WIDE if given.raters and not given.rater else None
+    return Layout.WIDE if given.raters else None
 
 
 def _named_image_column(profile: Profile) -> Column | None:

@@ -11,7 +11,7 @@ from ratings.reading.layouts.choices import Columns, Layout, Unclear
 from ratings.reading.names import is_file_name
 from ratings.reading.rows import Row
 from ratings.reading.tables import Table, column_key, is_missing
-from ratings.writing import listed, quoted
+from ratings.writing import counted, listed, quoted
 
 _SUMMARY = re.compile(
     r"((grand|sub|column|overall)[ -]?)?(totals?|sum|mean|average|avg|median|mode|count|all|overall"
@@ -58,7 +58,7 @@ def _without(table: Table, labels: dict[int, str], what: str, notes: list[str]) 
     if not labels:
         return table
     kinds = list(dict.fromkeys(labels.values()))
-    notes.append(f"{len(labels):,} {what} row(s) are left out: {listed(kinds, 5)}.")
+    notes.append(f"Left out, as {counted(len(labels), f'{what} row')}: {listed(kinds, 5)}.")
     rows = [row for row in table.rows if row[0] not in labels]
     return Table(table.columns, rows, table.notes, table.titles)
 

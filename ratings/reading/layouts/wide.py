@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -14,6 +15,7 @@ from ratings.reading.layouts.profile import Column, Profile
 from ratings.reading.tables import column_key
 from ratings.writing import quoted
 
+_NUMERAL = re.compile(r"\b([1-9]|10|I{1,3}|IV|VI?)\b")  # as in "Hauttyp III"
 _ENOUGH_ROWS = 8  # to judge whether a column follows the others
 _MOST_COMPARED = 30  # columns; among more, one stray cannot move a consensus far
 
@@ -41,15 +43,16 @@ def rater_columns(profile: Profile, image: Column) -> list[Column]:
     if not filled:
         refuse_other_scale(profile, others)
     chosen = set(raters)
+    among = range(filled[0].position, filled[-1].position) if filled else ()
     for column in others:
-        if column not in chosen and (reason := _why_it_may_rate(column)):
+        if column not in chosen and (reason := _why_it_may_rate(column, column.position in among)):
             raise _doubt(column, reason)
     if not raters:
         raise GreycardError(f"The table has no column of ratings beside {quoted(image.name)}.")
-    if column := _odd_header(filled):
-        raise _doubt(column, "its header is unlike the raters'")
-    if column := _odd_values(profile, filled):
-        raise _doubt(column, "its values do not follow the raters'")
+    if odd := _odd_header(filled):
+        raise _doubt(odd, "its header is not like a rater's")
+    if odd := _odd_values(profile, filled):
+        raise _doubt(odd, "its values do not follow the raters'")
     return raters
 
 
@@ -61,7 +64,7 @@ def _doubt(column: Column, reason: str) -> Unclear:
     )
 
 
-def _why_it_may_rate(column: Column) -> str | None:
+def _why_it_may_rate(column: Column, is_among_raters: bool) -> str | None:
     """Why a column that seems to be no rater's cannot be left out without asking."""
     if column_key(column.name) in headers.MAYBE_INITIALS:
         is_row_number = column.name == "id" or (column.counts_up and len(column.values) > 2)
@@ -70,7 +73,13 @@ def _why_it_may_rate(column: Column) -> str | None:
     if column.names_other_scale or headers.names_no_rating(column.name) or column.has_files:
         return None
     is_numbered_rater = headers.names_a_rater(column.name) and headers.series(column.name)
-    if column.has_tone_words or is_numbered_rater:
+    is_named = headers.looks_like_a_person(column.name) or headers.names_a_rater(column.name)
+    has_numerals = all(_NUMERAL.search(value) for value in column.values)
+    if (
+        column.has_tone_words
+        or is_numbered_rater
+        or (is_named and (is_among_raters or has_numerals))
+    ):
         number, cell = next(
             (number, cells[column.position])
             for number, cells in column.profile.table.rows
@@ -91,6 +100,8 @@ def _odd_header(raters: list[Column]) -> Column | None:
         return None
     if any(headers.names_skin(column.name) for column in raters):
         return unmarked[0]
+    if len(raters) > 1 and all(headers.describes_a_tone(column.name) for column in raters):
+        return raters[0]  # "fair" and "dark" would be counts
     nameless = [column for column in unmarked if not headers.looks_like_a_person(column.name)]
     people = len(unmarked) - len(nameless)
     runs = Counter(headers.series(column.name) for column in raters)
