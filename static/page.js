@@ -1,4 +1,4 @@
-// Small comforts for every page: copying, confirming, live progress and table previews.
+// Small comforts for every page: copying, confirming and live progress.
 
 import { pause } from "./api.js";
 
@@ -43,22 +43,3 @@ async function keepLive() {
   }
 }
 keepLive();
-
-for (const form of document.querySelectorAll("form[data-preview]")) {
-  const preview = document.getElementById(form.dataset.preview);
-  let latest = 0;
-  form.addEventListener("change", async ({ target }) => {
-    if (["file", "sheet"].includes(target.name)) preview.replaceChildren();
-    const data = new FormData(form);
-    if (!data.get("file").name) return;
-    data.set("preview", "1");
-    const mine = ++latest;
-    if (!preview.children.length) preview.textContent = "Reading the table…";
-    const response = await fetch(location.href, { method: "POST", body: data }).catch(() => null);
-    const html = response?.ok && !response.redirected ? await response.text() : null;
-    if (mine !== latest) return;
-    if (html === null) preview.textContent = "The table could not be sent. Reload the page and choose it again.";
-    else preview.innerHTML = html;
-    document.getElementById(target.id)?.focus();
-  });
-}

@@ -13,10 +13,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator import access
+from annotator.api.studies import validated
+from annotator.services import metadata_changes, operations
 from automation.analysis import runs
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Upload
-from ratings.photos import uploads
+from ratings.photos import folders, uploads
 from ratings.reading import sources
 
 
@@ -28,6 +30,16 @@ class NewUploadSerializer(serializers.Serializer[Any]):
 class FilesSerializer(serializers.Serializer[Any]):
     files = serializers.ListField(child=serializers.FileField())
     names = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+class FolderColumnSerializer(serializers.Serializer[Any]):
+    column = serializers.CharField(max_length=100)
+    level = serializers.IntegerField(min_value=1)
+
+
+class LevelSerializer(serializers.Serializer[Any]):
+    level = serializers.IntegerField(source="number")
+    photos = serializers.DictField(child=serializers.IntegerField(), help_text="By folder.")
 
 
 COUNTS = inline_serializer(
@@ -78,3 +90,19 @@ class UploadFiles(APIView):
         named = zip(files, names or [str(file.name) for file in files], strict=True)
         runs.add_files(upload, [s for file, name in named for s in sources.from_file(file, name)])
         return Response(_describe(upload))
+
+
+class UploadFolders(APIView):
+    @extend_schema(responses=LevelSerializer(many=True))
+    def get(self, request: Request, pk: int) -> Response:
+        """The folders that the photos were in, level by level from the outermost."""
+        upload = access.load(request, Upload, pk, Role.ADMIN)
+        return Response(LevelSerializer(folders.levels(upload), many=True).data)
+
+    @extend_schema(request=FolderColumnSerializer, responses={204: None})
+    def post(self, request: Request, pk: int) -> Response:
+        """Keep each photo's folder at one level as a metadata column."""
+        upload = access.load(request, Upload, pk, Role.ADMIN)
+        change = folders.plan_column(upload, **validated(FolderColumnSerializer(data=request.data)))
+        operations.finish(metadata_changes.start(upload.image_set, change, access.user_of(request)))
+        return Response(status=204)

@@ -22,19 +22,37 @@ class DaysField(forms.IntegerField):
         super().__init__(label="Days until it expires", min_value=1, max_value=365, initial=initial)
 
 
+class IgnoreFoldersField(forms.BooleanField):
+    def __init__(self) -> None:
+        super().__init__(
+            label="Ignore folders",
+            required=False,
+            help_text="Join names such as 1.jpg though the file has them in another folder.",
+        )
+
+
 class TableForm(forms.Form):
     """A table, and which of its columns is which. The choices follow from the file."""
 
     file = forms.FileField(
         label="Table",
         help_text="CSV, tab-separated text or xlsx.",
-        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx"}),
+        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx,.json", "data-resets": True}),
     )
-    sheet = forms.CharField(required=False, help_text="Only for a workbook with several tables.")
+    sheet = forms.CharField(
+        required=False,
+        help_text="Only for a workbook with several tables.",
+        widget=forms.TextInput({"data-resets": True}),
+    )
+    ignore_folders = IgnoreFoldersField()
 
     def read(self) -> Table:
         if not self.is_valid():
-            raise GreycardError(" ".join(str(e) for errors in self.errors.values() for e in errors))
-        upload: Any = self.cleaned_data["file"]
-        limits.TABLE_BYTES.check(upload.size, "The table")
-        return read_table(upload.read(), self.cleaned_data["sheet"] or None)
+            name, errors = next(iter(self.errors.items()))
+            raise GreycardError(f"{self[name].label}: {errors[0]}")
+        return read_upload(self.cleaned_data["file"], self.cleaned_data["sheet"])
+
+
+def read_upload(file: Any, sheet: str | None = None) -> Table:
+    limits.TABLE_BYTES.check(file.size, "The table")
+    return read_table(file.read(), sheet or None)

@@ -1,22 +1,118 @@
+"""The forms that import tables. Which columns they offer follows from the file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
 from annotator.forms.base import TableForm
 from ratings.models import ImageSet, Study
 from ratings.models.studies import SCALE_CHOICES
+from ratings.photos import joining
+from ratings.reading.layouts.choices import Columns, Layout
+from ratings.reading.tables import Table
+
+BOX_PARTS = ("x", "y", "width", "height")
+MOST_TICKS = 1000  # a request can have only so many fields
+
+_SELECTS = {"image": "Image names", "rater": "Rater", "rating": "Rating"}
+_TICKS = {
+    "raters": "The columns that each hold one rater's ratings",
+    "images": "The columns that each hold the ratings of one image",
+    "counts": "The columns that each count one type's votes",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One thing to say of a table's columns: what the user said, and what the reader took."""
+
+    name: str
+    label: str
+    given: Any
+    found: Any
 
 
 class ImportRatingsForm(TableForm):
     name = forms.CharField(
-        label="Name of the new round", max_length=200, initial="Imported ratings"
+        label="Name of the new round",
+        max_length=200,
+        initial="Imported ratings",
+        widget=forms.TextInput({"data-unpreviewed": True}),
     )
-    scale = forms.ChoiceField(choices=SCALE_CHOICES)
+    scale = forms.ChoiceField(choices=SCALE_CHOICES, widget=forms.Select({"data-resets": True}))
     image_set: Any = forms.ModelChoiceField(
         ImageSet.objects.none(), label="Photos", required=False, empty_label="None: names only"
     )
+    layout = forms.ChoiceField(choices=[(one.value, one.label) for one in Layout], required=False)
 
-    def __init__(self, study: Study, data: Any, files: Any) -> None:
+    def __init__(self, study: Study, data: QueryDict | None, files: Any) -> None:
         super().__init__(data, files)
+        self.chosen = data or QueryDict()
         image_set: Any = self.fields["image_set"]
         image_set.queryset = study.image_sets.all()
+        self.fields["file"].help_text = "CSV, tab-separated text, xlsx, or Label Studio's JSON."
+        self.fields["name"].required = "preview" not in self.chosen
+
+    def columns(self) -> Columns:
+        lists = {name: self.chosen.getlist(name) for name in _TICKS}
+        return Columns.from_options(self.chosen.dict() | lists)
+
+    def choices(self, table: Table, found: Columns) -> dict[str, Any]:
+        """The controls for a layout. While it is in doubt, those that could settle it."""
+        given = self.columns()
+        layout = given.layout or found.layout
+        options = layout.options if layout else ("image", "rater", "raters")
+
+        def choice(name: str, option: str, label: str) -> Choice:
+            return Choice(name, label, getattr(given, option), getattr(found, option))
+
+        ticks = [choice(name, name, label) for name, label in _TICKS.items() if name in options]
+        return {
+            "layouts": list(Layout),
+            "layout": choice("layout", "layout", "Layout"),
+            "selects": [
+                choice(f"{option}_column", option, label)
+                for option, label in _SELECTS.items()
+                if option in options
+            ],
+            "ticks": ticks if len(table.columns) <= MOST_TICKS else [],
+        }
+
+
+class MetadataForm(TableForm):
+    unlisted = forms.ChoiceField(choices=[(one, one) for one in joining.UNLISTED], required=False)
+
+    def plan(self, image_set: ImageSet, table: Table) -> joining.Join:
+        boxes = [self.data[f"box_{part}"] for part in BOX_PARTS if self.data.get(f"box_{part}")]
+        return joining.plan_join(
+            image_set,
+            table,
+            self.data.get("image_column"),
+            self.data.get("subject_column"),
+            boxes if "box_x" in self.data else None,
+            ignore_folders=self.cleaned_data["ignore_folders"],
+            unlisted=self.cleaned_data["unlisted"] or None,
+        )
+
+    def mapping(self, table: Table, join: joining.Join | None) -> list[tuple[str, str, str]]:
+        """What each drop-down shows: the user's own choice, even of none; else what was found."""
+        subject, boxes = joining.usual_columns(table)
+        image = self.data.get("image_column") or (join.image_column if join else "")
+        found = [("subject_column", "Subject", "" if subject == image else subject)]
+        for part, column in zip(BOX_PARTS, boxes or [""] * 4, strict=True):
+            found.append((f"box_{part}", f"Face box {part}", column))
+        roles = [(name, label, self.data.get(name, column)) for name, label, column in found]
+        return [("image_column", "File names", image), *roles]
+
+
+class FolderColumnForm(forms.Form):
+    column = forms.CharField(max_length=100)
+    level = forms.IntegerField(min_value=1)
+
+
+class RoundNameForm(forms.Form):
+    name = forms.CharField(max_length=200)

@@ -1,6 +1,8 @@
 """The options of the commands that read a table of ratings."""
 
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +34,29 @@ def add_rating_table_options(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{name}", nargs="+", default=(), metavar="NAME", help=help)
 
 
-def read_rating_table(command: Command, options: dict[str, Any]) -> Ratings:
-    table = read_table_file(options["file"], options["sheet"])
+def add_folder_option(parser: ArgumentParser) -> None:
+    """For every command that matches a table's names to photos."""
+    parser.add_argument(
+        "--ignore-folders",
+        action="store_true",
+        help="join names such as 1.jpg though the table has them in another folder",
+    )
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Add to a doubt the flags that would settle it."""
     try:
-        ratings = read_ratings(table, SCALES[options["scale"]], Columns.from_options(options))
+        yield
     except Unclear as doubt:
         flags = [f"--{option.replace('_', '-').replace('=', ' ')}" for option in doubt.options]
         raise GreycardError(f"{doubt} Use {' or '.join(flags)}.") from doubt
+
+
+def read_rating_table(command: Command, options: dict[str, Any]) -> Ratings:
+    table = read_table_file(options["file"], options["sheet"])
+    with naming_flags():
+        ratings = read_ratings(table, SCALES[options["scale"]], Columns.from_options(options))
     for note in ratings.notes:
         command.say(note)
     return ratings

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import render, resolve_url
 
 from annotator.access import user_of
-from annotator.forms.base import TableForm
-from annotator.pages.base import action, page, posted, show
+from annotator.forms.importing import FolderColumnForm, MetadataForm
+from annotator.pages import previews
+from annotator.pages.base import action, cleaned, page, posted, show
 from annotator.pages.downloads import csv_response
+from annotator.pages.operations import follow
 from annotator.results.exports import tables
-from automation.analysis import runs
+from annotator.services import metadata_changes
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Upload
-from ratings.photos import metadata
+from ratings.photos import folders, metadata
+from ratings.writing import counted, listed, quoted
 
-BOX_PARTS = ("x", "y", "width", "height")
 PHOTOS_SHOWN = 8
 
 
@@ -41,6 +42,7 @@ def upload_report(request: HttpRequest, upload: Upload) -> HttpResponse:
         upload=upload,
         image_set=upload.image_set,
         counts=counts,
+        levels=folders.levels(upload),
         sample=[entry.photo for entry in added.select_related("photo")[:PHOTOS_SHOWN]],
         unfinished=upload.received - sum(counts.values()),
         page=Paginator(noted, 100).get_page(request.GET.get("page")),
@@ -52,33 +54,39 @@ def upload_csv(request: HttpRequest, upload: Upload) -> HttpResponseBase:
     return csv_response(tables.upload_report(upload), "upload-report.csv")
 
 
+@action(Upload)
+def keep_folders(request: HttpRequest, upload: Upload) -> HttpResponse:
+    given = cleaned(FolderColumnForm(request.POST))
+    change = folders.plan_column(upload, given["column"], given["level"])
+    operation = metadata_changes.start(upload.image_set, change, user_of(request))
+    values = {folder for row in change.values.values() for folder in row.values()}
+    found = f"{counted(len(values), 'value')}: {listed(sorted(values), 8)}"
+    done = f"{quoted(given['column'])} now has {found}."
+    return follow(request, operation, resolve_url("upload-report", upload.pk), done)
+
+
 @page(ImageSet, Role.ADMIN)
 def metadata_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
-    """The browser sends the table again with each choice, so nothing waits on the server."""
-    form = TableForm(posted(request), request.FILES or None)
+    form = MetadataForm(posted(request), request.FILES or None)
     context: dict[str, Any] = {}
     if request.method == "POST":
-        chosen = request.POST
         try:
             context["table"] = table = form.read()
-            boxes = [chosen[f"box_{part}"] for part in BOX_PARTS if chosen.get(f"box_{part}")]
-            context["join"] = join = metadata.plan_join(
-                image_set,
-                table,
-                chosen.get("image_column"),
-                chosen.get("subject_column"),
-                boxes if "box_x" in chosen else None,
-            )
-            if "preview" not in chosen:
-                runs.import_metadata(image_set, join, user_of(request))
-                messages.success(request, f"Metadata joined to {len(join.values):,} photos.")
-                return redirect("set", image_set.pk)
+            context["replaces"] = not set(table.columns).isdisjoint(image_set.columns)
+            context["unlisted"] = form.cleaned_data["unlisted"]
+            context["join"] = join = form.plan(image_set, table)
+            if not previews.is_preview(request):
+                operation = metadata_changes.start(image_set, join, user_of(request))
+                done = " ".join([f"Metadata joined to {len(join.values):,} photos.", *join.notes])
+                then = resolve_url("set", image_set.pk)
+                return previews.onward(request, follow(request, operation, then, done))
         except GreycardError as error:
             context["error"] = error
-        context |= _mapping(chosen, context.get("join"))
-        if "preview" in chosen:
+        if "table" in context:
+            context["mapping"] = form.mapping(context["table"], context.get("join"))
+        if previews.wants_part(request):
             return render(request, "sets/metadata_preview.html", context)
-    form = TableForm()
+    form = MetadataForm()
     return show(
         request, "sets/metadata.html", image_set.study, image_set=image_set, form=form, **context
     )
@@ -86,18 +94,7 @@ def metadata_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
 
 @action(ImageSet)
 def remove_columns(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
-    columns = request.POST.getlist("columns")
-    metadata.remove_columns(image_set, columns, user_of(request))
-    messages.success(request, f"Removed: {', '.join(columns)}.")
-    return redirect("metadata", image_set.pk)
-
-
-def _mapping(chosen: Any, join: metadata.Join | None) -> dict[str, Any]:
-    """What each drop-down shows: the user's own choice, else what was found."""
-    boxes = dict(zip(BOX_PARTS, join.box_columns if join else (), strict=False))
-    found = [
-        ("image_column", "File names", join.image_column if join else ""),
-        ("subject_column", "Subject", join.subject_column if join else ""),
-        *((f"box_{part}", f"Face box {part}", boxes.get(part, "")) for part in BOX_PARTS),
-    ]
-    return {"mapping": [(name, label, chosen.get(name) or value) for name, label, value in found]}
+    change = metadata.plan_removal(image_set, request.POST.getlist("columns"))
+    operation = metadata_changes.start(image_set, change, user_of(request))
+    done = f"Removed: {listed(change.columns)}."
+    return follow(request, operation, resolve_url("metadata", image_set.pk), done)

@@ -44,6 +44,9 @@ class Photo(models.Model):
 
     image_set = models.ForeignKey(ImageSet, models.CASCADE, related_name="photos")
     name = models.TextField()
+    folder = models.CharField(
+        max_length=255, blank=True
+    )  # the one uploaded, which `name` leaves out
     checksum = models.CharField(max_length=64, blank=True)  # SHA-256
     file = models.CharField(max_length=200, blank=True)
     format = models.CharField(max_length=16, blank=True)
@@ -51,6 +54,7 @@ class Photo(models.Model):
     height = models.PositiveIntegerField(default=0)
     flags = models.TextField(blank=True)  # words, from reading and upload
     metadata = models.JSONField(default=dict)
+    staged_metadata = models.JSONField(null=True)  # an unfinished import's changes to it
     is_hidden = models.BooleanField(default=False)
 
     objects = PhotoManager()
@@ -68,6 +72,11 @@ class Photo(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def path(self) -> str:
+        """It tells apart two people's 01.jpg, whose folders were uploaded one at a time."""
+        return f"{self.folder}/{self.name}" if self.folder else self.name
 
     @property
     def study(self) -> Study:

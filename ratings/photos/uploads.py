@@ -7,10 +7,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 
 from django.contrib.auth.models import User
-from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Upload, UploadEntry
@@ -18,6 +18,7 @@ from ratings.photos import metadata
 from ratings.reading import images
 from ratings.reading.sources import Source, name_key
 from ratings.storage import files
+from ratings.storage.write_lock import write_transaction
 
 Outcome = UploadEntry.Outcome
 
@@ -45,7 +46,7 @@ class _Arrival:
 def start_upload(
     image_set: ImageSet, actor: User | None, folder_column: str = "", folder: str = ""
 ) -> Upload:
-    with transaction.atomic():
+    with write_transaction():
         upload = image_set.uploads.create(folder_column=folder_column.strip(), folder=folder)
         if upload.folder_column:
             metadata.add_columns(image_set, [upload.folder_column])
@@ -65,7 +66,7 @@ def add_files(
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         for batch in _batches(sources):
             arrivals = [_read(upload, source) for source in batch]
-            _skip_known(upload.image_set, arrivals)
+            _skip_known(upload, arrivals)
             try:
                 for future in [pool.submit(_decode_and_store, upload, a) for a in arrivals]:
                     future.result()
@@ -106,16 +107,18 @@ def _read(upload: Upload, source: Source) -> _Arrival:
     return arrival
 
 
-def _skip_known(image_set: ImageSet, arrivals: list[_Arrival]) -> None:
-    stored = image_set.photos.filter(checksum__in=[a.checksum for a in arrivals if a.checksum])
-    known = {
-        (name_key(name), checksum): pk
-        for pk, name, checksum in stored.values_list("pk", "name", "checksum")
-    }
+def _skip_known(upload: Upload, arrivals: list[_Arrival]) -> None:
+    """A folder's ZIP has the folder's name in its files' names, so whole paths count too."""
+    checksums = [arrival.checksum for arrival in arrivals if arrival.checksum]
+    known = {}
+    for photo in upload.image_set.photos.filter(checksum__in=checksums).defer("metadata"):
+        for name in (photo.name, photo.path):
+            known[name_key(name), photo.checksum] = photo.pk
     for arrival in arrivals:
-        if pk := known.get((name_key(arrival.entry.name), arrival.checksum)):
-            arrival.entry.photo_id = pk
-            arrival.settle(Outcome.SKIPPED, "Already in the set.")
+        for name in (arrival.entry.name, Photo(name=arrival.entry.name, folder=upload.folder).path):
+            if pk := known.get((name_key(name), arrival.checksum)):
+                arrival.entry.photo_id = pk
+                arrival.settle(Outcome.SKIPPED, "Already in the set.")
 
 
 def _decode_and_store(upload: Upload, arrival: _Arrival) -> None:
@@ -131,26 +134,61 @@ def _decode_and_store(upload: Upload, arrival: _Arrival) -> None:
     arrival.photo = Photo(
         image_set_id=upload.image_set_id,
         name=name,
+        folder=upload.folder,
         checksum=arrival.checksum,
         file=files.store("photos", arrival.data),
         format=picture.format,
         width=picture.size[0],
         height=picture.size[1],
         flags=" ".join(picture.flags),
-        metadata=_folder_value(upload, name),
     )
 
 
-def _folder_value(upload: Upload, name: str) -> dict[str, str]:
-    folder = name.rpartition("/")[0] or upload.folder
-    return {upload.folder_column: folder} if upload.folder_column and folder else {}
+def _fill_folders(upload: Upload, added: list[Photo], arrivals: list[_Arrival]) -> None:
+    """A folder, or its column, that was forgotten the first time is filled in now."""
+    if not upload.folder and not upload.folder_column:
+        return
+    skipped = {
+        a.entry.photo_id: a.entry.name for a in arrivals if a.entry.outcome == Outcome.SKIPPED
+    }
+    known = list(upload.image_set.photos.filter(pk__in=list(filter(None, skipped))))
+    changed = [p for p in known if upload.folder and not p.folder and p.name == skipped[p.pk]]
+    for photo in changed:
+        photo.folder = upload.folder
+    if upload.folder_column:
+        lacking = [photo for photo in known if upload.folder_column not in photo.metadata]
+        _fill_folder_column(upload, added + lacking)
+        changed += lacking
+    Photo.objects.bulk_update(set(changed), ["folder", "metadata"])
+
+
+def _fill_folder_column(upload: Upload, photos: list[Photo]) -> None:
+    """Give photos their sub-folder, spelt as the set's first photo from the same top folder was.
+
+    A folder leaves its own name out of its files' names, and its ZIP does not. Without this, one
+    person would be both "s1" and "faces/s1".
+    """
+
+    @cache
+    def is_left_out(top: str) -> bool | None:
+        from_top = Q(folder=top) | Q(folder="", name__startswith=f"{top}/")
+        first = upload.image_set.photos.with_file().filter(from_top).order_by("pk").first()
+        return bool(first.folder) if first else None
+
+    for photo in photos:
+        top, *below = photo.path.split("/")[:-1] or [""]
+        if not top:
+            continue
+        leaves_out = bool(photo.folder) if is_left_out(top) is None else is_left_out(top)
+        value = "/".join(below if leaves_out and below else [top, *below])
+        photo.metadata[upload.folder_column] = value
 
 
 def _record(upload: Upload, arrivals: list[_Arrival]) -> None:
-    with transaction.atomic():
+    with write_transaction():
         # Another upload may have added the same files since they were looked up.
         image_set = ImageSet.objects.select_for_update(no_key=True).get(pk=upload.image_set_id)
-        _skip_known(image_set, [arrival for arrival in arrivals if arrival.photo])
+        _skip_known(upload, [arrival for arrival in arrivals if arrival.photo])
         fresh = [(a, a.photo) for a in arrivals if a.photo and not a.entry.outcome]
         twins = image_set.photos.filter(checksum__in=[photo.checksum for _, photo in fresh])
         by_content = dict(twins.values_list("checksum", "name"))
@@ -163,7 +201,9 @@ def _record(upload: Upload, arrivals: list[_Arrival]) -> None:
             if arrival.entry.photo is not photo:
                 arrival.settle(Outcome.SKIPPED, "Already in the set.")
                 continue
-            flags = photo.flags.split() + ["same_name"] * (key in names)
+            flags = photo.flags.split()
+            if key in names:
+                flags.append("same_name")
             notes = [FLAGS[flag] for flag in flags]
             if twin := by_content.get(photo.checksum):
                 flags.append("same_content")
@@ -173,14 +213,8 @@ def _record(upload: Upload, arrivals: list[_Arrival]) -> None:
             photo.flags = " ".join(flags)
             status = "no_colour" if "greyscale" in flags else "ok"
             arrival.settle(Outcome.ADDED, " ".join(notes), status)
+        _fill_folders(upload, list(added.values()), arrivals)
         Photo.objects.bulk_create(added.values())
-        if upload.folder_column:  # a column that was forgotten the first time is filled in now
-            known = [a.entry.photo_id or 0 for a in arrivals if a.entry.outcome == Outcome.SKIPPED]
-            for photo in image_set.photos.filter(pk__in=known).exclude(
-                metadata__has_key=upload.folder_column
-            ):
-                photo.metadata |= _folder_value(upload, photo.name)
-                photo.save(update_fields=["metadata"])
         UploadEntry.objects.bulk_create(arrival.entry for arrival in arrivals)
     _discard_unrecorded([a for a in arrivals if a.entry.outcome != Outcome.ADDED])
 

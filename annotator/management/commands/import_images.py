@@ -6,14 +6,17 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from annotator.management import analysis_options, base, database
+from annotator.management.rating_tables import add_folder_option, naming_flags
 from annotator.results.exports import tables
+from annotator.services import metadata_changes, operations
 from automation.analysis import runs
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Upload
-from ratings.photos import metadata, uploads
+from ratings.photos import folders, joining, uploads
 from ratings.reading import sources
 from ratings.reading.tables import Table, read_table_file
+from ratings.writing import listed
 
 
 class Command(base.Command):
@@ -36,15 +39,30 @@ class Command(base.Command):
         parser.add_argument(
             "--folder-column", default="", metavar="NAME", help="keep sub-folders in it"
         )
+        parser.add_argument(
+            "--folder-level",
+            type=base.positive,
+            metavar="N",
+            help="keep only one folder in that column, counting from 1, the outermost",
+        )
         parser.add_argument("--metadata", type=Path, metavar="FILE", help="CSV or xlsx")
         parser.add_argument("--sheet", help="of a workbook that has several")
         parser.add_argument("--image-column", metavar="NAME", help="of the metadata")
-        parser.add_argument("--subject-column", metavar="NAME", help="of the metadata")
+        parser.add_argument("--subject-column", metavar="NAME", help='of the metadata; "" for none')
+        parser.add_argument(
+            "--unlisted",
+            choices=joining.UNLISTED,
+            help="the values that photos with no row have in the table's columns",
+        )
+        add_folder_option(parser)
 
+    @naming_flags()
     def handle(self, *args: Any, **options: Any) -> None:
         paths = options["paths"]
         if not paths and not (options["metadata"] and options["set"]):
             raise GreycardError("Give photos to add, or --set and --metadata.")
+        if options["folder_level"] and not options["folder_column"].strip():
+            raise GreycardError("Give --folder-column a name, for --folder-level to fill.")
         # Whatever can be refused is read before anything is stored.
         table = (
             read_table_file(options["metadata"], options["sheet"]) if options["metadata"] else None
@@ -57,10 +75,13 @@ class Command(base.Command):
             image_set = self._image_set(options)
             if found:
                 folder = paths[0].resolve().name if len(paths) == 1 and paths[0].is_dir() else ""
-                column = options["folder_column"][:100]
-                self._upload(
-                    uploads.start_upload(image_set, None, column, sources.clean_name(folder)), found
+                column, level = options["folder_column"][:100], options["folder_level"]
+                upload = uploads.start_upload(
+                    image_set, None, "" if level else column, sources.clean_name(folder)
                 )
+                self._upload(upload, found)
+                if column:
+                    self._folders(upload, column, level)
         if table:
             self._join(image_set, table, options)
 
@@ -93,21 +114,41 @@ class Command(base.Command):
             raise GreycardError("None of the files is a photo that can be read.")
         self.say("They are analysed while greycard serve runs.")
 
+    def _folders(self, upload: Upload, column: str, level: int | None) -> None:
+        levels = folders.levels(upload)
+        if level:
+            self._change(upload.image_set, folders.plan_column(upload, column, level))
+            self.say(f"“{column}” has level {level}, of {levels[level - 1]}.")
+        elif len(levels) > 1:
+            self.say(f"“{column}” has each photo's sub-folders. --folder-level keeps one of:")
+            for one in levels:
+                self.say(f"  {one.number}: {one}")
+
+    def _change(self, image_set: ImageSet, change: joining.Change) -> None:
+        operation = metadata_changes.start(image_set, change, None)
+        operations.finish(operation, base.progress_of(self, "of the metadata stored"))
+        image_set.refresh_from_db()
+
     def _join(self, image_set: ImageSet, table: Table, options: dict[str, Any]) -> None:
-        join = metadata.plan_join(
-            image_set, table, options["image_column"], options["subject_column"]
+        join = joining.plan_join(
+            image_set,
+            table,
+            options["image_column"],
+            options["subject_column"],
+            ignore_folders=options["ignore_folders"],
+            unlisted=options["unlisted"],
         )
-        runs.import_metadata(image_set, join, None)
+        self._change(image_set, join)
         self.say(" ".join(table.notes))
         self.say(f"Metadata joined to {len(join.values):,} photos by “{join.image_column}”.")
-        if loose := join.matches.by_name_alone:
-            self.say(
-                f"{len(loose):,} rows, such as {loose[0]}, were joined though their folder differs."
-            )
+        for note in join.notes:
+            self.say(note)
+        if join.cleared:
+            self.say("To keep such values, use --unlisted keep.")
         for problem, names in (
             ("Rows that match no photo", join.matches.unknown),
             ("Rows that could mean more than one photo", join.matches.ambiguous),
             ("Photos with no row", join.photos_left_out),
         ):
             if names:
-                self.say(f"{problem} ({len(names):,}): {', '.join(names)}")
+                self.say(f"{problem} ({len(names):,}): {listed(names, len(names))}")
