@@ -5,10 +5,14 @@ from typing import Any
 
 from django import forms
 
+from annotator.forms.base import IgnoreFoldersField
 from annotator.forms.rounds import group_choices
+from automation.pairs import importing
 from automation.pairs.sampling import Plan
+from ratings import limits
 from ratings.errors import GreycardError
 from ratings.models import ImageSet
+from ratings.reading.tables import read_table
 
 
 class ScoresForm(forms.Form):
@@ -28,6 +32,24 @@ class ScoresForm(forms.Form):
             " score's, with commas."
         ),
     )
+    ignore_folders = IgnoreFoldersField()
+
+    def plan(self, image_set: ImageSet) -> importing.Import:
+        given = self.cleaned_data
+        file, ignore_folders = given["file"], given["ignore_folders"]
+        limits.TABLE_BYTES.check(file.size, "The file")
+        if given["kind"] == "embeddings":
+            return importing.plan_embeddings(
+                image_set, file.read(), file.name, ignore_folders=ignore_folders
+            )
+        return importing.plan_scores(
+            image_set,
+            read_table(file.read()),
+            file.name,
+            [column.strip() for column in given["columns"].split(",") if column.strip()],
+            is_distance=given["kind"] == "distances",
+            ignore_folders=ignore_folders,
+        )
 
 
 class SampleForm(forms.Form):

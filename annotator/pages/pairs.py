@@ -5,21 +5,22 @@ from __future__ import annotations
 from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import redirect
+from django.shortcuts import redirect, resolve_url
 
 from annotator.access import user_of
 from annotator.forms.pairs import SampleForm, ScoresForm
 from annotator.pages.base import action, errors_on, go_back, page, show
 from annotator.pages.downloads import csv_response
+from annotator.pages.operations import follow
 from annotator.results.charts import score_chart
 from annotator.results.exports import tables
-from automation.models import Exclusion, Job, Pair, Sample
+from annotator.services import scores
+from automation.models import Exclusion, Job, Matcher, Pair, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
-from ratings import limits
 from ratings.models import ImageSet, Role
 from ratings.photos.subjects import subject_of
-from ratings.reading.tables import read_table
+from ratings.writing import listed
 
 TOP_PAIRS = 24
 
@@ -31,31 +32,14 @@ def pairs_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     drawing = SampleForm(image_set, request.POST if doing == "draw" else None)
     if importing.is_valid():
         with errors_on(importing):
-            kind, file = importing.cleaned_data["kind"], importing.cleaned_data["file"]
-            limits.TABLE_BYTES.check(file.size, "The file")
-            if kind == "embeddings":
-                _, unmatched = matchers.import_embeddings(image_set, file.read(), file.name, user)
-            else:
-                columns = list(
-                    filter(None, map(str.strip, importing.cleaned_data["columns"].split(",")))
-                )
-                _, unmatched = matchers.import_scores(
-                    image_set,
-                    read_table(file.read()),
-                    file.name,
-                    user,
-                    columns,
-                    is_distance=kind == "distances",
-                )
-            if unmatched:
-                messages.warning(
-                    request,
-                    (
-                        f"{len(unmatched):,} names match no one photo, and are left out:"
-                        f" {', '.join(unmatched[:20])}"
-                    ),
-                )
-            return redirect("pairs", image_set.pk)
+            planned = importing.plan(image_set)
+            operation = scores.start_import(planned, user)
+            if names := planned.unmatched:
+                left_out = f"{len(names):,} names match no one photo, and are left out"
+                messages.warning(request, f"{left_out}: {listed(names)}")
+            for note in planned.matches.notes():
+                messages.warning(request, note)
+            return follow(request, operation, resolve_url("pairs", image_set.pk))
     if drawing.is_valid():
         with errors_on(drawing):
             sample = samples.request_sample(
@@ -69,7 +53,7 @@ def pairs_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
         ),
         failed=Count("embeddings", filter=Q(embeddings__state=Job.State.FAILED)),
     ).order_by("-pk")
-    drawn = Sample.objects.filter(matcher__image_set=image_set).defer("members")
+    drawn = Sample.objects.filter(matcher__in=image_set.matchers.all()).defer("members")
     return show(
         request,
         "pairs/pairs.html",
@@ -86,6 +70,15 @@ def pairs_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
 def run_arcface(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     matchers.use_arcface(image_set, user_of(request))
     return redirect("pairs", image_set.pk)
+
+
+@action(Matcher)
+def remove_scores(request: HttpRequest, matcher: Matcher) -> HttpResponse:
+    operation, then = (
+        scores.remove(matcher, user_of(request)),
+        resolve_url("pairs", matcher.image_set_id),
+    )
+    return follow(request, operation, then, "The scores are removed.")
 
 
 @page(Sample)

@@ -5,14 +5,17 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotator.management import base, database
+from annotator.management.rating_tables import add_folder_option, naming_flags
 from annotator.results.exports import tables
+from annotator.services import operations, scores
 from automation.models import Embedding, Job, Matcher, Sample
-from automation.pairs import matchers, samples
+from automation.pairs import importing, matchers, samples
 from automation.pairs.sampling import Plan
 from automation.queue import jobs, worker
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Study
 from ratings.reading.tables import read_bytes, read_table
+from ratings.writing import listed
 
 
 class Command(base.Command):
@@ -27,6 +30,10 @@ class Command(base.Command):
         source.add_argument("--arcface", action="store_true", help="embed the photos here")
         source.add_argument("--embeddings", type=Path, metavar="FILE", help=".npz or a table")
         source.add_argument("--scores", type=Path, metavar="FILE", help="a table of pairs")
+        source.add_argument(
+            "--remove", metavar="NAME", help="remove imported scores, by name or id, and stop"
+        )
+        add_folder_option(parser)
         parser.add_argument(
             "--columns", nargs=3, default=[], metavar="NAME", help="photo, photo and score"
         )
@@ -45,6 +52,7 @@ class Command(base.Command):
             "--round", action="store_true", help="make a draft round of the drawn photos"
         )
 
+    @naming_flags()
     def handle(self, *args: Any, **options: Any) -> None:
         low, high = options["centre"]
         plan = Plan(options["pairs"], low, high, options["fmr"], options["seed"])
@@ -56,6 +64,11 @@ class Command(base.Command):
         if options["study"]:
             sets = sets.filter(study=database.find(Study.objects.all(), options["study"], "study"))
         image_set = database.find(sets, options["set"], "image set")
+        if options["remove"]:
+            matcher = database.find(image_set.matchers.all(), options["remove"], "source of scores")
+            operations.finish(scores.remove(matcher, None), base.progress_of(self, "removed"))
+            self.say(f"Removed, with its samples: {matcher}.")
+            return
         samples.cohort_of(image_set, cohort)
         sample = self._finish(
             samples.request_sample(self._matcher(image_set, options), plan, cohort, None)
@@ -85,18 +98,27 @@ class Command(base.Command):
             raise GreycardError(
                 "The set has no scores yet. Give --arcface, --embeddings or --scores."
             )
+        data, ignore_folders = read_bytes(path), options["ignore_folders"]
         if options["embeddings"]:
-            matcher, unmatched = matchers.import_embeddings(
-                image_set, read_bytes(path), path.name, None
+            planned = importing.plan_embeddings(
+                image_set, data, path.name, ignore_folders=ignore_folders
             )
         else:
-            table, columns = read_table(read_bytes(path)), options["columns"]
-            matcher, unmatched = matchers.import_scores(
-                image_set, table, path.name, None, columns, is_distance=options["distance"]
+            planned = importing.plan_scores(
+                image_set,
+                read_table(data),
+                path.name,
+                options["columns"],
+                is_distance=options["distance"],
+                ignore_folders=ignore_folders,
             )
-        if unmatched:
-            self.say(f"Names that match no one photo ({len(unmatched):,}): {', '.join(unmatched)}")
-        return matcher
+        if names := planned.unmatched:
+            self.say(f"Names that match no one photo ({len(names):,}): {listed(names, len(names))}")
+        for note in planned.matches.notes():
+            self.say(note)
+        operation = scores.start_import(planned, None)
+        operations.finish(operation, base.progress_of(self, "imported"))
+        return Matcher.objects.get(pk=planned.matcher.pk)
 
     def _finish(self, sample: Sample) -> Sample:
         """Work on it here, beside any workers that are running."""
