@@ -7,20 +7,16 @@ from typing import Any
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
-from rest_framework.views import APIView
 
 from annotator import access
 from annotator.api import serializers
 from automation.analysis import runs
 from automation.vision.settings import Settings
-from ratings import limits, studies
+from ratings import studies
 from ratings.models import ImageSet, Photo, Role, Study
-from ratings.photos import metadata
-from ratings.reading.tables import read_table
 
 
 def validated(serializer: BaseSerializer[Any]) -> dict[str, Any]:
@@ -70,24 +66,3 @@ class Photos(generics.ListAPIView[Photo]):
 
     def get_queryset(self) -> QuerySet[Photo]:
         return access.load(self.request, ImageSet, self.kwargs["pk"]).photos.order_by("pk")
-
-
-class Metadata(APIView):
-    parser_classes = (MultiPartParser,)
-
-    @extend_schema(request=serializers.TableSerializer, responses=serializers.JoinSerializer)
-    def post(self, request: Request, pk: int) -> Response:
-        """Join a table to the set's photos."""
-        image_set = access.load(request, ImageSet, pk, Role.ADMIN)
-        given = validated(serializers.TableSerializer(data=request.data))
-        limits.TABLE_BYTES.check(given["file"].size, "The table")
-        join = metadata.plan_join(image_set, read_table(given.pop("file").read()), **given)
-        runs.import_metadata(image_set, join, access.user_of(request))
-        unmatched = join.matches.unknown + join.matches.ambiguous
-        return Response(
-            {
-                "joined": len(join.values),
-                "unmatched_rows": unmatched,
-                "photos_without_row": join.photos_left_out,
-            }
-        )

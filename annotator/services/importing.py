@@ -1,4 +1,4 @@
-"""Imports a table of ratings, as an operation."""
+"""Imports a table of ratings, or deletes such a round, as an operation."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ import json
 from django.contrib.auth.models import User
 
 from annotator.models import Operation
-from annotator.services import operations
-from ratings.batching import OnProgress, paced
+from annotator.services import exporting, import_files, operations
+from ratings.batching import OnProgress, paced, part
 from ratings.errors import GreycardError
-from ratings.models import FileToDelete, ImageSet, Photo, Rater, Round, Study
+from ratings.models import ImageSet, Photo, Rater, Round, Study
+from ratings.reading.matching import Matches
 from ratings.reading.rating_tables import Ratings
 from ratings.rounds import importing, lifecycle
 from ratings.storage import files
@@ -29,9 +30,12 @@ def _import(operation: Operation, on_progress: OnProgress) -> None:
         except GreycardError:
             _undo(round, on_progress)
             raise
-    with write_transaction():  # the table has names in it
-        if Operation.objects.filter(pk=operation.pk).exclude(file="").update(file=""):
-            FileToDelete.objects.create(name=operation.file)
+    import_files.release(operation)
+
+
+@operations.kind("delete import", "Deleting the round")
+def _delete(operation: Operation, on_progress: OnProgress) -> None:
+    _delete_hidden(on_progress=on_progress, **operation.arguments)
 
 
 def _undo(round: Round, on_progress: OnProgress) -> None:
@@ -39,9 +43,16 @@ def _undo(round: Round, on_progress: OnProgress) -> None:
         list(rows.values_list("pk", flat=True)) for rows in importing.made_by(round)
     )
     photos += Photo.objects.filter(image_set__in=sets).values_list("pk", flat=True)
-    lifecycle.delete_hidden(round, on_progress)
+    _delete_hidden(round.pk, photos, raters, sets, on_progress)
+
+
+def _delete_hidden(
+    round: int, photos: list[int], raters: list[int], sets: list[int], on_progress: OnProgress
+) -> None:
+    for hidden in Round.with_hidden.filter(pk=round):
+        lifecycle.delete_hidden(hidden, part(on_progress, 0, 2))
     for model, keys in ((Photo, photos), (Rater, raters), (ImageSet, sets)):
-        for batch in paced(keys):
+        for batch in paced(keys, part(on_progress, 1, 2)):
             with write_transaction():
                 model.with_hidden.filter(pk__in=batch).delete()
 
@@ -53,20 +64,41 @@ def import_table(
     name: str,
     image_set: ImageSet | None,
     actor: User | None,
+    matches: Matches | None = None,
 ) -> tuple[Round, Operation]:
     """The round stays hidden until the operation is done."""
-    photos = importing.match_photos(image_set, ratings).photos if image_set else {}
+    photos = (matches or importing.match_photos(image_set, ratings)).photos
     table = {"votes": ratings.by_image, "raters": list(ratings.raters), "photos": photos}
-    # Kept as a file, so that a worker can go on with it after a crash.
-    file = files.store("operations", json.dumps(table).encode())
-    try:
-        with write_transaction():
-            round, seats = importing.begin_import(study, ratings, scale, name, image_set)
-            return round, _import.start(study, actor, file, round=round.pk, seats=seats)
-    except BaseException:
-        files.discard(file)
-        raise
+    with import_files.kept(json.dumps(table).encode()) as file:
+        round, seats = importing.begin_import(study, ratings, scale, name, image_set)
+        return round, _import.start(study, actor, file, round=round.pk, seats=seats)
+
+
+@write_transaction()
+def delete_import(round: Round, actor: User | None) -> Operation:
+    """Delete an imported round, with the names, raters and set that exist only for it."""
+    study = Study.objects.select_for_update(no_key=True).get(pk=round.study_id)
+    if is_under_way(study):  # it may have matched those names
+        raise GreycardError("A table is being imported. Delete this round when it is in.")
+    with Round.locked(round.pk) as round:
+        photos, raters = importing.hide(round, actor)
+        exporting.discard_exports(study)
+        image_set = round.image_set
+        if image_set.matchers.exists():  # their scores and samples have those names too
+            photos = photos.none()
+        ids = {
+            "photos": list(photos.values_list("pk", flat=True)),
+            "raters": list(raters.values_list("pk", flat=True)),
+            "sets": [],
+        }
+        photos.update(is_hidden=True)
+        raters.update(is_hidden=True)
+        if not (image_set.runs.exists() or image_set.photos.exists() or image_set.rounds.exists()):
+            ImageSet.objects.filter(pk=image_set.pk).update(is_hidden=True)
+            ids["sets"] = [image_set.pk]
+        return _delete.start(study, actor, "", round=round.pk, **ids)
 
 
 def is_under_way(study: Study) -> bool:
-    return operations.unfinished(study).filter(kind=_import.name).exists()
+    """Of ratings, metadata or scores."""
+    return operations.unfinished(study).filter(kind__startswith="import ").exists()

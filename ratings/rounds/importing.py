@@ -10,31 +10,42 @@ from collections.abc import Mapping, Sequence
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from ratings.batching import OnProgress, paced, unwatched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Photo, Rater, Rating, Round, Seat, Study, Trial
+from ratings.photos.joining import index_of
 from ratings.photos.uploads import MAX_NAME
-from ratings.reading.matching import Matches, match_names
+from ratings.reading.matching import Matches
 from ratings.reading.rating_tables import Ratings
+from ratings.writing import quoted
 
 Votes = Mapping[str, Mapping[str, int]]  # by image, then by rater
 
 
-def match_photos(image_set: ImageSet, ratings: Ratings) -> Matches:
-    matches = match_names(ratings.by_image, dict(image_set.photos.values_list("pk", "name")))
+def match_photos(
+    image_set: ImageSet | None, ratings: Ratings, ignore_folders: bool = False
+) -> Matches:
+    """With no set there is nothing to match: the import makes a set of its names."""
+    if image_set is None:
+        return Matches({}, [], [], [])
+    matches = index_of(image_set).match(ratings.by_image, ignore_folders=ignore_folders)
     if matches.ambiguous:
         raise GreycardError(
-            f"“{matches.ambiguous[0]}” could mean more than one photo, or shares its photo with"
-            " another name. Give the full path."
+            f"{quoted(matches.ambiguous[0])} could mean more than one photo, or shares its photo"
+            " with another name. Give the full path."
         )
     if not matches.photos:
-        raise GreycardError(
-            f"None of the names, such as “{matches.unknown[0]}”, is in “{image_set}”."
-        )
+        problem = f"None of the names, such as {quoted(matches.unknown[0])}, is in “{image_set}”."
+        raise matches.refusal(problem)
     return matches
+
+
+def _require_free_name(study: Study, name: str) -> None:
+    if Round.with_hidden.filter(study=study, name=name).exists():
+        raise GreycardError(f"The study already has a round named “{name}”. Choose another name.")
 
 
 def begin_import(
@@ -44,8 +55,7 @@ def begin_import(
     Study.objects.select_for_update(no_key=True).get(pk=study.pk)
     if max(map(len, ratings.by_image)) > MAX_NAME or max(map(len, ratings.raters)) > 180:
         raise GreycardError("The table has an image's or a rater's name that is too long.")
-    if Round.with_hidden.filter(study=study, name=name).exists():
-        raise GreycardError(f"The study already has a round named “{name}”. Choose another name.")
+    _require_free_name(study, name)
     if image_set is None:
         if study.image_sets.filter(name=name).exists():
             raise GreycardError(
@@ -66,9 +76,12 @@ def begin_import(
         colours=Round.Colours.ORIGINAL,
         ratings_per_photo=usual,
     )
+    names = ratings.raters
+    if ratings.is_anonymous:  # they must not pass for the unnamed raters of another table
+        names = [f"{name} (round {round.pk})" for name in names]
     seats = Seat.objects.bulk_create(
         Seat(round=round, rater=rater, finished_at=round.closed_at)
-        for rater in _raters(study, ratings.raters)
+        for rater in _raters(study, names)
     )
     return round, [seat.pk for seat in seats]
 
@@ -157,3 +170,28 @@ def made_by(round: Round) -> tuple[QuerySet[Photo], QuerySet[Rater], QuerySet[Im
         Rater.with_hidden.filter(is_hidden=True, seats__round=round),
         ImageSet.with_hidden.filter(is_hidden=True, pk=round.image_set_id),
     )
+
+
+def rename(round: Round, name: str, actor: User | None) -> None:
+    with Round.locked(round.pk) as round:
+        _require_imported(round)
+        if name != round.name:
+            _require_free_name(round.study, name)
+            Round.objects.filter(pk=round.pk).update(name=name)
+            round.study.log(actor, "round renamed", round=round.pk)
+
+
+def hide(round: Round, actor: User | None) -> tuple[QuerySet[Photo], QuerySet[Rater]]:
+    """The first step of deleting an import. Gives the names and raters that only it has."""
+    _require_imported(round)
+    Round.objects.filter(pk=round.pk).update(is_hidden=True)
+    round.study.log(actor, "import deleted", round=round.pk)
+    elsewhere = Item.objects.filter(photo=OuterRef("pk")).exclude(round=round)
+    photos = Photo.objects.filter(~Exists(elsewhere), file="", pk__in=round.items.values("photo"))
+    other_seats = Seat.objects.filter(rater=OuterRef("pk")).exclude(round=round)
+    return photos, Rater.objects.filter(~Exists(other_seats), seats__round=round)
+
+
+def _require_imported(round: Round) -> None:
+    if not round.is_imported:
+        raise GreycardError("This round was not imported.")

@@ -97,3 +97,32 @@ def test_picking_ijbc_exemplars_by_eye(server, study, admin_page, ijbc_folder):
         expect(admin_page.locator("[aria-pressed=true]")).to_have_count(value)
     assert all("fair" in exemplar.origin for exemplar in panel.chosen())
     assert build.opened(build.bulk_set(study, 1), panel=panel).state == "open"
+
+
+def choose_table(page, text):
+    file = {"name": "table.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    page.get_by_label("Table", exact=True).set_input_files(file)
+
+
+def test_correcting_an_imports_layout_and_its_name(server, study, admin_page):
+    build.draft(build.image_set(study, 1))
+    page = admin_page
+    page.goto(server.url + reverse("import-ratings", args=[study.pk]))
+    choose_table(page, "image,participant,skin_type,a,b,c\nx,p1,6,1,2,2\ny,p2,6,3,3,4")
+    expect(page.get_by_role("alert")).to_contain_text("Choose the layout")
+    page.get_by_label("Layout").select_option("One image a row")
+    expect(page.get_by_role("alert")).to_contain_text("List the raters' columns")
+    for count, rater in enumerate("abc", 1):
+        page.get_by_role("checkbox", name=rater, exact=True).check()
+        expect(page.get_by_role("button", name=f"by {count} rater")).to_be_visible()
+
+    # Typing a name and then pressing the button slowly used to lose the click.
+    name, button = page.get_by_label("Name of the new round"), page.get_by_text("Import 6 ratings")
+    name.fill("Secret round")
+    button.click(delay=400)
+    expect(page.get_by_role("alert")).to_contain_text("already has a round named")
+    name.fill("Old ratings")
+    button.click(delay=400)
+    expect(page.get_by_role("heading", name="Old ratings")).to_be_visible()
+    rows = build.table(study.rounds.get(name="Old ratings"))
+    assert [(row["image"], row["consensus"]) for row in rows] == [("x", "2"), ("y", "3")]

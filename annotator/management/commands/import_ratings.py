@@ -8,6 +8,7 @@ from annotator.services import operations
 from annotator.services.importing import import_table
 from ratings.reading.sources import clean_name
 from ratings.rounds import importing
+from ratings.writing import listed
 
 
 class Command(base.Command):
@@ -20,7 +21,9 @@ class Command(base.Command):
             "--set", help="the image set that has the photos; without it, names only"
         )
         parser.add_argument("--round", help="the new round's name (default: the file's)")
+        rating_tables.add_folder_option(parser)
 
+    @rating_tables.naming_flags()
     def handle(self, *args: Any, **options: Any) -> None:
         ratings = rating_tables.read_rating_table(self, options)
         name = (options["round"] or clean_name(options["file"].stem))[:200]
@@ -30,16 +33,16 @@ class Command(base.Command):
             image_set = None
             if options["set"]:
                 image_set = database.find(study.image_sets.all(), options["set"], "image set")
-                if unknown := importing.match_photos(image_set, ratings).unknown:
-                    self.say(
-                        f"Not in the set, so added with no file ({len(unknown):,}):"
-                        f" {', '.join(unknown)}"
-                    )
-            round, operation = import_table(study, ratings, options["scale"], name, image_set, None)
+            matches = importing.match_photos(image_set, ratings, options["ignore_folders"])
+            round, operation = import_table(
+                study, ratings, options["scale"], name, image_set, None, matches
+            )
+        if unknown := matches.unknown:
+            names = listed(unknown, len(unknown))
+            self.say(f"Not in the set, so added with no file ({len(unknown):,}): {names}")
+        for note in matches.notes():
+            self.say(note)
         operations.finish(operation, base.progress_of(self, "imported"))
-        count = sum(map(len, ratings.by_image.values()))
-        self.say(
-            f"{count:,} ratings of {len(ratings.by_image):,} photos are in round {round.pk},"
-            f" “{round}”."
-        )
+        stored = f"{ratings.count:,} ratings of {len(ratings.by_image):,} photos"
+        self.say(f"{stored} are in round {round.pk}, “{round}”.")
         self.stdout.write(str(round.pk))
