@@ -101,7 +101,7 @@ def plan_join(
         table=table,
         image_column=image_column,
         matches=matches,
-        photos_left_out=[path for pk, path in photos.paths.items() if pk not in values],
+        photos_left_out=[name for pk, name in photos.names.items() if pk not in values],
         notes=matches.notes(),
     )
     # The user's "none" is about this table's columns. A role that another column has stays.

@@ -78,6 +78,8 @@ def _table_of_vectors(data: bytes) -> Table:
     rows, kind = read_cells(data)
     if not rows or not _is_vector(rows[0]):
         return table_from_rows(rows, kind)
+    if not any(cells[-1] for _, cells in rows):  # a separator ends each line
+        rows = [(number, cells[:-1]) for number, cells in rows]
     width = len(rows[0][1])
     for number, cells in rows:
         if len(cells) != width:

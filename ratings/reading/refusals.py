@@ -1,12 +1,13 @@
 """Says why a file is no photo to measure, even where a decoder would make something of it."""
 
 import struct
+from io import BytesIO
 
-from PIL import ExifTags, Image
+from PIL import ExifTags, TiffImagePlugin
 
 FORMAT_NAMES = "JPEG, PNG, TIFF, WebP, AVIF, BMP, PPM and JPEG 2000"
 
-_TIFF_STARTS = (b"II*\0", b"MM\0*")
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")  # the last two are BigTIFF
 _RAW_STARTS = (b"FUJIFILMCCD-RAW", b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FOVb", b"\0MRM")
 _RAW_PHOTOMETRICS = (32803, 34892)  # a colour filter array, and linear raw
 _RAW = (
@@ -64,8 +65,10 @@ def why_misleading(data: bytes) -> str | None:
 def _tiff_tags(data: bytes) -> dict[int, object]:
     """Those of the first directory, which can be read even where the pixels cannot."""
     try:
-        exif = Image.Exif()
-        exif.load(data)
-        return dict(exif)
-    except (SyntaxError, ValueError, OSError, TypeError, struct.error):  # the decoder will say so
-        return {}
+        directory = TiffImagePlugin.ImageFileDirectory_v2(data[: 16 if b"+" in data[:4] else 8])
+        file = BytesIO(data)
+        file.seek(directory.next)
+        directory.load(file)
+        return dict(directory)
+    except (SyntaxError, ValueError, OSError, TypeError, OverflowError, struct.error):
+        return {}  # the decoder will say that it is damaged

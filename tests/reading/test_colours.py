@@ -69,9 +69,10 @@ def test_jpeg_2000s_profile_is_applied_and_its_other_spaces_are_flagged(shared):
 
 
 @pytest.mark.parametrize("tags", [{50706: b"\1\4\0\0"}, {254: 1, 330: 8}], ids=["DNG", "NEF"])
-def test_camera_raw_is_not_rated_from_its_preview(tags):
+@pytest.mark.parametrize("is_big", [False, True])
+def test_camera_raw_is_not_rated_from_its_preview(tags, is_big):
     with pytest.raises(ImageError, match="camera raw"):
-        read_image(encoded(PHOTO, "TIFF", tiffinfo=tags))
+        read_image(encoded(PHOTO, "TIFF", tiffinfo=tags, big_tiff=is_big))
 
 
 def test_the_shared_photos_that_mislead(shared):

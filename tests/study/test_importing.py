@@ -273,7 +273,11 @@ def test_half_stored_scores_are_hidden_and_whole_ones_can_be_removed(study, as_a
 
 
 def test_embeddings_with_no_header_keep_their_first_row():
-    for text in ("a.jpg,0.6,0.8\nb.jpg,0.0,1.0", "a.jpg 0.6 0.8\nb.jpg 0 1", "x,0,1\na.jpg,.6,.8"):
+    for text in (
+        "a.jpg,0.6,0.8,\nb.jpg,0.0,1.0,",
+        "a.jpg 0.6 0.8\nb.jpg 0 1",
+        "x,0,1\na.jpg,.6,.8",
+    ):
         names, vectors = read_embeddings(text.encode(), "e.txt")
         assert names[0] == "a.jpg"
         assert vectors[0] == pytest.approx([0.6, 0.8])
