@@ -66,6 +66,7 @@ def styled_workbook() -> bytes:
 CASES = {
     "transparent_png": Case(transparent_png, "png", IMPORT),
     "four_transparent_pngs": Case(transparent_png, "png", IMPORT, copies=4),
+    "ita_of_transparent_png": Case(transparent_png, "png", ("ita",)),
     "5000_columns": Case(lambda: wide_table(5000, 200)),
     "styled_workbook": Case(styled_workbook, "xlsx"),
     "too_many_columns": Case(lambda: wide_table(20_000, 50), refusal="TABLE_COLUMNS"),

@@ -30,7 +30,7 @@ _ENCODINGS = {
     "cp1252": "Windows-1252",
 }
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_HOW_TO_SAVE = "Save it as CSV in UTF-8, or as xlsx."
+_HOW_TO_SAVE = "Save it as CSV or xlsx. For CSV, choose UTF-8."
 _END = "\x01"
 
 

@@ -178,7 +178,7 @@ def test_any_way_of_saving_gives_the_same_ratings(truth, delimiter, encoding, sp
     except GreycardError as error:
         # Without a byte-order mark, a few bytes that are mostly accents could be in any alphabet.
         assert encoding in ("cp1252", "utf-16-le") and delimiter != "xlsx"
-        assert "Save it as CSV in UTF-8" in str(error)
+        assert "For CSV, choose UTF-8" in str(error)
 
 
 @settings(max_examples=500)

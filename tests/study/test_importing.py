@@ -3,9 +3,11 @@
 import io
 import zipfile
 from contextlib import ExitStack
+from importlib import import_module
 
 import numpy as np
 import pytest
+from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.urls import reverse
@@ -113,12 +115,12 @@ def test_the_api_asks_previews_and_imports(study, photos, as_admin):
 
 
 def test_json_that_is_too_deep_or_too_large_is_refused_with_its_cause(study, as_admin):
-    for body, status, cause in [
-        ("[" * 2000 + "]" * 2000, 400, "GREYCARD_MAX_JSON_DEPTH"),
-        ('{"name": "' + "x" * 3_000_000 + '"}', 400, ""),
+    for body, cause in [
+        ("[" * 2000 + "]" * 2000, "GREYCARD_MAX_JSON_DEPTH"),
+        ('{"name": "' + "x" * 3_000_000 + '"}', "too large"),
     ]:
         response = as_admin.post(reverse("api-studies"), body, "application/json")
-        assert response.status_code in (status, 413)
+        assert response.status_code == 400
         assert cause in response.text and "GREYCARD_URL" not in response.text
     response = as_admin.post(reverse("new-study"), {"name": "x" * 3_000_000})
     assert "too large" in response.text and "GREYCARD_URL" not in response.text
@@ -170,6 +172,13 @@ def test_folders_uploaded_one_at_a_time_keep_their_photos_apart(study):
     join(image_set, "image,who\ns2/01.jpg,Ben\ns1/01.jpg,Ann\ns3/01.jpg,Cy")
     assert values(image_set, "who") == ["Ann", "Ben"]
     assert {photo.name for photo in image_set.photos.all()} == {"01.jpg"}
+
+
+def test_an_upgrade_gives_each_photo_its_uploads_folder(photos):
+    build.upload(photos, {"01.jpg": face(5)}, folder="s1")
+    photos.photos.update(folder="")
+    import_module("ratings.migrations.0004_photo_folder").fill_folders(apps, None)
+    assert [photo.folder for photo in photos.photos.order_by("pk")] == ["", "", "", "s1"]
 
 
 @pytest.mark.parametrize(("order", "subject"), [(1, "s1"), (-1, "faces/s1")])
@@ -270,6 +279,13 @@ def test_half_stored_scores_are_hidden_and_whole_ones_can_be_removed(study, as_a
     assert model.objects.count() == 120
     as_admin.post(reverse("remove-scores", args=[image_set.matchers.get().pk]))
     assert (model.objects.count(), Matcher.with_hidden.count()) == (0, 0)
+
+
+def test_the_command_removes_scores_by_name(photos):
+    planned = score_imports.plan_embeddings(photos, b"p0,0.5,0.1\np1,0.2,0.3", "wrong.csv")
+    operations.finish(scores.start_import(planned, None))
+    assert "Removed" in run("sample_pairs", "--remove", "wrong.csv")
+    assert not Embedding.objects.exists()
 
 
 def test_embeddings_with_no_header_keep_their_first_row():
