@@ -97,7 +97,7 @@ def test_a_missing_header_is_named(text):
 def test_other_alphabets_code_pages_are_refused(shared):
     russian = "image,site\na.png,Москва\nb.png,Казань\n".encode("cp1251")
     for data in (russian, (shared / "misread/17-excel-chinese.csv").read_bytes()):
-        with pytest.raises(GreycardError, match="Save it as CSV or xlsx. For CSV, choose UTF-8"):
+        with pytest.raises(GreycardError, match=r"Save it as CSV or xlsx\. For CSV, choose UTF-8"):
             read_table(data)
 
 
