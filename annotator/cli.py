@@ -42,6 +42,9 @@ def main() -> None:
     command = argv[1] if len(argv) > 1 else "--help"
     # Before NumPy loads: its threads only get in the way of a process on each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Before Pillow loads: blocks this large go back to the system when a photo is done with.
+    # Smaller ones stay with the thread that decoded it, and each thread's add up.
+    os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

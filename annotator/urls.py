@@ -22,7 +22,7 @@ from annotator.pages import (
     uploads,
 )
 
-handler403, handler404 = errors.forbidden, errors.not_found
+handler400, handler403, handler404 = errors.bad_request, errors.forbidden, errors.not_found
 
 urlpatterns = [
     path("api/v1/", include("annotator.api.urls")),
@@ -91,12 +91,14 @@ urlpatterns = [
     path("sets/<int:pk>/metadata/remove/", uploads.remove_columns, name="remove-columns"),
     path("uploads/<int:pk>/", uploads.upload_report, name="upload-report"),
     path("uploads/<int:pk>/report.csv", uploads.upload_csv, name="upload-csv"),
+    path("uploads/<int:pk>/folders/", uploads.keep_folders, name="upload-folders"),
     path("photos/<int:pk>/", photos.photo_page, name="photo"),
     path("photos/<int:pk>/thumbnail.jpg", photos.thumbnail, name="thumbnail"),
     path("analyses/<int:pk>/<slug:name>.jpg", photos.stage, name="stage"),
     # Impostor pairs.
     path("sets/<int:pk>/pairs/", pairs.pairs_page, name="pairs"),
     path("sets/<int:pk>/pairs/arcface/", pairs.run_arcface, name="run-arcface"),
+    path("scores/<int:pk>/remove/", pairs.remove_scores, name="remove-scores"),
     path("samples/<int:pk>/", pairs.sample_page, name="sample"),
     path("samples/<int:pk>/pairs.csv", pairs.pairs_csv, name="pairs-csv"),
     path("samples/<int:pk>/again/", pairs.draw_again, name="draw-again"),
@@ -136,4 +138,6 @@ urlpatterns = [
     path("rounds/<int:pk>/results.zip", report.archive, name="round-archive"),
     path("rounds/<int:pk>/publish/", report.publish, name="round-publish"),
     path("studies/<int:pk>/import/", importing.import_ratings, name="import-ratings"),
+    path("rounds/<int:pk>/import/rename/", importing.rename_round, name="rename-import"),
+    path("rounds/<int:pk>/import/delete/", importing.delete_round, name="delete-import"),
 ]

@@ -5,6 +5,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from ratings.errors import GoneError, GreycardError, MissingFileError
+from ratings.reading.rating_tables import Unclear
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -14,6 +15,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         return None  # the middleware logs its name, which a rater must not be given
     if isinstance(error, GoneError):
         return Response({"detail": str(error)}, 404)
+    if isinstance(error, Unclear):
+        return Response({"detail": str(error), "options": error.options}, 400)
     if isinstance(error, GreycardError):
         return Response({"detail": str(error)}, 400)
     return exception_handler(error, context)

@@ -52,19 +52,7 @@ class SetSerializer(serializers.ModelSerializer[ImageSet]):
 class PhotoSerializer(serializers.ModelSerializer[Photo]):
     class Meta:
         model = Photo
-        fields = ("id", "name", "checksum", "width", "height", "flags", "metadata")
-
-
-class TableSerializer(serializers.Serializer[Any]):
-    file = serializers.FileField()
-    image_column = serializers.CharField(required=False)
-    subject_column = serializers.CharField(required=False)
-
-
-class JoinSerializer(serializers.Serializer[Any]):
-    joined = serializers.IntegerField()
-    unmatched_rows = serializers.ListField(child=serializers.CharField())
-    photos_without_row = serializers.ListField(child=serializers.CharField())
+        fields = ("id", "name", "folder", "checksum", "width", "height", "flags", "metadata")
 
 
 class RoundSerializer(serializers.ModelSerializer[Round]):

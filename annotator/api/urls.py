@@ -1,7 +1,7 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from annotator.api import desk, docs, rounds, studies, uploads
+from annotator.api import desk, docs, importing, rounds, studies, uploads
 
 urlpatterns = [
     # The desk's come first, as they are asked for most.
@@ -15,12 +15,14 @@ urlpatterns = [
     path("docs/", docs.Docs.as_view(), name="api-docs"),
     path("studies/", studies.Studies.as_view(), name="api-studies"),
     path("studies/<int:pk>/sets/", studies.Sets.as_view(), name="api-sets"),
+    path("studies/<int:pk>/imports/", importing.RatingImports.as_view(), name="api-imports"),
     path("sets/<int:pk>/", studies.SetDetail.as_view(), name="api-set"),
     path("sets/<int:pk>/photos/", studies.Photos.as_view(), name="api-photos"),
-    path("sets/<int:pk>/metadata/", studies.Metadata.as_view(), name="api-metadata"),
+    path("sets/<int:pk>/metadata/", importing.Metadata.as_view(), name="api-metadata"),
     path("sets/<int:pk>/uploads/", uploads.Uploads.as_view(), name="api-uploads"),
     path("uploads/<int:pk>/", uploads.UploadDetail.as_view(), name="api-upload"),
     path("uploads/<int:pk>/files/", uploads.UploadFiles.as_view(), name="api-upload-files"),
+    path("uploads/<int:pk>/folders/", uploads.UploadFolders.as_view(), name="api-upload-folders"),
     path("sets/<int:pk>/rounds/", rounds.Rounds.as_view(), name="api-rounds"),
     path("rounds/<int:pk>/", rounds.RoundDetail.as_view(), name="api-round"),
     path("rounds/<int:pk>/open/", rounds.RoundState.as_view(), {"opening": True}, name="api-open"),

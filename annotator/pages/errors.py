@@ -1,6 +1,9 @@
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.views import defaults
 
 
 def notice(request: HttpRequest, title: str, text: str, status: int = 200) -> HttpResponse:
@@ -11,6 +14,19 @@ def notice(request: HttpRequest, title: str, text: str, status: int = 200) -> Ht
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     text = "Nothing was changed. Go back, reload the page and try again. Cookies must be allowed."
     return notice(request, "That form was out of date", text, 403)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if not isinstance(exception, RequestDataTooBig | TooManyFieldsSent | TooManyFilesSent):
+        return defaults.bad_request(request, exception)
+    text = (
+        "The request is too large. Apart from files, it can have"
+        f" {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes in"
+        f" {settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields. Nothing was changed."
+    )
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": text}, status=400)
+    return notice(request, "That was too much to send", text, 400)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:

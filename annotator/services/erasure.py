@@ -48,7 +48,7 @@ def erase(target: Target, actor: User | None) -> Operation:
     """A running job on an erased photo finds its row gone, and stores nothing."""
     study = Study.objects.select_for_update(no_key=True).get(pk=target.study.pk)
     if importing.is_under_way(study):  # it would bring erased names back
-        raise GreycardError("Ratings are being imported. Erase this when they are in.")
+        raise GreycardError("A table is being imported. Erase this when it is in.")
     with Round.all_locked(study.pk):
         ids = _ids(target)
         study.log(actor, "erased", **ids)

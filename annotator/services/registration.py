@@ -3,7 +3,14 @@
 from annotator.models import Operation
 
 # Importing a service declares its kinds of operation.
-from annotator.services import file_removal, operations, round_changes
+from annotator.services import (  # noqa: F401
+    file_removal,
+    importing,
+    metadata_changes,
+    operations,
+    round_changes,
+    scores,
+)
 from automation.queue import kinds
 
 

@@ -156,8 +156,7 @@ def add_files(
     uploads.add_files(upload, sources, after_batch)
 
 
-@transaction.atomic
-def import_metadata(image_set: ImageSet, join: metadata.Join, actor: User | None) -> None:
+def import_metadata(image_set: ImageSet, join: metadata.Change, actor: User | None) -> None:
     """Store metadata, and measure again if it brings the boxes that the set is measured by."""
     metadata.apply_join(image_set, join, actor)
     run = current_run(image_set)

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from automation.models.jobs import Job
 from ratings.models import ImageSet, Photo, Study
+from ratings.models.hiding import VisibleManager
 
 
 class Matcher(models.Model):
@@ -19,6 +20,10 @@ class Matcher(models.Model):
     kind = models.CharField(max_length=16, choices=Kind)
     name = models.CharField(max_length=200)  # the weights, or the imported file
     is_distance = models.BooleanField(default=False)  # its scores are stored negated
+    is_hidden = models.BooleanField(default=False)
+
+    objects = VisibleManager["Matcher"]()
+    with_hidden = models.Manager["Matcher"]()
 
     class Meta:
         ordering = ("-id",)

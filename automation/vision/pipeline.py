@@ -15,12 +15,14 @@ from automation.vision.geometry import Box
 from automation.vision.ranges import PAPER, Ranges
 from automation.vision.result import Result, Status
 from automation.vision.settings import ENOUGH, Settings
+from ratings.reading import tint
 from ratings.reading.images import ImageError, Picture, read_image
 from ratings.reading.recipes import apply_gains
 
 SMALL_FACE = 25  # pixels between the eyes
 SPARSE = 17  # one pixel in this many is enough to judge the light by
 _GREY = "The photo is greyscale, so it shows no skin tone."
+_TONED = "The face has one tint throughout, as in sepia or a scanned grey print: no skin tone."
 
 
 @dataclass
@@ -97,6 +99,11 @@ def examine(
     _place(found, picture, face)
     if "greyscale" in picture.flags:
         return found.fail("no_colour", _GREY)
+    own_colour = tint.own_colour(picture.image.crop(found.region))
+    if own_colour < tint.TONED:
+        return found.fail("no_colour", _TONED)
+    if own_colour < tint.NEARLY_TONED:
+        found.note("little_colour")
     return _measure(found, picture, corrected, face, has_backdrop=backdrop.problem is None)
 
 

@@ -29,6 +29,7 @@ FLAGS = {
     "coloured_backdrop": "The backdrop is plainly coloured, so the photo is not corrected.",
     "clipped_backdrop": "The backdrop is burnt out or black, so the photo is not corrected.",
     "strong_correction": "The correction is large. Check what the backdrop really is.",
+    "little_colour": "The face has nearly one tint throughout. Check that it is no toned print.",
     "near_cut": "The ITA is within 2 degrees of a cut, so the next type is about as likely.",
     **images.FLAGS,
 }

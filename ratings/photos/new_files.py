@@ -38,6 +38,16 @@ def keep(names: Collection[str]) -> None:
         raise GreycardError("The files were erased while they were being added. Send them again.")
 
 
+def discard(names: Collection[str]) -> None:
+    """Delete those of its own reserved files that the caller has not kept."""
+    listed = FileToDelete.objects.filter(name__in=names)
+    unkept = list(listed.values_list("name", flat=True))
+    for name in unkept:
+        files.discard(name)
+    if unkept:
+        listed.delete()
+
+
 def give_up(which: Q) -> None:
     """Have some reserved files deleted."""
     reserved = FileToDelete.objects.filter(which, reserved_at__isnull=False)

@@ -9,7 +9,7 @@ from django.db import transaction
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, Panel, Photo, Study
 from ratings.reading import recipes
-from ratings.reading.images import read_image
+from ratings.reading.images import ENOUGH_TO_CROP, read_image
 from ratings.reading.recipes import Recipe
 from ratings.scales import FITZPATRICK, SCALES
 from ratings.storage import files
@@ -49,7 +49,7 @@ def offer(
     _require_editable(panel)
     if value not in SCALES[panel.scale].values:
         raise GreycardError(f"The {SCALES[panel.scale].name} scale has no type {value}.")
-    picture = read_image(data)
+    picture = read_image(data, ENOUGH_TO_CROP)
     if "greyscale" in picture.flags:
         raise GreycardError("The picture is greyscale, so it shows no skin tone.")
     return panel.exemplars.create(

@@ -15,7 +15,7 @@ from ratings.errors import GoneError, GreycardError, MissingFileError
 from ratings.models import Item, Photo, Rendition
 from ratings.photos import new_files
 from ratings.reading import recipes
-from ratings.reading.images import read_image
+from ratings.reading.images import ENOUGH_TO_CROP, read_image
 from ratings.reading.recipes import Recipe
 from ratings.storage import files
 from ratings.storage.write_lock import write_transaction
@@ -50,7 +50,7 @@ def pin(recipe_by_item: Mapping[Item, Recipe]) -> None:
 
 def draw(photo: Photo, recipe: Recipe, long_side: int = recipes.LONG_SIDE) -> bytes:
     # A crop must not be cut from a photo that was shrunk to the size of the whole.
-    picture = read_image(files.load(photo.file), None if "crop" in recipe else long_side)
+    picture = read_image(files.load(photo.file), ENOUGH_TO_CROP if "crop" in recipe else long_side)
     return recipes.encode(recipes.render(picture, recipe, long_side))
 
 

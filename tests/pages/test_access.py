@@ -75,6 +75,7 @@ class World:
         sample = matcher.samples.create(plan={}, state="failed")
         self.objects = {
             "samples": sample,
+            "scores": matcher,
             "pairs": sample.pairs.create(kind="tail", score=1, **ends),
             "exclusions": image_set.exclusions.create(reason="r", **ends),
             "studies": study,
