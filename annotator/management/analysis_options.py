@@ -4,18 +4,29 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from automation.vision.settings import CORRECTIONS, ENGINES
+from automation.vision import charts
+from automation.vision.settings import CORRECTIONS, ENGINES, SKINS
 
 
 def add_analysis_options(parser: CommandParser) -> None:
     parser.add_argument(
         "--correction",
         choices=CORRECTIONS,
-        help="for a backdrop that is: a known grey; plain and neutral; anything (default: none)",
+        help="by a backdrop of known grey; by a plain neutral one; none (default); by a grey card;"
+        " by a colour chart",
     )
     parser.add_argument(
-        "--target", type=int, metavar="N", help="what a grey backdrop should read (119)"
+        "--target", type=int, metavar="N", help="what a grey backdrop or card should read (119)"
     )
+    parser.add_argument(
+        "--reflectance", type=float, metavar="PERCENT", help="the card's, in place of --target"
+    )
+    parser.add_argument(
+        "--chart",
+        metavar="NAME|FILE",
+        help="after-2014 (default), before-2014, or a table of patch, L, a and b under D65",
+    )
+    parser.add_argument("--skin", choices=SKINS, help="a face (default), or a patch of skin")
     parser.add_argument("--engine", choices=ENGINES, help="default: builtin")
     parser.add_argument(
         "--ranges", metavar="NAME", help="paper (default), del-bino, kinyanjui, or cuts"
@@ -33,5 +44,8 @@ def add_analysis_options(parser: CommandParser) -> None:
 
 
 def given_settings(options: dict[str, Any]) -> dict[str, Any]:
-    names = ("correction", "target", "engine", "strict", "faces")
-    return {name: options[name] for name in names if options[name] is not None}
+    names = ("correction", "target", "engine", "strict", "faces", "skin", "reflectance")
+    given = {name: options[name] for name in names if options[name] is not None}
+    if options["chart"]:
+        given["chart"] = charts.from_name_or_file(options["chart"])
+    return given

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from automation.vision import chart_detection
 from automation.vision.correction import STRONG_GAIN
 from automation.vision.result import Triple
 from automation.vision.settings import Settings
@@ -13,13 +14,17 @@ from automation.vision.settings import Settings
 @dataclass(frozen=True)
 class Advice:
     warning: str
-    correction: str  # what to use instead
+    correction: str  # what to use instead; empty where the remedy is to mark the photos
 
 
 def advise(settings: Settings, gains: Sequence[Triple], uncorrected: int) -> Advice | None:
     """`gains` are those of the photos that were corrected."""
     if settings.correction == "none":
         return None
+    if settings.uses_card_or_chart:
+        return _about_marking(settings.correction, len(gains), uncorrected)
+    if settings.skin == "patch":
+        return Advice("Skin patches have no backdrop to correct by. Use a card or a chart.", "none")
     if uncorrected > len(gains):
         return Advice(
             f"{uncorrected} of {uncorrected + len(gains)} photos have no plain, neutral backdrop to"
@@ -35,3 +40,15 @@ def advise(settings: Settings, gains: Sequence[Triple], uncorrected: int) -> Adv
         f" is that grey, every face comes out too {'dark' if typical < 1 else 'light'}.",
         "balance",
     )
+
+
+def _about_marking(thing: str, corrected: int, uncorrected: int) -> Advice | None:
+    if not uncorrected:
+        return None
+    warning = (
+        f"{uncorrected} of {uncorrected + corrected} photos have no {thing} that could be read, and"
+        f" are not corrected. Mark the {thing}, or give its place in the metadata."
+    )
+    if thing == "chart" and not chart_detection.is_installed():
+        warning += ' To have charts found, run pip install ".[charts]" in the Greycard folder.'
+    return Advice(warning, "")

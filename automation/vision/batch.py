@@ -9,19 +9,31 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from PIL import Image
 
-from automation.vision.engine import load_engine, use_one_thread
+from automation.vision.engine import engine_for, use_one_thread
+from automation.vision.locating import Shot
+from automation.vision.places import Places
 from automation.vision.ranges import Ranges
 from automation.vision.result import Result
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
 from ratings.reading.images import ImageError, read_file
 
-Task = tuple[Path, Path | None]  # a photo, and where to write its skin mask
+
+class Job(NamedTuple):
+    photo: Path
+    mask_out: Path | None = None  # where to write its skin mask
+    places: Places = Places()
+    mask_in: Path | None = None  # where its skin is
+    other: tuple[Path, Places] | None = None  # a photo with the card or chart
+
+
+Task = tuple[Path, Path | None] | Job
 
 _CHUNK = 8
 
@@ -39,13 +51,19 @@ class Rater:
     def failure(self, error: ImageError) -> Result:
         return Result(error.status, str(error), ranges=self.ranges, settings=self.settings)
 
-    def _rate(self, path: Path, mask_path: Path | None) -> Result:
-        from automation.vision.pipeline import examine  # a parent of workers needs no torch
+    def _rate(self, *task: Any) -> Result:
+        from automation.vision.pipeline import examine  # a parent of workers needs no dlib
 
-        use_one_thread()
-        engine = load_engine(self.settings.engine, self.device, self.models)
+        engine = engine_for(self.settings, self.device, self.models)
+        if engine:
+            use_one_thread()
+        job = Job(*task)
+        mask_path = job.mask_out
         try:
-            found = examine(read_file(path), engine, self.settings, self.ranges)
+            places = replace(job.places, mask=read_file(job.mask_in) if job.mask_in else None)
+            other = Shot(read_file(job.other[0]), job.other[1]) if job.other else None
+            photo = read_file(job.photo)
+            found = examine(photo, engine, self.settings, self.ranges, None, places, other)
         except ImageError as error:
             return self.failure(error)
         except Exception as error:  # one odd file must not end a run of thousands

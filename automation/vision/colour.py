@@ -5,48 +5,58 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ratings.reading.light import from_linear as from_linear
+from ratings.reading.light import to_linear as to_linear
+
 Floats = NDArray[np.float64]
 
 # IEC 61966-2-1.
 _TO_XYZ = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
+LUMINANCE = _TO_XYZ[1]
 _WHITE = np.array([0.95047, 1.0, 1.08883])
 _KNEE = 6 / 29
 
 CB_RANGE, CR_RANGE = (77, 127), (136, 173)
 
 
-def _decode(value: Floats) -> Floats:
-    return np.where(value > 0.04045, ((value + 0.055) / 1.055) ** 2.4, value / 12.92)
-
-
-_LINEAR_LEVELS = _decode(np.linspace(0, 1, 256))
-
-
-def to_linear(rgb: ArrayLike) -> Floats:
-    """Linear light from 0 to 1."""
-    if isinstance(rgb, np.ndarray) and rgb.dtype == np.uint8:
-        return np.asarray(_LINEAR_LEVELS.take(rgb))
-    return _decode(np.asarray(rgb, np.float64) / 255)
-
-
-def from_linear(light: ArrayLike) -> Floats:
-    value = np.asarray(light, np.float64).clip(0, 1)
-    return 255 * np.where(value > 0.0031308, 1.055 * value ** (1 / 2.4) - 0.055, 12.92 * value)
-
-
 def luminance(rgb: ArrayLike) -> float:
     """CIE Y of one colour, with white at 1."""
-    return float(to_linear(rgb) @ _TO_XYZ[1])
+    return float(to_linear(rgb) @ LUMINANCE)
 
 
 def to_lab(rgb: ArrayLike) -> Floats:
     """CIELAB under D65. Pillow's LAB mode is D50, which gives other angles."""
-    xyz = to_linear(rgb) @ _TO_XYZ.T / _WHITE
+    return light_to_lab(to_linear(rgb))
+
+
+def light_to_lab(light: Floats) -> Floats:
+    """From linear sRGB, which may lie outside the gamut."""
+    xyz = light @ _TO_XYZ.T / _WHITE
     curved = np.where(xyz > _KNEE**3, np.cbrt(xyz), xyz / (3 * _KNEE**2) + 4 / 29)
     x, y, z = np.moveaxis(curved, -1, 0)
     return np.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], -1)
+
+
+def lab_to_light(lab: ArrayLike) -> Floats:
+    """To linear sRGB. It is not clipped: a chart's cyan lies outside the gamut."""
+    lightness, a, b = np.moveaxis(np.asarray(lab, np.float64), -1, 0)
+    y = (lightness + 16) / 116
+    curved = np.stack([y + a / 500, y, y - b / 200], -1)
+    xyz = np.where(curved > _KNEE, curved**3, 3 * _KNEE**2 * (curved - 4 / 29))
+    return (xyz * _WHITE) @ np.linalg.inv(_TO_XYZ).T
+
+
+def difference(one: ArrayLike, other: ArrayLike) -> Floats:
+    """The distance between Lab colours: delta E*ab (CIE 1976)."""
+    return np.linalg.norm(np.subtract(one, other), axis=-1)
+
+
+def could_be_skin(lab: ArrayLike) -> bool:
+    """Whether one colour lies between red and yellow, and is neither grey nor vivid."""
+    _, a, b = np.asarray(lab)
+    return bool(4 < np.hypot(a, b) < 55 and 5 < hue(lab) < 100)
 
 
 def ita(lab: ArrayLike) -> float:

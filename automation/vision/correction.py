@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from automation.vision import colour
+from automation.vision.geometry import Floats
 from automation.vision.result import Triple
 from automation.vision.settings import Settings
 from ratings.reading.images import Picture
@@ -20,6 +21,7 @@ MAX_LIGHTNESS_SPREAD = 20.0  # standard deviation of L*
 MAX_CHROMA_SPREAD = 6.5  # root mean square distance in a* and b*
 MAX_TEXTURE = 2.5  # mean step in L* between neighbours
 MAX_CHANNEL_RATIO = 1.55  # a cast of 20% a channel gives up to 1.5
+SAME_TINT = 0.05  # skin and a grey wall, in one light, are 0.1 apart or more
 STRONG_GAIN, STRONG_CAST = 1.4, 1.3
 
 
@@ -34,9 +36,19 @@ def overview_of(picture: Picture) -> Image.Image:
     return picture.image.resize((GRID, GRID), Image.Resampling.BOX, reducing_gap=1.2)
 
 
-def measure_backdrop(picture: Picture, overview: Image.Image, chance: Image.Image) -> Backdrop:
-    """`chance` is the engine's belief, from 0 to 255, that each place is backdrop."""
+def measure_backdrop(
+    picture: Picture,
+    overview: Image.Image,
+    chance: Image.Image,
+    covered: NDArray[np.bool_] | None = None,
+) -> Backdrop:
+    """`chance` is the engine's belief, from 0 to 255, that each place is backdrop.
+
+    `covered` is where on the overview a card or a chart lies.
+    """
     belief = np.array(chance.resize(overview.size, Image.Resampling.BILINEAR))
+    if covered is not None:
+        belief[covered] = 0
     if picture.opaque:
         belief[np.asarray(picture.opaque.resize(overview.size, Image.Resampling.BOX)) < 255] = 0
     sure = np.pad(belief > 200, 1, "edge")
@@ -75,9 +87,25 @@ def _problem(pixels: NDArray[np.uint8], places: NDArray[np.bool_]) -> str | None
     return "busy_backdrop" if is_busy else None
 
 
+def may_be_skin(backdrop: Backdrop, skin: Floats | None, *, is_crop: bool) -> bool:
+    """Whether the backdrop could be more of the person: the engine takes plain skin for a wall.
+
+    `skin` is the face's mean colour, if there is a face. Without one, a wall in warm light cannot
+    be told from an arm.
+    """
+    if backdrop.mean is None:
+        return False
+    wall = colour.to_lab(backdrop.mean)
+    if skin is None:
+        return is_crop or colour.could_be_skin(wall)
+    # Shares of the light, so that the same skin in shadow still matches.
+    tints = [light / max(light.sum(), 1e-9) for light in colour.to_linear([backdrop.mean, skin])]
+    return colour.could_be_skin(wall) and bool(np.linalg.norm(tints[0] - tints[1]) < SAME_TINT)
+
+
 def choose_gains(backdrop: Backdrop, settings: Settings) -> tuple[Triple | None, list[str]]:
     """The gains for red, green and blue, or None to leave the photo as it is; and flags."""
-    if settings.correction == "none":
+    if settings.correction not in ("grey", "balance"):
         return None, []
     if backdrop.problem or backdrop.mean is None:
         return None, [str(backdrop.problem)]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from automation.vision.geometry import Floats
+from automation.vision.settings import Settings
 from ratings.errors import GreycardError
 
 
@@ -57,6 +58,13 @@ def load_engine(name: str, device: str = "cpu", folder: Path | None = None) -> E
     from automation.vision.builtin import BuiltinEngine
 
     return BuiltinEngine(device)
+
+
+def engine_for(
+    settings: Settings, device: str = "cpu", folder: Path | None = None
+) -> Engine | None:
+    """None for skin patches, on which no network runs."""
+    return load_engine(settings.engine, device, folder) if settings.skin == "face" else None
 
 
 def use_one_thread() -> None:

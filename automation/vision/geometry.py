@@ -39,6 +39,11 @@ class Box(NamedTuple):
     def centre(self) -> tuple[float, float]:
         return self.x + self.width / 2, self.y + self.height / 2
 
+    @property
+    def corners(self) -> Floats:
+        """(4, 2), clockwise from the top left."""
+        return np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (self.width, self.height) + self[:2]
+
     def scaled(self, factor: float) -> Box:
         return Box(*(value * factor for value in self))
 
@@ -76,6 +81,13 @@ def side_of(transform: Floats) -> float:
 def roll_of(transform: Floats) -> float:
     """How far a transform's face is rolled in the photo, in degrees clockwise."""
     return math.degrees(math.atan2(transform[0, 1], transform[0, 0]))
+
+
+def nose_offset(landmarks: Floats) -> float:
+    """How far the nose tip lies to one side of the eyes and mouth corners, in eye distances."""
+    left_eye, right_eye, nose, left_mouth, right_mouth = landmarks @ (1, 1j)
+    middle = (left_eye + right_eye + left_mouth + right_mouth) / 4
+    return abs(float(((nose - middle) / (right_eye - left_eye or 1e-9)).real))
 
 
 def scaling(factor: float) -> Floats:

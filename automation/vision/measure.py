@@ -15,6 +15,7 @@ Pixels = NDArray[np.uint8]  # (n, 3)
 
 MIN_PIXELS = 50
 GATE_FLOOR = 0.10
+GATE_DARKENS = 20.0  # degrees
 LITTLE_KEPT = 0.25
 CLIPPED = 0.05
 UNEVEN = 15.0  # L*
@@ -31,19 +32,38 @@ def ita_of(rgb: Floats | None) -> float | None:
     return None if rgb is None else round(colour.ita(colour.to_lab(rgb)), 2) + 0.0
 
 
+def colour_figures(rgb: Floats) -> dict[str, Any]:
+    """The fields of a Result that follow from the mean colour."""
+    lab = colour.to_lab(rgb)
+    return {
+        **dict(zip("Lab", (lab.round(2) + 0.0).tolist(), strict=True)),
+        "ita": ita_of(rgb),
+        "hue": round(colour.hue(lab), 2),
+        "rgb": tuple(rgb.round(2).tolist()),
+    }
+
+
 @dataclass(frozen=True)
 class Skin:
     kept: NDArray[np.bool_]
     gated: Floats | None
     ungated: Floats
     gate_used: bool
+    gate_darkens: bool = False
 
     @classmethod
     def measure(cls, pixels: Pixels, *, strict: bool) -> Skin:
         kept = colour.passes_gate(pixels)
         gated = mean_colour(pixels, kept) if kept.any() else None
-        # The gate rejects very dark and very light skin, which must not be left without a result.
-        return cls(kept, gated, mean_colour(pixels), strict or kept.mean() >= GATE_FLOOR)
+        ungated = mean_colour(pixels)
+        if strict or gated is None:
+            return cls(kept, gated, ungated, strict)
+        # The gate rejects burnt-out highlights and keeps the shadows. Where it lightens, it has
+        # removed hair, and is right.
+        with_gate, without = map(colour.ita, colour.to_lab([gated, ungated]))
+        darkens = with_gate < without - GATE_DARKENS
+        # It also rejects very dark and very light skin, which must not be left without a result.
+        return cls(kept, gated, ungated, bool(kept.mean() >= GATE_FLOOR) and not darkens, darkens)
 
     @property
     def rgb(self) -> Floats | None:
@@ -56,34 +76,32 @@ class Skin:
         angles = {"ita_gated": ita_of(self.gated), "ita_ungated": ita_of(self.ungated)}
         if self.rgb is None:
             return figures | angles
-        lab = colour.to_lab(self.rgb)
-        return {
-            **figures,
-            **angles,
-            **dict(zip("Lab", (lab.round(2) + 0.0).tolist(), strict=True)),
-            "ita": ita_of(self.rgb),
-            "hue": round(colour.hue(lab), 2),
-            "rgb": tuple(self.rgb.round(2).tolist()),
-            "gate_used": bool(self.gate_used),
-        }
+        return figures | angles | colour_figures(self.rgb) | {"gate_used": self.gate_used}
 
     def flags(self) -> list[str]:
         found = {
             "little_skin_kept": self.kept.mean() < LITTLE_KEPT,
-            "gate_bypassed": not self.gate_used,
+            "gate_bypassed": not self.gate_used and self.kept.mean() < GATE_FLOOR,
+            "gate_darkens": self.gate_darkens,
             "b_not_positive": self.rgb is not None and colour.to_lab(self.rgb)[2] <= 0,
         }
         return [flag for flag, raised in found.items() if raised]
 
 
-def lighting_flags(before: Pixels, after: Pixels, on_left: NDArray[np.bool_]) -> list[str]:
+def clipping_flags(before: Pixels, after: NDArray[Any]) -> list[str]:
     """Clipping counts on either side of the correction: a gain cannot bring back what is lost."""
     highest = np.maximum(before, after).max(1)
     found = {
         "clipped_highlights": (highest >= 254).mean() > CLIPPED,
         "clipped_shadows": (before.min(1) <= 1).mean() > CLIPPED,
     }
+    return [flag for flag, raised in found.items() if raised]
+
+
+def lighting_flags(before: Pixels, after: Pixels, on_left: NDArray[np.bool_]) -> list[str]:
+    flags = clipping_flags(before, after)
     if on_left.any() and not on_left.all():
         sides = colour.to_lab([mean_colour(after, on_left), mean_colour(after, ~on_left)])
-        found["uneven_light"] = abs(sides[0, 0] - sides[1, 0]) > UNEVEN
-    return [flag for flag, raised in found.items() if raised]
+        if abs(sides[0, 0] - sides[1, 0]) > UNEVEN:
+            flags.append("uneven_light")
+    return flags

@@ -5,17 +5,24 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from automation.vision import charts
 from automation.vision.ranges import PAPER, Ranges
 from automation.vision.settings import Settings
-from ratings.reading import images
+from ratings.reading import images, light
+from ratings.reading.recipes import Recipe
 
 Status = Literal["ok", "no_face", "no_skin", "no_colour", "unreadable", "too_large"]
 Triple = tuple[float, float, float]
+Rows = tuple[tuple[float, ...], ...]
 
 FLAGS = {
     "several_faces": "There are several faces; the largest was rated.",
     "small_face": "The eyes are under 25 pixels apart, so the skin mask is coarse.",
     "turned": "The face lies sideways or upside down in the file.",
+    "head_turned": "The head is turned to one side, so the light falls on it differently.",
     "detection_retried": "The detector found the face only on a retry.",
     "box_missing": "No usable face box was given, so the face was detected.",
     "clipped_highlights": "Over 5% of the skin is clipped at the top of a channel.",
@@ -23,11 +30,24 @@ FLAGS = {
     "uneven_light": "One side of the face is over 15 L* brighter than the other.",
     "little_skin_kept": "The Cb/Cr gate kept under 25% of the skin.",
     "gate_bypassed": "The gate kept under 10% of the skin, so all of the skin was measured.",
+    "gate_darkens": "The gate made the skin over 20 degrees darker, so all of it was measured.",
+    "skin_not_marked": "Others in the set have a skin box or mask; here the whole photo was used.",
+    "little_even_skin": "Too little of the patch is skin of one colour. Mark a plainer part.",
+    "not_skin_colour": "The patch's colour is not that of any skin. Check what was marked.",
     "b_not_positive": "b* is not above zero, which skin never is in neutral light.",
     "missing_backdrop": "Too little backdrop shows, so the photo is not corrected.",
     "busy_backdrop": "The backdrop is not plain, so the photo is not corrected.",
     "coloured_backdrop": "The backdrop is plainly coloured, so the photo is not corrected.",
     "clipped_backdrop": "The backdrop is burnt out or black, so the photo is not corrected.",
+    "skin_like_backdrop": "What seemed backdrop may be skin, so the photo is not corrected.",
+    "card_missing": "The card has no place inside the photo, so it is not corrected. Mark it.",
+    "chart_missing": "The chart was not found in the photo, so it is not corrected. Mark it.",
+    "calibration_glare": "There is glare on the card or chart. Glaring patches are unused.",
+    "calibration_clipped": "Some of the card or chart is burnt out or black, and is unused.",
+    "calibration_uneven": "The light is uneven across the card or chart.",
+    "poor_fit": "The card or chart does not read as it should, so the photo is not corrected.",
+    "calibration_borrowed": "The card or chart is in another photo, whose light must be the same.",
+    "exposure_differs": "The photo with the card or chart had another exposure: not calibrated.",
     "strong_correction": "The correction is large. Check what the backdrop really is.",
     "near_cut": "The ITA is within 2 degrees of a cut, so the next type is about as likely.",
     **images.FLAGS,
@@ -55,14 +75,43 @@ class Result:
     skin_pixels: int | None = None
     relative_luminance: float | None = None  # skin over backdrop
     corrected: bool = False
-    calibrated: bool = False  # whether exposure was fixed, which only `grey` does
-    gains: Triple = (1.0, 1.0, 1.0)
+    calibrated: bool = False  # whether exposure was fixed, by `grey`, `card` or `chart`
+    gains: Triple = (1.0, 1.0, 1.0)  # for a card or a chart, only what it does to their grey
     backdrop: Triple | None = None  # its mean before correction
     landmarks: tuple[tuple[float, float], ...] | None = None  # eyes, nose tip, mouth corners
     flags: tuple[str, ...] = ()
     ranges: Ranges = PAPER
     settings: Settings = field(default_factory=Settings)
     weights: str = ""
+    skin_box: tuple[int, ...] | None = None  # left, top, right and bottom of a skin patch
+    # Of a card or a chart.
+    located_by: str = ""  # given, detector or other_photo
+    corners: Rows | None = None  # the card's, or the centres of patches 1, 6, 24 and 19
+    patches: Rows | None = None  # their colours before correction; a card has one
+    patch_errors: tuple[float | None, ...] | None = None  # None for a patch that was not usable
+    fit_error: float | None = None  # mean delta E*ab, each patch by a fit that left it out
+    curves: Rows | None = None  # see ratings.reading.light
+    matrix: Rows | None = None
+
+    def correction_recipe(self) -> Recipe:
+        """What gives a picture the colours that were measured."""
+        if not self.corrected:
+            return {}
+        if self.curves and self.matrix:
+            return {"curves": list(map(list, self.curves)), "matrix": list(map(list, self.matrix))}
+        return {"gains": list(self.gains)}
+
+    def after_correction(self, rgb: ArrayLike) -> NDArray[np.float64]:
+        """What becomes of (..., 3) colours of the photo, unrounded."""
+        if self.curves and self.matrix:
+            return light.calibrate(rgb, self.curves, self.matrix)
+        return np.multiply(rgb, self.gains)
+
+    def light_of(self, rgb: ArrayLike) -> NDArray[np.float64]:
+        """The same in linear light, which for a card or a chart saves the way there and back."""
+        if self.curves and self.matrix:
+            return (light.through_curves(rgb, self.curves) @ np.array(self.matrix)).clip(0, 1)
+        return light.to_linear(np.multiply(rgb, self.gains) if self.corrected else rgb)
 
     def under(self, ranges: Ranges) -> Result:
         """The same measurement, typed by other ranges."""
@@ -75,17 +124,24 @@ class Result:
     def row(self) -> dict[str, Any]:
         """The result as CSV columns."""
         plain = {name: getattr(self, name) for name in _PLAIN_COLUMNS}
+        settings = self.settings
+        has_target = settings.correction in ("grey", "card") and settings.reflectance is None
         return plain | {
             "flags": " ".join(self.flags),
             **dict(zip(("gain_r", "gain_g", "gain_b"), self.gains, strict=True)),
-            "correction": self.settings.correction,
-            "target": self.settings.target if self.settings.correction == "grey" else None,
-            "strict": self.settings.strict,
-            "faces": self.settings.faces,
+            "correction": settings.correction,
+            "target": settings.target if has_target else None,
+            "strict": settings.strict,
+            "faces": settings.faces,
             "ranges": str(self.ranges),
-            "engine": self.settings.engine,
+            "engine": settings.engine,
             "weights": self.weights,
             "message": self.message,
+            "skin": settings.skin,
+            "reflectance": settings.reflectance,
+            "chart": charts.name_of(settings.chart) if settings.correction == "chart" else None,
+            "located_by": self.located_by,
+            "fit_error": self.fit_error,
         }
 
 

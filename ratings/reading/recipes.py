@@ -9,7 +9,7 @@ from typing import TypedDict
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ratings.reading import srgb
+from ratings.reading import light, srgb
 from ratings.reading.images import Picture
 
 LONG_SIDE = 1200
@@ -19,6 +19,8 @@ class Recipe(TypedDict, total=False):
     """Steps in this order. Positions are in pixels of the upright photo."""
 
     gains: Sequence[float]
+    curves: light.Rows  # with `matrix`, a card's or a chart's correction
+    matrix: light.Rows
     cover: Sequence[Sequence[float]]  # a polygon
     crop: Sequence[float]  # left, top, right, bottom
     turn: int  # degrees anticlockwise, in quarter turns
@@ -30,10 +32,19 @@ def apply_gains(image: Image.Image, gains: Sequence[float]) -> Image.Image:
     return image.point(table.ravel().tolist())
 
 
+def is_corrected(recipe: Recipe) -> bool:
+    return "gains" in recipe or "curves" in recipe
+
+
+def correct(image: Image.Image, recipe: Recipe) -> Image.Image:
+    """A new picture, in the recipe's colours."""
+    if "curves" in recipe:
+        return light.calibrate_image(image, recipe["curves"], recipe["matrix"])
+    return apply_gains(image, recipe["gains"]) if "gains" in recipe else image.copy()
+
+
 def render(picture: Picture, recipe: Recipe, long_side: int = LONG_SIDE) -> Image.Image:
-    image = (
-        apply_gains(picture.image, recipe["gains"]) if "gains" in recipe else picture.image.copy()
-    )
+    image = correct(picture.image, recipe)
     if picture.opaque:
         image = Image.composite(image, picture.image, picture.opaque)
     if "cover" in recipe:

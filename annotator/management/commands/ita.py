@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotator.management import analysis_options, base
+from annotator.management import analysis_options, base, place_table
 from automation.vision import batch, model_files
 from automation.vision.advice import advise
 from automation.vision.ranges import parse_ranges
@@ -13,6 +13,7 @@ from automation.vision.result import COLUMNS, Triple
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
 from ratings.reading import sources
+from ratings.reading.tables import read_table_file
 
 PHOTOS_PER_WORKER = 100  # fewer do not repay a process's start
 
@@ -23,6 +24,11 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
         analysis_options.add_analysis_options(parser)
+        parser.add_argument(
+            "--metadata", type=Path, metavar="FILE", help="where the skin, card or chart is"
+        )
+        parser.add_argument("--sheet", help="of a workbook that has several")
+        parser.add_argument("--image-column", metavar="NAME", help="of the metadata")
         parser.add_argument("--masks", type=Path, metavar="DIR", help="write each skin mask here")
         parser.add_argument(
             "--workers", type=base.positive, metavar="N", help="default: one a core"
@@ -36,11 +42,12 @@ class Command(base.Command):
         model_files.require(settings.engine, options["models"])
         names, paths = _find_files(options["paths"])
         masks = _mask_paths(paths, options["masks"]) if options["masks"] else [None] * len(paths)
+        jobs = self._jobs(paths, masks, settings, options)
         if options["correction"] is None:
             self.say("No colour correction, so results are uncalibrated. See --correction.")
         workers = options["workers"] or min(batch.usable_cores(), len(paths) // PHOTOS_PER_WORKER)
         rater = batch.Rater(settings, ranges, options["device"], options["models"])
-        results = batch.rate_all(rater, list(zip(paths, masks, strict=True)), max(1, workers))
+        results = batch.rate_all(rater, jobs, max(1, workers))
 
         tick = base.Ticker(self, len(paths), "photos")
         statuses: Counter[str] = Counter()
@@ -52,7 +59,8 @@ class Command(base.Command):
                     yield ("image", *COLUMNS, *["mask"] * bool(options["masks"]))
                 statuses[result.status] += 1
                 gains.extend([result.gains] * result.corrected)
-                written = [mask.name if result.weights else None] if mask else []
+                was_read = result.status not in ("unreadable", "too_large")
+                written = [mask.name if was_read else None] if mask else []
                 yield (name, *result.row().values(), *written)
                 tick(statuses.total())
 
@@ -60,7 +68,25 @@ class Command(base.Command):
         self.say(", ".join(f"{count:,} {status}" for status, count in statuses.most_common()))
         read = statuses.total() - statuses["unreadable"] - statuses["too_large"]
         if advice := advise(settings, gains, read - len(gains)):
-            self.say(f"Warning: {advice.warning} Consider --correction {advice.correction}.")
+            remedy = f" Consider --correction {advice.correction}." if advice.correction else ""
+            self.say(f"Warning: {advice.warning}{remedy}")
+
+    def _jobs(
+        self,
+        paths: list[Path],
+        masks: Sequence[Path | None],
+        settings: Settings,
+        options: dict[str, Any],
+    ) -> list[batch.Job]:
+        jobs = [batch.Job(path, mask) for path, mask in zip(paths, masks, strict=True)]
+        if not options["metadata"]:
+            return jobs
+        table = read_table_file(options["metadata"], options["sheet"])
+        folder = options["metadata"].parent
+        jobs, notes = place_table.join(jobs, table, folder, settings, options["image_column"])
+        for note in [*table.notes, *notes]:
+            self.say(note)
+        return jobs
 
 
 def _find_files(given: list[Path]) -> tuple[list[str], list[Path]]:

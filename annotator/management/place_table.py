@@ -1,0 +1,115 @@
+"""Gives `greycard ita` each photo's places from a table of metadata, with no database."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from automation.vision import places
+from automation.vision.batch import Job
+from automation.vision.places import Places
+from automation.vision.settings import Settings
+from ratings.errors import GreycardError
+from ratings.reading.matching import match_names
+from ratings.reading.sources import clean_name
+from ratings.reading.tables import IMAGE_HEADERS, Table, cell_error
+
+Rows = dict[str, tuple[int, dict[str, str]]]  # by photo's name: the row's number, and its cells
+
+
+def join(
+    jobs: list[Job], table: Table, folder: Path, settings: Settings, image_column: str | None
+) -> tuple[list[Job], list[str]]:
+    """The jobs with their places, and notes for the user. `folder` is the table's.
+
+    Whatever is wrong with the table is refused here, before the first photo is rated.
+    """
+    columns = places.columns_among(table.columns)
+    key = table.index(image_column or table.find(IMAGE_HEADERS) or table.columns[0])
+    rows = _rows_by_name(table, key, list(columns.values()))
+    photos = {
+        number: clean_name(job.photo.absolute().as_posix()) for number, job in enumerate(jobs)
+    }
+    matches = match_names(rows, photos)
+    if not matches.photos:
+        raise GreycardError(
+            f"No row names one of the photos: “{table.columns[key]}” has names such as"
+            f" “{next(iter(rows))}”, and the photos have names such as “{jobs[0].photo.name}”."
+        )
+    unmarked = Places(expects_skin=places.gives_skin(columns))
+    joined = [job._replace(places=unmarked) for job in jobs]
+    files = _Files(jobs, rows, folder, matches.photos)
+    for name, position in matches.photos.items():
+        number, row = rows[name]
+        job = jobs[position]
+        job = job._replace(places=replace(_places(number, row), expects_skin=unmarked.expects_skin))
+        if settings.skin == "patch" and (mask := places.cell_of(row, places.MASK)):
+            job = job._replace(mask_in=files.beside(job, mask, number, columns[places.MASK]))
+        if settings.uses_card_or_chart and (other := places.cell_of(row, places.OTHER_PHOTO)):
+            job = job._replace(other=files.other(job, other, number, columns[places.OTHER_PHOTO]))
+        joined[position] = job
+
+    masks = {job.mask_in.resolve() for job in joined if job.mask_in}
+    if overwritten := masks & {job.mask_out.resolve() for job in jobs if job.mask_out}:
+        raise GreycardError(f"--masks would overwrite {min(overwritten)}. Choose another folder.")
+    notes = [f"Metadata joined to {len(matches.photos):,} photos by “{table.columns[key]}”."]
+    if not columns:
+        notes.append("It has no column that gives a place, such as skin_x, card_x or chart_x1.")
+    if settings.skin == "face" and unmarked.expects_skin:
+        notes.append("Its skin boxes and masks are unused without --skin patch.")
+    with_row = set(matches.photos.values())
+    for problem, names in {
+        "Rows that match no photo": matches.unknown,
+        "Rows that could mean more than one photo": matches.ambiguous,
+        "Photos with no row": [job.photo.name for n, job in enumerate(jobs) if n not in with_row],
+    }.items():
+        if names:
+            notes.append(f"{problem} ({len(names):,}), such as: {', '.join(names[:5])}")
+    return joined, notes
+
+
+def _rows_by_name(table: Table, key: int, columns: list[str]) -> Rows:
+    rows: Rows = {}
+    positions = {column: table.index(column) for column in columns}
+    for number, cells in table.rows:
+        row = {column: cells[position] for column, position in positions.items()}
+        earlier, other = rows.setdefault(cells[key] or f"(row {number})", (number, row))
+        if other != row:
+            problem = f"{cells[key]} has other places in row {earlier}"
+            raise cell_error(number, table.columns[key], problem)
+    return rows
+
+
+def _places(number: int, row: dict[str, str]) -> Places:
+    try:
+        return places.from_row(row)
+    except GreycardError as error:
+        raise GreycardError(f"Row {number}: {error}") from None
+
+
+class _Files:
+    """Finds the files that cells name."""
+
+    def __init__(self, jobs: list[Job], rows: Rows, folder: Path, matched: dict[str, int]) -> None:
+        self.jobs, self.rows, self.folder, self.matched = jobs, rows, folder, matched
+        named = {places.cell_of(row, places.OTHER_PHOTO) for _, row in rows.values()} - {""}
+        names = list(rows)
+        found = match_names(sorted(named), dict(enumerate(names))).photos
+        self.row_names = {cell: names[position] for cell, position in found.items()}
+
+    def beside(self, job: Job, name: str, row: int, column: str) -> Path:
+        for folder in (self.folder, job.photo.parent):
+            if (path := folder / name.replace("\\", "/")).is_file():
+                return path
+        raise cell_error(row, column, f"there is no “{name}” beside the table or the photo")
+
+    def other(self, job: Job, name: str, row: int, column: str) -> tuple[Path, Places] | None:
+        """The photo with the card or chart. It need not be among those rated, nor have a row."""
+        name = self.row_names.get(name, name)
+        if name in self.matched:
+            path = self.jobs[self.matched[name]].photo
+        else:
+            path = self.beside(job, name, row, column)
+        if path.samefile(job.photo):
+            return None
+        return path, _places(*self.rows[name]) if name in self.rows else Places()
