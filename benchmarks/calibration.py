@@ -15,6 +15,7 @@ import greycard
 from automation.vision import colour
 
 CORRECTIONS = ("none", "card", "chart")
+PLACES = 5  # for each kind of lesion on each cheek
 
 
 def rate_frame(pixels: frames.Pixels, correction: str, folder: Path) -> greycard.Result:
@@ -60,7 +61,7 @@ def lesion_shifts(sitters: Sequence[accuracy.Sitter]) -> dict[str, dict[str, flo
     for sitter in sitters:
         cheek = frames.cheek(sitter.photo)
         clean = greycard.rate(cheek, skin="patch").ita
-        for kind in frames.LESIONS:
+        for kind in list(frames.LESIONS) * PLACES:
             marked = frames.with_lesion(cheek, kind, rng)
             ours = greycard.rate(marked, skin="patch").ita
             assert clean is not None and ours is not None
@@ -68,7 +69,7 @@ def lesion_shifts(sitters: Sequence[accuracy.Sitter]) -> dict[str, dict[str, flo
             shifts[sitter.band].append((abs(ours - clean), abs(plain[1] - plain[0])))
     return {
         band: {
-            "cheeks": len(found) // len(frames.LESIONS),
+            "cheeks": len(found) // len(frames.LESIONS) // PLACES,
             "median": round(float(np.median(found, 0)[0]), 2),
             "p95": round(float(np.percentile(found, 95, 0)[0]), 2),
             "plain_mean_median": round(float(np.median(found, 0)[1]), 2),

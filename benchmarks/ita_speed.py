@@ -1,5 +1,6 @@
 """Photos rated per second, from file to result, beside skin-tone-classifier on the same cores.
 
+One photo in twenty has no face to find, and so runs the detector's retries.
 The peer is GPL, so it lives in an environment of its own; --install-peer makes one.
 """
 
@@ -14,6 +15,10 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+from PIL import Image, ImageFilter
+
+FACELESS = 20  # one photo in so many
 PEER_FOLDER = harness.ROOT / ".venv-peer"
 # Each side rates one photo to warm up, says so, waits for the start, and rates its share.
 TIMED = """
@@ -31,7 +36,7 @@ OURS = """
 import greycard, torch
 torch.set_num_threads(1)
 def rate(path):
-    assert greycard.rate(path, correction="grey").status == "ok", path
+    assert greycard.rate(path, correction="grey").status in ("ok", "no_face"), path
 """
 PEER = """
 import cv2, stone
@@ -39,6 +44,29 @@ cv2.setNumThreads(1)
 def rate(path):
     stone.process(path, image_type="color")
 """
+
+
+def remove_faces(photos: list[Path]) -> None:
+    """Stand-ins for profiles: a head with no features, or every third time an empty backdrop."""
+    for number, path in enumerate(photos):
+        image = Image.open(path).convert("RGB")
+        if number % 3 == 2:
+            image = image.crop((0, 0, 60, 75)).resize(image.size)
+        else:
+            rows, columns = np.indices((image.height, image.width))
+            oval = np.hypot((columns - 256) / 108, (rows - 335) / 128) < 1
+            cheek = np.median(np.asarray(image)[330:360, 185:215], (0, 1))
+            shaded = cheek * (1.1 - 0.4 * ((columns - 240) / 120) ** 2)[..., None]
+            blend = Image.fromarray(oval).convert("L").filter(ImageFilter.GaussianBlur(6))
+            image.paste(Image.fromarray(shaded.clip(0, 255).astype(np.uint8)), mask=blend)
+        image.save(path, quality=90)
+
+
+def faceless_share(photos: list[Path]) -> float:
+    """Of those made faceless, the share in which no face is found. Others would time too well."""
+    import greycard
+
+    return statistics.mean(greycard.rate(p, correction="grey").status == "no_face" for p in photos)
 
 
 def find_peer() -> str | None:
@@ -107,7 +135,7 @@ def job_table_rate(data: Path, photos: list[Path], cores: int) -> tuple[float, i
     with harness.Server(data / "log", f"--workers={cores}") as server:
         while not last.exists():
             time.sleep(0.25)
-        harness.wait_for(lambda: Analysis.objects.filter(status="ok").count() == len(photos))
+        harness.wait_for(lambda: Analysis.objects.filter(state="done").count() == len(photos))
         return len(photos) / (time.perf_counter() - start), max(
             map(harness.peak_mb, server.children())
         )
@@ -129,11 +157,14 @@ def main() -> None:
 
     with harness.scratch_install() as data:
         photos = harness.write_photos(data / "photos", args.photos)
+        faceless = photos[FACELESS // 2 :: FACELESS]
+        remove_faces(faceless)
         ours, theirs = [], []
         for third in range(3):  # in turns, so that a busy spell on the machine hits both
             ours.append(rate_of(sys.executable, OURS, photos[third::3], args.cores))
             theirs += [rate_of(peer, PEER, photos[third::3], args.cores)] if peer else []
         figures = {"images_per_s": statistics.median(ours)}
+        figures["faceless_percent"] = 100 * faceless_share(faceless) * len(faceless) / len(photos)
         if theirs:
             figures["peer_images_per_s"] = statistics.median(theirs)
             figures["times_peer"] = figures["images_per_s"] / figures["peer_images_per_s"]
@@ -141,7 +172,7 @@ def main() -> None:
         figures["job_images_per_s"], figures["worker_peak_mb"] = job_table_rate(
             data, photos, args.cores
         )
-    harness.report(cores=args.cores, **{name: round(value, 1) for name, value in figures.items()})
+    harness.report(cores=args.cores, **{name: round(value, 2) for name, value in figures.items()})
 
 
 if __name__ == "__main__":

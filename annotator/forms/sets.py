@@ -5,16 +5,23 @@ from typing import Any
 from django import forms
 
 from automation.analysis import runs
+from automation.vision import charts
 from automation.vision.ranges import NAMED, Ranges
 from automation.vision.settings import GREY_CARD, Settings
+from ratings import limits
 from ratings.errors import GreycardError
 from ratings.models import Study
+from ratings.reading.tables import read_table
 
 BACKDROPS = (
-    ("grey", "A known grey, such as the 18% grey of mugshots. Corrects colour cast and exposure."),
-    ("balance", "Plain white or grey, of unknown brightness. Corrects colour cast only."),
+    ("grey", "A known grey backdrop, as in mugshots. Corrects colour cast and exposure."),
+    ("balance", "Plain white or grey backdrop, of unknown brightness. Corrects colour cast only."),
+    ("card", "A grey card in the photo, or in another of the sitting. Corrects cast and exposure."),
+    ("chart", "A 24-patch ColorChecker, likewise. Corrects the most."),
     ("none", "Anything else, or mixed. Colours stay as they are."),
 )
+SKINS = (("face", "Faces"), ("patch", "Skin without a face, such as an arm or a hand"))
+CHARTS = (("after-2014", "Made since November 2014"), ("before-2014", "Made before then"))
 FACES = (
     ("detect", "Find the face in each photo"),
     ("cropped", "Each photo is already cropped to one face"),
@@ -28,15 +35,33 @@ ENGINES = (
 
 class SetForm(forms.Form):
     name = forms.CharField(max_length=200, help_text="Raters never see it.")
+    skin = forms.ChoiceField(
+        label="What do the photos show?",
+        choices=SKINS,
+        initial="face",
+        required=False,
+        widget=forms.RadioSelect,
+    )
     correction = forms.ChoiceField(
-        label="What is behind the faces?", choices=BACKDROPS, widget=forms.RadioSelect
+        label="What is behind the skin, or beside it?", choices=BACKDROPS, widget=forms.RadioSelect
     )
     target = forms.IntegerField(
         label="The known grey's level",
         initial=GREY_CARD,
         min_value=1,
         max_value=254,
-        help_text="What the backdrop should read in sRGB. 18% grey is 119.",
+        help_text="What the backdrop or card should read in sRGB. 18% grey is 119.",
+    )
+    reflectance = forms.FloatField(
+        label="The card's reflectance, in percent",
+        required=False,
+        help_text="If its maker gives one. It takes the place of the level.",
+    )
+    chart = forms.ChoiceField(label="The chart's edition", choices=CHARTS, required=False)
+    chart_file = forms.FileField(
+        label="Or your own values for the chart",
+        required=False,
+        help_text="A table with the columns patch, L, a and b, under D65.",
     )
     faces = forms.ChoiceField(choices=FACES, initial="detect")
     engine = forms.ChoiceField(choices=ENGINES, initial="builtin")
@@ -50,12 +75,15 @@ class SetForm(forms.Form):
     strict = forms.BooleanField(
         label="Strict replication",
         required=False,
-        help_text="No detection retries, and no fallback where the Cb/Cr gate rejects the skin.",
+        help_text="No detection retries, and no fallback where the Cb/Cr gate misleads.",
     )
 
     def __init__(self, study: Study, data: Any, **options: Any) -> None:
         super().__init__(data, **options)
         self.study = study
+        if (own := self.initial.get("chart", charts.DEFAULT)) not in charts.EDITIONS:
+            chart: Any = self.fields["chart"]
+            chart.choices = [*CHARTS, (own, f"The values given earlier ({charts.name_of(own)})")]
         if saved := ", ".join(study.saved_cuts.values_list("name", flat=True)):
             self.fields["ranges"].help_text += f" Saved in this study: {saved}."
 
@@ -65,7 +93,31 @@ class SetForm(forms.Form):
         except GreycardError as error:
             raise forms.ValidationError(str(error)) from error
 
+    def clean_chart_file(self) -> str:
+        if not (upload := self.cleaned_data["chart_file"]):
+            return ""
+        try:
+            limits.TABLE_BYTES.check(upload.size, "The table")
+            return charts.from_table(read_table(upload.read()))
+        except GreycardError as error:
+            raise forms.ValidationError(str(error)) from error
+
     def settings(self) -> Settings:
+        """The form shows every field, so those that the choices make idle are left out."""
         data: dict[str, Any] = self.cleaned_data
-        target = data["target"] if data["correction"] == "grey" else GREY_CARD
-        return Settings(data["correction"], target, data["engine"], data["faces"], data["strict"])
+        correction, skin = data["correction"], data["skin"] or "face"
+        chosen = {"correction": correction, "skin": skin}
+        if skin == "face":
+            chosen |= {name: data[name] for name in ("engine", "faces", "strict")}
+        elif correction in ("grey", "balance"):
+            raise GreycardError(
+                "Without a face, skin cannot be told from a backdrop. Choose a card, a chart or"
+                " “anything else”. A backdrop of known grey can be marked as the card."
+            )
+        if correction == "card" and data["reflectance"] is not None:
+            chosen["reflectance"] = data["reflectance"]
+        elif correction in ("grey", "card"):
+            chosen["target"] = data["target"]
+        elif correction == "chart":
+            chosen["chart"] = data["chart_file"] or data["chart"] or charts.DEFAULT
+        return Settings(**chosen)

@@ -6,11 +6,13 @@ from annotator.pages.base import jpeg_response, page, show
 from annotator.pages.sets import chosen_run
 from annotator.results import Results
 from annotator.results.charts import ita_charts
-from automation.analysis import evidence
+from automation.analysis import evidence, marking, repeatability
 from automation.models import Analysis
+from automation.vision.calibration import POOR_FIT
 from ratings.models import Photo
 from ratings.photos import renditions
 from ratings.photos.subjects import subject_of
+from ratings.reading.recipes import LONG_SIDE
 
 THUMBNAIL = 240
 
@@ -21,13 +23,15 @@ def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
     analyses = list(photo.analyses.select_related("run").order_by("-run"))
     analysis = next((analysis for analysis in analyses if analysis.run == run), None)
     result = analysis.result if analysis else None
-    scale = mean_colour = None
+    scale = mean_colour = repeats = None
     if result and result.ita is not None and result.rgb:
         others = {"before correction": result.ita_uncorrected if result.corrected else None}
         others |= {"without the gate": result.ita_ungated} if result.gate_used else {}
         known = {name: angle for name, angle in others.items() if angle is not None}
         scale = ita_charts.place_on_scale(result.ita, known, result.ranges)
-        mean_colour = "#" + bytes(map(round, result.rgb)).hex()
+        (mean_colour,) = evidence.css_colours([result.rgb])
+        exposure = "calibrated" if result.calibrated else "uncalibrated"
+        repeats = repeatability.of_run(run).get(exposure) if run else None
     rated = []
     items = photo.items.to_rate().filter(round__is_hidden=False).select_related("round")
     for item in items.order_by("round"):
@@ -51,6 +55,11 @@ def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
         metadata=[(c, photo.metadata[c]) for c in photo.image_set.columns if c in photo.metadata],
         scale=scale,
         mean_colour=mean_colour,
+        repeats=repeats,
+        patches=evidence.patches_of(result) if result else [],
+        poor_fit=POOR_FIT,
+        lender=marking.calibration_photo_of(photo),
+        markable=marking.markable(run.settings) if run and run.is_current and photo.file else [],
         rated=rated,
         subject=subject_of(photo.image_set, photo.metadata, photo.name),
     )
@@ -58,11 +67,12 @@ def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
 
 @page(Analysis)
 def stage(request: HttpRequest, analysis: Analysis, name: str) -> HttpResponse:
-    if name not in evidence.stages_of(analysis):
+    if analysis.photo.is_hidden or name not in evidence.stages_of(analysis):
         raise Http404
     if "small" in request.GET:
-        gains = analysis.result.gains if analysis.result and name != "original" else (1, 1, 1)
-        return jpeg_response(renditions.draw(analysis.photo, {"gains": gains}, THUMBNAIL))
+        result = analysis.result
+        recipe = result.correction_recipe() if result and name != "original" else {}
+        return jpeg_response(renditions.draw(analysis.photo, recipe, THUMBNAIL))
     return jpeg_response(evidence.draw(analysis, name))
 
 
@@ -73,4 +83,5 @@ def thumbnail(request: HttpRequest, photo: Photo) -> HttpResponse:
         raise Http404
     round = request.GET.get("round", "")
     shown = photo.renditions.filter(items__round=int(round)).first() if round.isdecimal() else None
-    return jpeg_response(renditions.draw(photo, shown.recipe if shown else {}, THUMBNAIL))
+    size = LONG_SIDE if "large" in request.GET else THUMBNAIL
+    return jpeg_response(renditions.draw(photo, shown.recipe if shown else {}, size))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db import transaction
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 
@@ -18,8 +17,9 @@ from annotator.pages.base import action, errors_on, page, posted, show
 from annotator.pages.downloads import csv_response
 from annotator.results.charts import ita_charts
 from annotator.results.exports import tables
-from automation.analysis import overview, runs
+from automation.analysis import marking, overview, repeatability, runs
 from automation.models import Analysis, Run, Sample
+from automation.vision import charts, model_files
 from automation.vision.settings import GREY_CARD
 from ratings.models import ImageSet, Role, Study
 
@@ -30,6 +30,7 @@ ORDERS = {
     "status": ("Status", F("status").asc()),
     "flags": ("Flags", F("flags").desc()),
 }
+_UNMARKED = Q(flags__regex=" (card_missing|chart_missing|poor_fit) ")
 
 
 def chosen_run(request: HttpRequest, image_set: ImageSet) -> Run | None:
@@ -46,7 +47,7 @@ def _current_run(image_set: ImageSet) -> Run:
 
 @page(Study, Role.ADMIN)
 def new_set(request: HttpRequest, study: Study) -> HttpResponse:
-    form = SetForm(study, posted(request))
+    form = SetForm(study, posted(request), files=request.FILES or None)
     if form.is_valid():
         with errors_on(form):
             user, data = user_of(request), form.cleaned_data
@@ -60,13 +61,16 @@ def new_set(request: HttpRequest, study: Study) -> HttpResponse:
 @page(ImageSet, Role.ADMIN)
 def set_settings(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     run = _current_run(image_set)
-    initial = run.options | {"ranges": run.ranges_text, "name": image_set.name}
-    form = SetForm(image_set.study, posted(request), initial=initial)
+    initial = asdict(run.settings) | {"ranges": run.ranges_text, "name": image_set.name}
+    form = SetForm(image_set.study, posted(request), files=request.FILES or None, initial=initial)
     if form.is_valid():
-        with errors_on(form), transaction.atomic():
-            user, data = user_of(request), form.cleaned_data
-            runs.configure(image_set, form.settings(), user, data["ranges"])
+        with errors_on(form):
+            user, data, settings = user_of(request), form.cleaned_data, form.settings()
+            model_files.require(settings.engine)  # so that a refusal changes nothing, not the name
             runs.rename_image_set(image_set, data["name"], user)
+            runs.configure(
+                image_set, settings, user, data["ranges"], afresh="again" in request.POST
+            )
             return redirect("set", image_set.pk)
     return show(request, "sets/settings.html", image_set.study, image_set=image_set, form=form)
 
@@ -74,7 +78,13 @@ def set_settings(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
 @action(ImageSet)
 def change_correction(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     correction = request.POST.get("correction", "")
-    settings = replace(_current_run(image_set).settings, correction=correction, target=GREY_CARD)
+    settings = replace(
+        _current_run(image_set).settings,
+        correction=correction,
+        target=GREY_CARD,
+        chart=charts.DEFAULT,
+        reflectance=None,
+    )
     runs.configure(image_set, settings, user_of(request))
     messages.success(
         request, "The correction is changed. Rounds that have opened keep their pictures."
@@ -99,9 +109,10 @@ def set_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     context["samples"] = Sample.objects.filter(matcher__image_set=image_set).only("pk")[:5]
     if run is None:
         return show(request, "sets/set.html", image_set.study, **context)
-    analyses = run.analyses.defer("skin_mask", "backdrop_mask")
+    analyses = overview.shown(run).defer("skin_mask", "backdrop_mask")
     angles = [ita for ita in analyses.values_list("ita", flat=True) if ita is not None]
     statuses = analyses.exclude(status="").values_list("status").annotate(n=Count("pk"))
+    progress, advice = overview.progress(run), overview.advice(run)
     gallery = Paginator(_filtered(analyses, run, request.GET).select_related("photo"), 60)
     return show(
         request,
@@ -109,8 +120,12 @@ def set_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
         image_set.study,
         **context,
         all_runs=image_set.runs.all(),
-        progress=overview.progress(run),
-        advice=overview.advice(run),
+        progress=progress,
+        advice=advice,
+        to_mark=analyses.filter(_UNMARKED).order_by("photo__name").first() if advice else None,
+        markable=marking.markable(run.settings),
+        # While the analysis runs, this page is asked for every second.
+        repeats={} if progress.waiting else repeatability.of_run(run),
         histogram=ita_charts.histogram(angles, run.ranges) if angles else None,
         statuses=sorted(statuses),
         flags=overview.flag_counts(run).most_common(),

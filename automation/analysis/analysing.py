@@ -8,6 +8,7 @@ from typing import Any
 from django.conf import settings
 from PIL import Image
 
+from automation.analysis import marking
 from automation.models import Analysis, figures_of
 from automation.queue.priority import in_background
 from automation.vision.geometry import Box
@@ -18,14 +19,19 @@ from ratings.storage import files
 
 def analyse(analysis: Analysis) -> dict[str, Any]:
     # Imported here, because the web process must load neither torch nor dlib.
-    from automation.vision.engine import load_engine
+    from automation.vision.engine import engine_for
     from automation.vision.pipeline import examine
 
     options = analysis.run.settings
     box = metadata.box_of(analysis.photo) if options.faces == "boxes" else None
-    engine = load_engine(options.engine, settings.DEVICE)
+    engine = engine_for(options, settings.DEVICE)
     data = files.load(analysis.photo.file)
-    found = in_background(lambda: examine(data, engine, options, box=Box(*box) if box else None))
+    places = marking.places_of(analysis.photo, options)
+    other = marking.calibration_shot(analysis.photo, options)
+    face = Box(*box) if box else None
+    found = in_background(
+        lambda: examine(data, engine, options, box=face, places=places, other=other)
+    )
     if found.result.status in ("unreadable", "too_large"):
         # It was read at upload, so this worker differs, or the stored file has been damaged.
         raise GreycardError(found.result.message)

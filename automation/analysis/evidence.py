@@ -5,31 +5,50 @@ from __future__ import annotations
 from io import BytesIO
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from automation.models import Analysis
-from automation.vision import colour, geometry
-from automation.vision.settings import ENOUGH
+from automation.vision import charts, colour, geometry
+from automation.vision.result import Result
+from automation.vision.settings import ENOUGH, Settings
 from ratings.reading import recipes
-from ratings.reading.images import read_image
+from ratings.reading.images import Picture, read_image
 from ratings.storage import files
 
 SIZE = 480
 STAGES = {
     "original": "Original",
     "backdrop": "Backdrop",
+    "places": "What was read",
     "corrected": "Corrected",
     "aligned": "Aligned crop",
     "skin": "Skin mask",
     "kept": "Kept by the Cb/Cr gate",
+    "patch": "Skin patch",
+    "even": "Kept as even skin",
 }
 _LEFT_OUT = (36, 36, 36)
+
+Swatch = tuple[int, int, str, bool]  # column, row, colour, and whether the fit used it
 
 
 def stages_of(analysis: Analysis) -> list[str]:
     """The stages that an analysis reached."""
     result = analysis.result
-    return list(STAGES)[: 1 if result is None else 3 if result.landmarks is None else 6]
+    if result is None:
+        return ["original"]
+    stages = ["original"]
+    if result.corners or result.skin_box:
+        stages.append("places")
+    if result.settings.skin == "face" and not result.settings.uses_card_or_chart:
+        stages.append("backdrop")
+    stages.append("corrected")
+    if result.landmarks:
+        stages += ["aligned", "skin", "kept"]
+    if result.skin_box:
+        stages += ["patch", "even"]
+    return stages
 
 
 def draw(analysis: Analysis, stage: str) -> bytes:
@@ -37,8 +56,10 @@ def draw(analysis: Analysis, stage: str) -> bytes:
     image = picture.image
     if result and stage == "backdrop":
         image = _keep(image, _mask(analysis.backdrop_mask, image.size))
+    elif result and stage == "places":
+        image = _with_places(picture, result)
     elif result and stage != "original":
-        image = recipes.apply_gains(image, result.gains)
+        image = recipes.correct(image, result.correction_recipe())
     if result and result.landmarks and stage in ("aligned", "skin", "kept"):
         if stage != "aligned":
             skin = np.asarray(_mask(analysis.skin_mask, image.size)) > 0
@@ -50,8 +71,29 @@ def draw(analysis: Analysis, stage: str) -> bytes:
         if stage == "aligned":
             for x, y in geometry.apply(transform, landmarks) * SIZE:
                 ImageDraw.Draw(image).circle((x, y), 4, "white", "black")
+    if result and result.skin_box and stage in ("patch", "even"):
+        if stage == "even":
+            image = _keep(image, _mask(analysis.skin_mask, image.size))
+        left, top, right, bottom = (round(edge * picture.scale) for edge in result.skin_box)
+        image = image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
     image.thumbnail((SIZE, SIZE))
     return recipes.encode(image)
+
+
+def _with_places(picture: Picture, result: Result) -> Image.Image:
+    image = picture.image.copy()
+    image.thumbnail((SIZE, SIZE))
+    pen, scale = ImageDraw.Draw(image), image.width / picture.size[0]
+    boxes = [np.array(result.skin_box)] if result.skin_box else []
+    if result.corners and result.settings.correction == "card":
+        boxes.append(np.ravel(result.corners[::2]))
+    elif result.corners:
+        for x, y in charts.project(charts.CENTRES, np.array(result.corners)) * scale:
+            pen.circle((x, y), 4, "white", "black")
+    for box in boxes:
+        for ink, width in (("black", 5), ("white", 3)):
+            pen.rectangle((box * scale).tolist(), outline=ink, width=width)
+    return image
 
 
 def _mask(png: bytes | memoryview | None, size: tuple[int, int]) -> Image.Image:
@@ -61,3 +103,35 @@ def _mask(png: bytes | memoryview | None, size: tuple[int, int]) -> Image.Image:
 
 def _keep(image: Image.Image, mask: Image.Image) -> Image.Image:
     return Image.composite(image, Image.new("RGB", image.size, _LEFT_OUT), mask)
+
+
+def css_colours(rgb: ArrayLike) -> list[str]:
+    return ["#" + bytes(levels).hex() for levels in np.rint(rgb).astype(int).tolist()]
+
+
+def true_colours(settings: Settings) -> list[str]:
+    """Of the chart's patches, or of the card."""
+    if settings.correction == "card":
+        return css_colours(colour.from_linear([[settings.card_light] * 3]))
+    return css_colours(colour.from_linear(colour.lab_to_light(charts.values_of(settings.chart))))
+
+
+def patches_of(result: Result) -> list[tuple[str, list[Swatch]]]:
+    """The card or the chart before and after correction, and as it should be."""
+    if not result.patches:
+        return []
+    views = {"Before": css_colours(result.patches)}
+    if result.corrected:
+        views["After"] = css_colours(result.after_correction(result.patches))
+    views["True colours"] = true_colours(result.settings)
+    unused = {n for n, error in enumerate(result.patch_errors or ()) if error is None}
+    return [
+        (
+            label,
+            [
+                (n % charts.COLUMNS, n // charts.COLUMNS, fill, n not in unused)
+                for n, fill in enumerate(fills)
+            ],
+        )
+        for label, fills in views.items()
+    ]

@@ -18,7 +18,9 @@ _FACE_FRAME = np.array([(0.13, 0.03), (0.87, 0.03), (0.87, 0.97), (0.13, 0.97)])
 def recipe_for(
     photo: Photo, result: Result, *, corrected: bool, crop: bool = False, cover: bool = False
 ) -> Recipe:
-    recipe: Recipe = {"gains": list(result.gains)} if corrected and result.corrected else {}
+    recipe: Recipe = result.correction_recipe() if corrected else {}
+    if crop and result.skin_box:
+        recipe["crop"] = list(result.skin_box)
     if result.landmarks is None:
         return recipe
     transform = geometry.align(np.array(result.landmarks))
@@ -34,10 +36,11 @@ def recipe_for(
 
 
 def offer_photo(panel: Panel, value: int, photo: Photo) -> Exemplar:
-    """Offer a study's photo as an exemplar: its face, as a corrected round would show it."""
+    """Offer a study's photo as an exemplar, as a corrected and cropped round would show it."""
     analysis = photo.analyses.filter(run__is_current=True).first()
     if analysis is None or analysis.result is None:
         raise GreycardError(f"{photo} has not been analysed yet.")
     recipe = recipe_for(photo, analysis.result, corrected=True, crop=True)
-    origin = f"{photo} in {photo.image_set}, {'corrected' if 'gains' in recipe else 'as uploaded'}"
+    colours = "corrected" if analysis.result.corrected else "as uploaded"
+    origin = f"{photo} in {photo.image_set}, {colours}"
     return panels.offer(panel, value, files.load(photo.file), origin, recipe, photo)

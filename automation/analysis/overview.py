@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 
 from automation.models import Analysis, Job, Run
 from automation.queue import jobs
@@ -27,15 +27,20 @@ class Progress:
         return self.total - self.done - self.failed
 
 
+def shown(run: Run) -> QuerySet[Analysis]:
+    """A run's analyses, without those of photos that are being erased."""
+    return run.analyses.filter(photo__is_hidden=False)
+
+
 def progress(run: Run) -> Progress:
-    counts = Counter(dict(run.analyses.values_list("state").annotate(n=Count("pk"))))
+    counts = Counter(dict(shown(run).values_list("state").annotate(n=Count("pk"))))
     is_stalled = bool(counts[Job.State.QUEUED]) and not jobs.live_workers()
     return Progress(counts.total(), counts[Job.State.DONE], counts[Job.State.FAILED], is_stalled)
 
 
 def advice(run: Run) -> Advice | None:
     """Judged on an even sample, so that it costs the same for any set."""
-    done = run.analyses.filter(state=Analysis.State.DONE)
+    done = shown(run).filter(state=Analysis.State.DONE)
     keys = list(done.order_by("pk").values_list("pk", flat=True))
     sample = Analysis.objects.filter(pk__in=keys[:: len(keys) // _SAMPLE + 1])
     figures = [found for found in sample.values_list("figures", flat=True) if found]
@@ -66,9 +71,7 @@ def has_flag(ranges: Ranges, flag: str) -> Q:
 
 def flag_counts(run: Run) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for ours, uploads, n in run.analyses.values_list("flags", "photo__flags").annotate(
-        n=Count("pk")
-    ):
+    for ours, uploads, n in shown(run).values_list("flags", "photo__flags").annotate(n=Count("pk")):
         counts.update(dict.fromkeys(f"{ours} {uploads}".split(), n))
-    counts["near_cut"] = run.analyses.filter(has_flag(run.ranges, "near_cut")).count()
+    counts["near_cut"] = shown(run).filter(has_flag(run.ranges, "near_cut")).count()
     return +counts

@@ -41,6 +41,11 @@ def fix_source(round: Round) -> None:
         run = runs.current_run(round.image_set)
         if run is None:
             raise GreycardError("This set has no photo files, so there is nothing to show.")
+        if round.cover_eyes and run.settings.skin == "patch":
+            raise GreycardError(
+                "No eyes are looked for in a set of skin patches, so none can be covered. Crop the"
+                " photos to their skin instead."
+            )
         RoundSource.objects.get_or_create(round=round, defaults={"run": run})
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
 from django.contrib.auth.models import User
@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef
 
 from automation.models import Analysis, Run, SavedCuts
 from automation.queue import tasks
-from automation.vision import model_files
+from automation.vision import model_files, places
 from automation.vision.ranges import NAMED, Ranges, parse_ranges
 from automation.vision.settings import Settings
 from ratings.batching import paced
@@ -78,10 +78,8 @@ def _make_current(
 ) -> Run:
     ImageSet.objects.select_for_update(no_key=True).get(pk=image_set.pk)
     before = current_run(image_set)
-    # Boxes come from the metadata, which may have changed since an old run read it.
-    reusable = (
-        image_set.runs.filter(is_current=True) if settings.faces == "boxes" else image_set.runs
-    )
+    # Places come from the metadata, which may have changed since an old run read it.
+    reusable = image_set.runs.filter(is_current=True) if settings.needs_places else image_set.runs
     run = None if afresh else next((r for r in reusable.all() if r.settings == settings), None)
     image_set.runs.update(is_current=False)
     run = run or Run(image_set=image_set, options=asdict(settings))
@@ -158,8 +156,20 @@ def add_files(
 
 @transaction.atomic
 def import_metadata(image_set: ImageSet, join: metadata.Join, actor: User | None) -> None:
-    """Store metadata, and measure again if it brings the boxes that the set is measured by."""
-    metadata.apply_join(image_set, join, actor)
+    """Store metadata, and measure again if it brings places that the set is measured by."""
     run = current_run(image_set)
-    if run and run.settings.faces == "boxes" and set(join.columns) & set(image_set.box_columns):
+    moves_places = bool(run and run.settings.needs_places and places.columns_among(join.columns))
+    if moves_places:
+        _check_places(join.values)
+    metadata.apply_join(image_set, join, actor)
+    moves_faces = not set(join.columns).isdisjoint(image_set.box_columns)
+    if run and (moves_places or (moves_faces and run.settings.faces == "boxes")):
         configure(image_set, run.settings, actor, afresh=True)
+
+
+def _check_places(rows: Mapping[int, Mapping[str, str]]) -> None:
+    for pk, row in rows.items():
+        try:
+            places.from_row(row)
+        except GreycardError as error:
+            raise GreycardError(f"The row of {Photo.objects.get(pk=pk)}: {error}") from None

@@ -1,4 +1,13 @@
-from automation.models.analyses import Analysis, RoundSource, Run, SavedCuts, figures_of, restore
+from automation.models.analyses import (
+    Analysis,
+    ReferenceChoice,
+    RoundSource,
+    Run,
+    SavedCuts,
+    SkinMask,
+    figures_of,
+    restore,
+)
 from automation.models.jobs import Heartbeat, Job
 from automation.models.pairs import Embedding, Exclusion, Matcher, Pair, PairScore, Sample
 
@@ -11,10 +20,12 @@ __all__ = [
     "Matcher",
     "Pair",
     "PairScore",
+    "ReferenceChoice",
     "RoundSource",
     "Run",
     "Sample",
     "SavedCuts",
+    "SkinMask",
     "figures_of",
     "restore",
 ]

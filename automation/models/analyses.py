@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from automation.models.jobs import Job
+from automation.vision import charts
 from automation.vision.ranges import Ranges, parse_ranges
 from automation.vision.result import Result
 from automation.vision.settings import Settings
@@ -41,10 +42,18 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         settings = self.settings
-        words = [f"{settings.engine} engine", f"correction {settings.correction}"]
-        words[-1] += f" to {settings.target}" if settings.correction == "grey" else ""
+        words = ["skin patches" if settings.skin == "patch" else f"{settings.engine} engine"]
+        words.append(f"correction {settings.correction}")
+        if settings.correction == "chart":
+            words[-1] += f" ({charts.name_of(settings.chart)})"
+        elif settings.reflectance:
+            words[-1] += f" of {settings.reflectance:g}%"
+        elif settings.correction in ("grey", "card"):
+            words[-1] += f" to {settings.target}"
         words += {"cropped": ["already cropped"], "boxes": ["given boxes"]}.get(settings.faces, [])
-        return f"Run {self.pk}: " + ", ".join(words + ["strict"] * settings.strict)
+        if settings.strict:
+            words.append("strict")
+        return f"Run {self.pk}: " + ", ".join(words)
 
     @property
     def study(self) -> Study:
@@ -94,6 +103,20 @@ class RoundSource(models.Model):
 
     round = models.OneToOneField(Round, models.CASCADE, related_name="source")
     run = models.ForeignKey(Run, models.PROTECT, related_name="sources")
+
+
+class SkinMask(models.Model):
+    """Where a photo's skin is, as a user gave it."""
+
+    photo = models.OneToOneField(Photo, models.CASCADE, related_name="+")
+    png = models.BinaryField()  # 1-bit
+
+
+class ReferenceChoice(models.Model):
+    """The metadata columns that a set's reports compare the machine and the consensus with."""
+
+    image_set = models.OneToOneField(ImageSet, models.CASCADE, related_name="+")
+    columns = models.JSONField()  # the fields of Reference
 
 
 class SavedCuts(models.Model):

@@ -42,7 +42,7 @@ class Calibration:
 
 def _rows(values: ArrayLike, digits: int) -> Rows:
     # Adding 0.0 turns -0.0 into 0.0, as PostgreSQL's JSON would.
-    return tuple(map(tuple, (np.round(values, digits) + 0.0).tolist()))
+    return tuple(map(tuple, (np.asarray(values, float).round(digits) + 0.0).tolist()))
 
 
 def _usable(curves: ArrayLike, matrix: ArrayLike, grey: Floats) -> dict[str, Any]:

@@ -31,6 +31,10 @@ class Backdrop:
     mean: Triple | None
     problem: str | None  # a flag, if it cannot be corrected by
 
+    @property
+    def has_skin_colour(self) -> bool:
+        return self.mean is not None and colour.could_be_skin(colour.to_lab(self.mean))
+
 
 def overview_of(picture: Picture) -> Image.Image:
     return picture.image.resize((GRID, GRID), Image.Resampling.BOX, reducing_gap=1.2)
@@ -87,20 +91,19 @@ def _problem(pixels: NDArray[np.uint8], places: NDArray[np.bool_]) -> str | None
     return "busy_backdrop" if is_busy else None
 
 
-def may_be_skin(backdrop: Backdrop, skin: Floats | None, *, is_crop: bool) -> bool:
-    """Whether the backdrop could be more of the person: the engine takes plain skin for a wall.
+def may_be_skin(backdrop: Backdrop, skin: Floats | None) -> bool:
+    """Whether a backdrop of skin's colour is skin: the engine takes plain skin for a wall.
 
     `skin` is the face's mean colour, if there is a face. Without one, a wall in warm light cannot
     be told from an arm.
     """
-    if backdrop.mean is None:
-        return False
-    wall = colour.to_lab(backdrop.mean)
-    if skin is None:
-        return is_crop or colour.could_be_skin(wall)
+    if backdrop.mean is None or skin is None:
+        return True
     # Shares of the light, so that the same skin in shadow still matches.
-    tints = [light / max(light.sum(), 1e-9) for light in colour.to_linear([backdrop.mean, skin])]
-    return colour.could_be_skin(wall) and bool(np.linalg.norm(tints[0] - tints[1]) < SAME_TINT)
+    tints = [
+        light / max(light.sum(), 1e-9) for light in map(colour.to_linear, (backdrop.mean, skin))
+    ]
+    return bool(np.linalg.norm(tints[0] - tints[1]) < SAME_TINT)
 
 
 def choose_gains(backdrop: Backdrop, settings: Settings) -> tuple[Triple | None, list[str]]:

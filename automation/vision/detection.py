@@ -18,6 +18,7 @@ from automation.vision.geometry import Box, Floats
 
 PLAIN, LARGER = 640, 1280  # long sides to scan at; the detector's window is 80 px
 CROP_PER_BOX = 1.75
+LARGE_HEAD, SOLID = 0.09, 0.5  # its share of the photo; and of the box round it
 
 _local = threading.local()
 
@@ -74,15 +75,25 @@ def hinted_box(faces: NDArray[np.bool_] | None, size: tuple[int, int]) -> Box | 
     return Box(int(columns.min()) * across, int(rows.min()) * down, width * across, height * down)
 
 
-def glance(grey: Image.Image, hint: Box) -> list[Candidate]:
+def is_one_head(faces: NDArray[np.bool_] | None) -> bool:
+    """Whether all that a first look took for a face is one large blob, as in a portrait."""
+    if faces is None or faces.mean() < LARGE_HEAD:
+        return False
+    rows, columns = np.nonzero(faces)
+    return bool(len(rows) > SOLID * (np.ptp(rows) + 1) * (np.ptp(columns) + 1))
+
+
+def glance(
+    grey: Image.Image, hint: Box, *, margin: float = 0, roll: float = 0, threshold: float = 0
+) -> list[Candidate]:
     """Scan only the hinted place, at one face's size. It costs a tenth of a plain scan."""
-    side = 1.25 * max(hint.width, hint.height)
-    transform = geometry.square(hint.centre, side)
-    size, back = 144, np.linalg.inv(transform)
+    side, size = (1.25 + margin) * max(hint.width, hint.height), round(144 * (1 + margin))
+    transform = geometry.square(hint.centre, side, roll)
+    back = np.linalg.inv(transform)
     candidates = []
-    for box in _detect(geometry.crop(grey, transform, size)):
+    for box in _detect(geometry.crop(grey, transform, size), threshold):
         x, y = geometry.apply(back, np.array([box.centre]) / size)[0]
-        candidates.append(Candidate((x, y), box.width / size * side))
+        candidates.append(Candidate((x, y), box.width / size * side, roll))
     return sorted(candidates, key=lambda candidate: -candidate.width)
 
 
@@ -90,14 +101,23 @@ def plain_scan(grey: Image.Image) -> list[Candidate]:
     return scan(grey, min(PLAIN, 2 * max(grey.size)))
 
 
-def retries(grey: Image.Image) -> Iterator[list[Candidate]]:
-    """Padded, contrast-stretched, larger, turned, and last with a lower bar."""
-    yield scan(grey, 240, margin=0.25)
+def retries(grey: Image.Image, head: Box | None = None) -> Iterator[list[Candidate]]:
+    """Padded, contrast-stretched, larger, turned, and last with a lower bar.
+
+    Where the photo's one `head` is known, only its place is scanned, and a larger scan is no use.
+    """
+
+    def look(view: Image.Image, long_side: int, margin: float, **how: float) -> list[Candidate]:
+        if head:
+            return glance(view, head, margin=2 * margin, **how)
+        return scan(view, long_side, margin=margin, **how)
+
+    yield look(grey, 240, 0.25)
     # HOG misses dark faces before a bright wall; equalising spreads the face's few levels.
     stretched = ImageOps.equalize(grey)
-    yield scan(stretched, 400, margin=0.1)
-    if max(grey.size) > PLAIN / 2:
+    yield look(stretched, 400, 0.1)
+    if not head and max(grey.size) > PLAIN / 2:
         yield scan(stretched, min(LARGER, 2 * max(grey.size)))
     for roll in (90, -90, 35, -35, 180):
-        yield scan(stretched, 360, margin=0.1, roll=roll)
-    yield scan(stretched, 360, margin=0.15, threshold=-0.7)
+        yield look(stretched, 360, 0.1, roll=roll)
+    yield look(stretched, 360, 0.15, threshold=-0.7)

@@ -35,7 +35,7 @@ class Engine(Protocol):
     fine: int  # the crop size for the skin mask
 
     def survey(self, photo: Image.Image, overview: Image.Image) -> Scene:
-        """`overview` is the photo squeezed to 96 x 96, for an engine that needs no more."""
+        """`overview` is the photo squeezed to a small square, for an engine that needs no more."""
 
     def parse(self, crop: Image.Image) -> Parsing: ...
 

@@ -15,6 +15,8 @@ from automation.vision.engine import Engine, Parsing, Scene
 from automation.vision.geometry import Box, Floats
 from automation.vision.parts import Part
 
+CLOSER = 192  # the side of a second look at a whole photo
+
 
 @dataclass(frozen=True)
 class Face:
@@ -81,14 +83,22 @@ def find_face(image: Image.Image, scene: Scene, engine: Engine, *, strict: bool)
             return face
     if face := _choose(image, detection.plain_scan(grey), engine):
         return face
-    if strict:
+    if strict or (hint is None and _shows_nobody(image, scene, engine)):
         return None
-    for candidates in detection.retries(grey):
+    for candidates in detection.retries(grey, hint if detection.is_one_head(scene.faces) else None):
         if face := _choose(image, candidates, engine):
             return face.flagged("detection_retried")
     if hint and (face := given_face(image, hint, engine)).is_convincing:
         return face.flagged("detection_retried")
     return None
+
+
+def _shows_nobody(image: Image.Image, scene: Scene, engine: Engine) -> bool:
+    """Whether a closer look sees no face either. It sees the smallest that a retry could find."""
+    if scene.faces is None:  # this engine cannot tell
+        return False
+    closer = image.resize((CLOSER, CLOSER), Image.Resampling.BOX)
+    return detection.hinted_box(engine.survey(image, closer).faces, image.size) is None
 
 
 def _is_alone(face: Face, hint: Box, size: tuple[int, int]) -> bool:

@@ -58,7 +58,7 @@ class EvenSkin:
             distance = colour.difference(lab, terms @ surface)
             roughness = float(np.median(distance[kept]))
             kept = is_near & (distance <= _reach(roughness))
-        return cls(centre, spread, surface, roughness)
+        return cls(centre, spread, surface.astype(float), roughness)
 
     def holds(self, lab: Floats, terms: Floats) -> NDArray[np.bool_]:
         is_near = colour.difference(lab, self.centre) <= _reach(self.spread)
@@ -105,21 +105,42 @@ def examine(found: Examination, picture: Picture, places: Places) -> Examination
     found.record(kept_share=round(len(kept) / len(spots), 4), skin_pixels=len(spots))
     if len(kept) < max(FEW_PIXELS, LEAST_SHARE * len(spots)) or even.spread > MOST_SPREAD:
         found.note("little_even_skin")
-    _measure(found, pixels[kept])
+    _measure(found, pixels, kept, spots[_gaps(found.skin).flat[spots]])
     return found
 
 
-def _measure(found: Examination, pixels: measure.Pixels) -> None:
-    corrected = found.result.after_correction
-    rgb = np.sum([corrected(batch).sum(0) for batch in _batches(pixels)], 0) / len(pixels)
+def _gaps(skin: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """What was left out between skin, in its row or its column; not the cloth round an arm."""
+
+    def between(axis: int) -> NDArray[np.bool_]:
+        after = np.logical_or.accumulate(skin, axis)
+        return after & np.flip(np.logical_or.accumulate(np.flip(skin, axis), axis), axis)
+
+    return (between(0) | between(1)) & ~skin
+
+
+def _measure(found: Examination, pixels: measure.Pixels, kept: Spots, gaps: Spots) -> None:
+    assert found.skin is not None
+    shape, corrected, some = found.skin.shape, found.result.after_correction, _sample(kept)
+
+    def mean(convert: Callable[[measure.Pixels], Floats]) -> Floats:
+        """Gaps take the shading round them. Else a lesion in the shade would lighten the rest."""
+        total = np.sum([convert(pixels[batch]).sum(0) for batch in _batches(kept)], 0)
+        if len(gaps):
+            known = convert(pixels[some])
+            filled = _terms(_sample(gaps), shape) @ np.linalg.lstsq(_terms(some, shape), known)[0]
+            total += len(gaps) * filled.clip(known.min(0), known.max(0)).mean(0)
+        return total / (len(kept) + len(gaps))
+
+    rgb = mean(corrected)
     found.record(
         **measure.colour_figures(rgb),
         ita_ungated=measure.ita_of(rgb),
-        ita_uncorrected=measure.ita_of(measure.mean_colour(pixels)),
+        ita_uncorrected=measure.ita_of(mean(lambda levels: levels.astype(float))),
         gate_used=False,
     )
-    lab, some = colour.to_lab(rgb), _sample(pixels)
-    found.note(*measure.clipping_flags(some, corrected(some)))
+    found.note(*measure.clipping_flags(pixels[some], corrected(pixels[some])))
+    lab = colour.to_lab(rgb)
     if not colour.could_be_skin(lab):
         found.note("not_skin_colour")
     if lab[2] <= 0:

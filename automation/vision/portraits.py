@@ -43,8 +43,12 @@ def examine_face(
     if face and box and not face.is_convincing:
         face = None
 
-    skin = _rough_skin(overview, picture, scene, face)
-    is_skin_like = correction.may_be_skin(backdrop, skin, is_crop=settings.faces == "cropped")
+    if settings.faces == "cropped" and face is None:
+        is_skin_like = True  # it was said to be all face
+    else:
+        is_skin_like = backdrop.has_skin_colour and correction.may_be_skin(
+            backdrop, _rough_skin(overview, picture, scene, face)
+        )
     if gains and is_skin_like:
         corrected, flags = picture.image, ["skin_like_backdrop"]
     elif gains:

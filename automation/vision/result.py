@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from automation.vision import charts
 from automation.vision.ranges import PAPER, Ranges
 from automation.vision.settings import Settings
+from ratings.columns import Column
 from ratings.reading import images, light
 from ratings.reading.recipes import Recipe
 
@@ -123,31 +125,73 @@ class Result:
 
     def row(self) -> dict[str, Any]:
         """The result as CSV columns."""
-        plain = {name: getattr(self, name) for name in _PLAIN_COLUMNS}
-        settings = self.settings
-        has_target = settings.correction in ("grey", "card") and settings.reflectance is None
-        return plain | {
-            "flags": " ".join(self.flags),
-            **dict(zip(("gain_r", "gain_g", "gain_b"), self.gains, strict=True)),
-            "correction": settings.correction,
-            "target": settings.target if has_target else None,
-            "strict": settings.strict,
-            "faces": settings.faces,
-            "ranges": str(self.ranges),
-            "engine": settings.engine,
-            "weights": self.weights,
-            "message": self.message,
-            "skin": settings.skin,
-            "reflectance": settings.reflectance,
-            "chart": charts.name_of(settings.chart) if settings.correction == "chart" else None,
-            "located_by": self.located_by,
-            "fit_error": self.fit_error,
-        }
+        return {column.name: column.value(self) for column in CSV_COLUMNS}
 
 
-_PLAIN_COLUMNS = (
-    *("status", "type", "ita", "L", "a", "b", "corrected", "flags", "calibrated", "hue"),
-    *("relative_luminance", "kept_share", "gate_used", "ita_gated", "ita_ungated"),
-    "ita_uncorrected",
-)
-COLUMNS = tuple(Result("ok").row())
+def _figure(name: str, meaning: str) -> Column[Result]:
+    return Column(name, attrgetter(name), meaning)
+
+
+def _setting(name: str, meaning: str) -> Column[Result]:
+    return Column(name, attrgetter(f"settings.{name}"), meaning)
+
+
+def _gain(channel: int, name: str) -> Column[Result]:
+    meaning = f"The factor applied to {name}. For a card or chart, its effect on their middle grey."
+    return Column(f"gain_{name[0]}", lambda result: result.gains[channel], meaning)
+
+
+def _target(result: Result) -> int | None:
+    settings = result.settings
+    is_used = settings.correction in ("grey", "card") and settings.reflectance is None
+    return settings.target if is_used else None
+
+
+def _chart(result: Result) -> str | None:
+    return charts.name_of(result.settings.chart) if result.settings.correction == "chart" else None
+
+
+CSV_COLUMNS: list[Column[Result]] = [
+    _figure("status", "ok, no_face, no_skin, no_colour, pending or failed."),
+    _figure("type", "The ITA's type under `ranges`."),
+    _figure("ita", "The individual typology angle in degrees. Higher is lighter."),
+    _figure("L", "CIELAB L* of the mean skin colour (sRGB, D65)."),
+    _figure("a", "CIELAB a*."),
+    _figure("b", "CIELAB b*."),
+    _figure("corrected", "Whether a colour correction was applied before measuring."),
+    Column("flags", lambda result: " ".join(result.flags), "Warnings, with spaces between them."),
+    _figure("calibrated", "Whether exposure was fixed, by a known grey, a card or a chart."),
+    _figure("hue", "The hue angle in degrees: 0 is red, 90 yellow."),
+    _figure(
+        "relative_luminance",
+        "The skin's luminance over the backdrop's. Empty unless that is plain.",
+    ),
+    _figure(
+        "kept_share", "The share of skin that passed the Cb/Cr gate; of a patch, that was even."
+    ),
+    _figure("gate_used", "Whether `ita` is of the pixels that passed, or of all the skin."),
+    _figure("ita_gated", "The ITA of the pixels that passed the gate. A skin patch has none."),
+    _figure("ita_ungated", "The ITA of all the skin."),
+    _figure("ita_uncorrected", "The ITA before colour correction."),
+    _gain(0, "red"),
+    _gain(1, "green"),
+    _gain(2, "blue"),
+    _setting("correction", "The correction asked for: grey, balance, none, card or chart."),
+    Column("target", _target, "The level that a grey backdrop or card was brought to."),
+    _setting("strict", "Whether detection retries and the gate's fallbacks were off."),
+    _setting("faces", "How faces were found: detect, cropped or boxes."),
+    Column(
+        "ranges", lambda result: str(result.ranges), "The name of the ITA ranges, or their cuts."
+    ),
+    _setting("engine", "builtin or published. None runs on a skin patch."),
+    _figure("weights", "The networks, each with the start of its SHA-256."),
+    _figure("message", "Why there is no result."),
+    _setting("skin", "What was measured: a face, or a patch of skin."),
+    _setting("reflectance", "The card's reflectance in percent, if given in place of `target`."),
+    Column("chart", _chart, "The chart's edition, or a hash of a lab's own values."),
+    _figure(
+        "located_by", "Where the card's or chart's place is from: given, detector or other_photo."
+    ),
+    _figure("fit_error", "The chart's mean error in delta E*ab, each patch left out of its fit."),
+]
+COLUMNS = tuple(column.name for column in CSV_COLUMNS)

@@ -44,7 +44,7 @@ def through_curves(rgb: ArrayLike, curves: Rows) -> Floats:
     highest log light that it was fitted on. Beyond those it runs straight on, so it never turns.
     """
     if isinstance(rgb, np.ndarray) and rgb.dtype == np.uint8:
-        return _look_up(_tables(curves), rgb)
+        return np.asarray(_look_up(_tables(curves), rgb))
     square, slope, constant, low, high = np.transpose(curves)
     seen = np.log(to_linear(rgb).clip(DARKEST))
     inside = seen.clip(low, high)

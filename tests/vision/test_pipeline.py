@@ -7,7 +7,7 @@ import walls
 from PIL import Image, ImageDraw
 
 import greycard
-from automation.vision import colour
+from automation.vision import colour, measure
 from automation.vision.advice import advise
 from automation.vision.engine import load_engine
 from automation.vision.pipeline import examine
@@ -186,3 +186,33 @@ def test_the_python_api_needs_no_django():
     code = "import greycard, sys; print(greycard.rate(sys.argv[1]).type, 'django' in sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code, COMPOSITES / "5.jpg"], text=True)
     assert output == "5 False\n"
+
+
+def test_a_gate_that_darkens_is_overruled_unless_strict(shared):
+    photo = shared / "misread/15-burnt-out-highlights.jpg"
+    result, strict = greycard.rate(photo), greycard.rate(photo, strict=True)
+    assert result.ita == result.ita_ungated == pytest.approx(75, abs=2)
+    assert ("gate_darkens" in result.flags, "gate_bypassed" in result.flags) == (True, False)
+    assert strict.ita == strict.ita_gated == pytest.approx(49, abs=2)
+
+
+def test_a_gate_that_lightens_is_kept():
+    skin, hair = np.full((500, 3), (215, 170, 150)), np.full((500, 3), 25)
+    found = measure.Skin.measure(np.vstack([skin, hair]).astype(np.uint8), strict=False)
+    assert measure.ita_of(found.gated) > measure.ita_of(found.ungated) + 20
+    assert (found.gate_used, found.flags()) == (True, [])
+
+
+def test_a_turned_head_is_flagged():
+    # The middle of the face moves sideways and its edges stay, as when a head turns.
+    columns = np.interp(np.arange(400), (0, 150, 245, 280, 399), (0, 140, 200, 260, 399))
+    assert "head_turned" in greycard.rate(FACE[:, columns.round().astype(int)]).flags
+    rolled = Image.fromarray(FACE).rotate(25, fillcolor=(119,) * 3)
+    assert "head_turned" not in greycard.rate(np.asarray(rolled)).flags
+
+
+def test_retries_still_find_a_small_face_in_a_wide_scene():
+    scene = Image.new("RGB", (1200, 900), (119,) * 3)
+    scene.paste(Image.fromarray(FACE).resize((128, 160)), (800, 200))
+    result = greycard.rate(np.asarray(scene))
+    assert (result.type, "detection_retried" in result.flags) == (3, True)

@@ -62,35 +62,7 @@ FUSION: list[Column[Row]] = [
     ),
     Column("n", lambda row: row.consensus.n, "Ratings fused. “Cannot tell” is not counted."),
 ]
-_MEANINGS = {
-    "status": "ok, no_face, no_skin, no_colour, pending or failed.",
-    "type": "The ITA's type under `ranges`.",
-    "ita": "The individual typology angle in degrees. Higher is lighter.",
-    "L": "CIELAB L* of the mean skin colour (sRGB, D65).",
-    "a": "CIELAB a*.",
-    "b": "CIELAB b*.",
-    "corrected": "Whether a colour correction was applied before measuring.",
-    "flags": "Warnings, with spaces between them.",
-    "calibrated": "Whether exposure was fixed against a known grey.",
-    "hue": "The hue angle in degrees: 0 is red, 90 yellow.",
-    "relative_luminance": "The skin's luminance over the backdrop's. Empty unless that is plain.",
-    "kept_share": "The share of skin pixels that passed the Cb/Cr gate.",
-    "gate_used": "Whether `ita` is of the pixels that passed, or of all the skin.",
-    "ita_gated": "The ITA of the pixels that passed the gate.",
-    "ita_ungated": "The ITA of all the skin.",
-    "ita_uncorrected": "The ITA before colour correction.",
-    "gain_r": "The factor applied to red.",
-    "gain_g": "The factor applied to green.",
-    "gain_b": "The factor applied to blue.",
-    "correction": "The correction asked for: grey, balance or none.",
-    "target": "The level that a grey backdrop was brought to.",
-    "strict": "Whether detection retries and the gate's fallback were off.",
-    "faces": "How faces were found: detect, cropped or boxes.",
-    "ranges": "The name of the ITA ranges, or their cuts.",
-    "engine": "builtin or published.",
-    "weights": "The networks, each with the start of its SHA-256.",
-    "message": "Why there is no result.",
-}
+_MEASURED = {column.name: column for column in vision.CSV_COLUMNS}
 
 
 def _votes_of(rater: int, label: str) -> Column[Row]:
@@ -132,10 +104,12 @@ def consensus(results: Results) -> Table[Row]:
     round, run, second = results.round, results.run, _SecondConsensus(results)
 
     def measured(name: str) -> Column[Row]:
-        return Column(name, lambda row: getattr(row.machine.result, name, None), _MEANINGS[name])
+        return Column(
+            name, lambda row: getattr(row.machine.result, name, None), _MEASURED[name].meaning
+        )
 
     def setting(name: str, value: object) -> Column[Row]:
-        return Column(name, lambda _: value, _MEANINGS[name])
+        return Column(name, lambda _: value, _MEASURED[name].meaning)
 
     def auto_type(row: Row) -> int | None:
         """A type on one scale must not stand beside a consensus on another."""
@@ -181,7 +155,7 @@ def consensus(results: Results) -> Table[Row]:
             "ok, no_face, no_skin, no_colour, pending, failed or no_file.",
         ),
         measured("calibrated"),
-        Column("flags", flags, _MEANINGS["flags"]),
+        Column("flags", flags, _MEASURED["flags"].meaning),
         Column(
             "shown_corrected",
             lambda row: row.shown_corrected,
@@ -217,7 +191,7 @@ def automated(run: Run, round: Round | None = None) -> Table[_Photo]:
     """For the whole set, or for a round's photos."""
 
     def measured(name: str) -> Column[_Photo]:
-        return Column(name, lambda photo: photo.cells.get(name), _MEANINGS[name])
+        return Column(name, lambda photo: photo.cells.get(name), _MEASURED[name].meaning)
 
     def records() -> Iterator[_Photo]:
         photos = run.image_set.photos.with_file().order_by("pk")

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from annotator.results import consensus
 from annotator.results.rows import Results
+from automation.analysis import repeatability
+from automation.analysis.repeatability import Repeats
 from automation.models import Run
 from ratings.errors import GreycardError
 from ratings.models import Photo, Rater, Round
@@ -34,6 +36,7 @@ class Data:
     calibrated: Array
     subjects: Array  # positions in `subject_names`; -1 where unknown
     subject_names: list[str]
+    repeats: Callable[[], dict[str, Repeats]] = dict  # of the whole set, when first asked for
 
     @classmethod
     def load(cls, results: Results) -> Data:
@@ -52,9 +55,10 @@ class Data:
         for place, (name, values) in enumerate(_metadata(round, photos)):
             if subject := subject_of(image_set, values, name):
                 subjects[place] = codes.setdefault(subject, len(codes))
-        return cls(
+        data = cls(
             round, run, results.raters, photos, ratings, ita, calibrated, subjects, list(codes)
         )
+        return replace(data, repeats=cache(partial(repeatability.of_run, run))) if run else data
 
     def of_photos(self, chosen: Array) -> Data:
         fields = ("photos", "ratings", "ita", "calibrated", "subjects")
@@ -116,6 +120,9 @@ class Data:
 
     def estimate(self, statistic: Statistic) -> Estimate:
         return self.bootstrap.estimate(statistic)
+
+    def metadata(self) -> list[dict[str, str]]:
+        return [values for _, values in _metadata(self.round, self.photos)]
 
     def column(self, name: str) -> Array:
         """One metadata column."""

@@ -20,10 +20,11 @@ from annotator.results.report.figures import (
     verdict,
     written,
 )
+from automation.analysis.repeatability import Repeats
 from automation.models import Run, SavedCuts
 from automation.vision.ranges import Ranges
 from ratings.stats import agreement, comparisons, cuts
-from ratings.stats.bootstrap import Array
+from ratings.stats.bootstrap import Array, Bootstrap
 
 APART = ("Same type", "1 apart", "2 apart", "More than 2 apart")
 MOST_RATERS = 12
@@ -240,7 +241,28 @@ def _fair_test(data: Data, machine: Array, slug: str, title: str) -> Figure:
     )
 
 
-def _section(data: Data, title: str, suffix: str, ranges: Ranges) -> Section:
+def repeatability_notes(data: Data, exposure: str) -> list[str]:
+    repeats = data.repeats().get(exposure)
+    return [str(repeats)] if repeats else []
+
+
+def _repeatability(repeats: Repeats) -> Figure:
+    estimate = Bootstrap(repeats.people).estimate
+    return Figure(
+        "repeatability",
+        "The machine against itself",
+        "Photos of one person, from the whole set: how much of a result is the photo.",
+        ("Measure", "Value"),
+        [
+            ("People with several photos", f"{len(np.unique(repeats.people)):,}"),
+            ("Two photos get the same type", written(estimate(repeats.same_type), percent)),
+            ("SD within a person (degrees)", written(estimate(repeats.deviation), degrees)),
+            ("ICC(1, 1)", written(estimate(repeats.icc))),
+        ],
+    )
+
+
+def _section(data: Data, exposure: str, ranges: Ranges) -> Section:
     fitted, held_out = _fitted(data)
     is_flattered = data.run is not None and has_own_cuts(data.run)
     fair = _fair_test(data, data.automated, "fair-test", "A fair test of the machine")
@@ -256,8 +278,12 @@ def _section(data: Data, title: str, suffix: str, ranges: Ranges) -> Section:
             _fair_test(data, held_out, "fair-test-fitted", "A fair test, with cross-validated cuts")
         )
     for figure in figures:
-        figure.slug += suffix
-    return Section(title, figures)
+        figure.notes += repeatability_notes(data, exposure)
+    if repeats := data.repeats().get(exposure):
+        figures.append(_repeatability(repeats))
+    for figure in figures:
+        figure.slug += f"-{exposure}"
+    return Section(f"The machine: {exposure} exposure", figures)
 
 
 def parts(data: Data) -> dict[str, Data]:
@@ -271,10 +297,7 @@ def parts(data: Data) -> dict[str, Data]:
 def sections(data: Data) -> list[Section]:
     if data.run is None:
         return []
-    found = [
-        _section(part, f"The machine: {name} exposure", f"-{name}", data.run.ranges)
-        for name, part in parts(data).items()
-    ]
+    found = [_section(part, name, data.run.ranges) for name, part in parts(data).items()]
     found = found or [Section("The machine", [_apart(data)])]
     found[0].figures.insert(2, _no_result(data))
     return found

@@ -13,6 +13,7 @@ from annotator.results.report.report import Report, is_anchored
 from automation.analysis import overview
 from automation.models import RoundSource, Run
 from automation.pairs import samples
+from automation.vision import charts
 from automation.vision.ranges import PAPER
 from automation.vision.settings import GREY_CARD
 from greycard import __version__
@@ -131,14 +132,14 @@ class _Writer:
         self.say(f"The consensus leaves out {counted(unfused, 'surplus or late rating')}.", unfused)
         for text, applies in {
             "raters' own, uncalibrated displays": True,
-            "no reference beside the face": round.reference == Round.Reference.NONE,
+            "no reference beside the photo": round.reference == Round.Reference.NONE,
             (
                 "a reference chosen by ITA, which pulls raters towards the automated rating"
             ): is_anchored(round),
             "exemplars from the study's own pictures": round.panel
             and round.panel.source == Panel.Source.OWN,
             "the scale shown dark to light": round.direction == Round.Direction.DARK_FIRST,
-            "photos cropped to the face": round.crop_to_face,
+            "photos cropped to the face or the marked skin": round.crop_to_face,
             "covered eyes": round.cover_eyes,
             f"{round.repeat_percent}% hidden repeats": round.repeat_percent,
             counted(roles["practice"], "practice photo"): roles["practice"],
@@ -167,18 +168,13 @@ class _Writer:
             self.departs("no automated rating", True)
             return
         settings, ranges = run.settings, run.ranges
-        found = {
-            "detect": "detected with dlib",
-            "cropped": "taken to fill the photo",
-            "boxes": "given by boxes",
-        }
         self.say(
-            f"For the automated rating, {_correction(run)}. Faces were {found[settings.faces]},"
-            f" aligned, and segmented by BiSeNet ({', '.join(overview.weights_of(run))}). Skin"
-            " pixels with Cr from 136 to 173 and Cb from 77 to 127 were averaged, and the"
-            " individual typology angle (ITA) of that colour was typed by cuts at"
+            f"For the automated rating, {_correction(run)}. {_measuring(run)} were averaged, and"
+            " the individual typology angle (ITA) of that colour was typed by cuts at"
             f" {', '.join(f'{cut:g}' for cut in ranges.cuts)} degrees."
         )
+        for exposure in machine.parts(data):
+            self.sentences += machine.repeatability_notes(data, exposure)
         missing = int(np.isnan(data.ita).sum())
         self.say(f"{counted(missing, 'photo')} had no result.", missing)
         uncalibrated = int((np.isfinite(data.ita) & ~data.calibrated).sum())
@@ -194,14 +190,20 @@ class _Writer:
             for flag in words.split()
         )
         unfit = sum(count for flag, count in flags.items() if flag.endswith("_backdrop"))
+        unread = flags["card_missing"] + flags["chart_missing"] + flags["poor_fit"]
+        is_face = settings.skin == "face"
         for text, applies in {
+            "patches of skin in place of faces, with no Cb/Cr gate": not is_face,
+            f"no correction where the {settings.correction} could not be read"
+            f" ({counted(unread, 'photo')})": unread,
+            "all skin measured where the gate darkened it by over 20 degrees"
+            f" ({counted(flags['gate_darkens'], 'photo')})": flags["gate_darkens"],
             "another colour correction for measuring": not _is_papers(run),
             f"no correction where the backdrop was unfit ({counted(unfit, 'photo')})": unfit,
-            (
-                "one small BiSeNet in place of DeepLab V3 and the CelebAMask-HQ BiSeNet"
-            ): settings.engine == "builtin",
+            ("one small BiSeNet in place of DeepLab V3 and the CelebAMask-HQ BiSeNet"): is_face
+            and settings.engine == "builtin",
             "DeepLab V3 on MobileNetV2, not Xception": settings.engine == "published",
-            "alignment on the network's landmarks, not dlib's": True,
+            "alignment on the network's landmarks, not dlib's": is_face,
             "faces not found by dlib": settings.faces != "detect",
             f"retried detection ({counted(flags['detection_retried'], 'photo')})": flags[
                 "detection_retried"
@@ -226,8 +228,36 @@ def _is_papers(run: Run) -> bool:
     return (run.settings.correction, run.settings.target) == ("grey", GREY_CARD)
 
 
+def _measuring(run: Run) -> str:
+    """How the pixels were chosen, up to the verb of the last sentence."""
+    if run.settings.skin == "patch":
+        return (
+            "In each patch of skin, the pixels within three median distances of both its median"
+            " CIELAB colour and a smooth surface fitted to its shading, with the gaps between"
+            " them filled from that shading,"
+        )
+    found = {
+        "detect": "detected with dlib",
+        "cropped": "taken to fill the photo",
+        "boxes": "given by boxes",
+    }
+    return (
+        f"Faces were {found[run.settings.faces]}, aligned, and segmented by BiSeNet"
+        f" ({', '.join(overview.weights_of(run))}). Skin pixels with Cr from 136 to 173 and Cb from"
+        " 77 to 127"
+    )
+
+
 def _correction(run: Run) -> str:
     return {
+        "card": (
+            "each channel was scaled in linear light to bring a grey card to a reflectance of"
+            f" {run.settings.card_light:.1%}"
+        ),
+        "chart": (
+            "colours were corrected by a curve for each channel and a 3 x 3 matrix, fitted to a"
+            f" 24-patch ColorChecker (values: {charts.name_of(run.settings.chart)})"
+        ),
         "grey": f"each channel was scaled to bring the backdrop's mean to {run.settings.target}",
         "balance": (
             "the channels were scaled to make the backdrop neutral, leaving exposure as it was"

@@ -5,7 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from annotator.results.report import groups, machine, matching, people, protocols, raters, subjects
+from annotator.results.report import (
+    groups,
+    machine,
+    matching,
+    people,
+    protocols,
+    raters,
+    reference,
+    subjects,
+)
 from annotator.results.report.data import Data
 from annotator.results.report.figures import Section, counted, in_two_parts, percent
 from annotator.results.rows import Results
@@ -54,10 +63,11 @@ class Report:
         others = [other for other in others if other.ratings.any()]
         found = [*people.sections(data), *raters.sections(data, others)]
         found += [*protocols.sections(data, others), *machine.sections(data)]
-        found += subjects.sections(data)
+        kind, _, name = self.split.partition(":")
+        column = name if kind == "column" and not self.group else None
+        found += [*reference.sections(data, column), *subjects.sections(data)]
         if not self.group:
-            kind, _, column = self.split.partition(":")
-            found += matching.sections(data, column if kind == "column" else None)
+            found += matching.sections(data, column)
         if self.split and not self.group:
             found.insert(0, groups.section(data.splits()[self.split], self.groups, data))
         return found
@@ -76,7 +86,10 @@ class Report:
         for exposure, part in machine.parts(data).items():
             near = part.estimate(agreement.within(part.automated, part.consensus, 1))
             value, interval = in_two_parts(near, percent)
-            found.append(("Machine within one type", value, f"{interval}; {exposure}"))
+            detail = f"{interval}; {exposure}"
+            if repeats := data.repeats().get(exposure):
+                detail += f"; {repeats.brief}"
+            found.append(("Machine within one type", value, detail))
         return found
 
     def caveats(self) -> list[str]:
