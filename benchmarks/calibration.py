@@ -83,7 +83,7 @@ def main() -> None:
     parser.add_argument("--london", type=Path, default=harness.LONDON)
     parser.add_argument("--charts", type=Path, default=harness.LONDON.parent / "charts")
     parser.add_argument("--split", choices=("test", "train"), default="test")
-    parser.add_argument("--step", type=int, default=2, help="rate one frame in so many")
+    parser.add_argument("--step", type=int, default=5, help="rate one frame in so many")
     args = parser.parse_args()
     if not (args.charts / "captures.csv").exists() or not args.london.is_dir():
         parser.error("the captures or the London set are missing; give --charts and --london")

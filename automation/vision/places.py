@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -116,10 +117,16 @@ def from_row(row: Mapping[str, str]) -> Places:
         if lacking := [column for column, cell in cells.items() if not cell]:
             raise GreycardError(f"The {kind}'s place lacks {', '.join(lacking)}.")
         try:
-            numbers[kind] = [parse_number(cell) for cell in cells.values()]
+            numbers[kind] = [_pixels(cell) for cell in cells.values()]
         except ValueError as error:
             raise GreycardError(f"In the {kind}'s place, {error}.") from None
     return Places.of(numbers)
+
+
+def _pixels(cell: str) -> float:
+    if re.fullmatch(r"[1-9],\d{3}", cell):
+        raise ValueError(f"“{cell}” could have a decimal or a thousands comma; write it without")
+    return parse_number(cell)
 
 
 def gives_skin(columns: Iterable[str]) -> bool:

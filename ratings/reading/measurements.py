@@ -12,8 +12,6 @@ def parse_number(cell: str) -> float:
     text = cell.replace("\N{MINUS SIGN}", "-").removesuffix("°").strip()
     if not _NUMBER.fullmatch(text):
         raise ValueError(f"“{cell}” is not a number")
-    if re.fullmatch(r"[+-]?[1-9],\d{3}", text):
-        raise ValueError(f"“{cell}” could hold a decimal or a thousands comma; write it without")
     return float(text.replace(",", "."))
 
 

@@ -9,6 +9,7 @@ from annotator.results.report import methods
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
 from automation.analysis import repeatability, runs
+from automation.models import Analysis
 from ratings.stats import agreement, measurements
 from tests.report.test_report import cells, figures, measured
 from tests.support import build
@@ -120,6 +121,8 @@ def test_repeatability_stands_beside_the_automated_figures(study, as_admin):
         for n, ita in enumerate(own)
     }
     image_set = with_subjects(study, photos | {"lit": (-40, True, {"subject": "a"})})
+    first = Analysis.objects.get(photo__name="a0")
+    Analysis.objects.filter(pk=first.pk).update(figures=first.figures | {"rgb": (190, 150, 130)})
     round, words = rated(study, image_set), "type 50% of the time"
     found = figures(round)
     assert words in (note := found["apart-uncalibrated"].notes[-1]) and "5.0°" in note

@@ -105,6 +105,8 @@ def test_bad_places_are_refused_and_change_nothing(arms, as_admin):
     before = list(arms.photos.values_list("metadata"))
     with pytest.raises(GreycardError, match=r"0\.png.*lacks card_height"):
         join(arms, "image,card_x,card_y,card_width\n0,1,2,30")
+    with pytest.raises(GreycardError, match="thousands comma"):
+        join(arms, "image;card_x;card_y;card_width;card_height\n0;1,200;2;30;30")
     page = post_mark(as_admin, arms.photos.first(), CARD | {"card_width": 0})
     assert b"must be over 1" in page.content
     assert list(arms.photos.values_list("metadata")) == before
@@ -113,7 +115,7 @@ def test_bad_places_are_refused_and_change_nothing(arms, as_admin):
 def test_masks_go_to_their_photos_and_are_erased_with_them(study, as_admin):
     pixels, mask = lit.frame(), np.zeros((360, 480), np.uint8)
     mask[60:300, 320:440] = 255
-    photos = {f"{name}.png": build.encoded(pixels) for name in "abc"}
+    photos = {f"{name}.png": build.encoded(pixels + n) for n, name in enumerate("abc")}
     image_set = build.image_set(study, photos, correction="none", skin="patch")
     join(image_set, "image,skin_mask\nb,outline.png")
     files = {"a_mask.png": mask, "outline.png": mask, "c.png": mask[:100], "z.png": mask}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,15 +18,20 @@ _CELL = 3  # pixels; photos this close share a dot, so that a chart stays small 
 def _ticks(*values: Array) -> list[float]:
     low, high = min(some.min() for some in values), max(some.max() for some in values)
     if high - low < 10:  # types, which have no halves
-        return list(map(float, range(int(np.floor(low - 0.1)), int(np.ceil(high + 0.1)) + 1)))
+        return list(map(float, range(math.floor(low), math.ceil(high) + 1)))
     return ticks_around(low, high, 7)
+
+
+def _axis(ticks: list[float], start: float, end: float) -> Axis:
+    margin = 0.05 * (ticks[-1] - ticks[0]) or 1
+    return axis(ticks[0] - margin, ticks[-1] + margin, start, end)
 
 
 def _frame(
     title: str, labels: tuple[str, str], across: list[float], up: list[float]
 ) -> tuple[Canvas, Axis, Axis]:
     canvas, base = Canvas(WIDTH, HEIGHT, title), HEIGHT - FOOT
-    x, y = axis(across[0], across[-1], LEFT, WIDTH - 14), axis(up[0], up[-1], base, 10)
+    x, y = _axis(across, LEFT, WIDTH - 14), _axis(up, base, 10)
     for tick in across:
         canvas.line(x(tick), 10, x(tick), base)
         canvas.text(x(tick), base + 16, tick)
