@@ -8,6 +8,7 @@ from annotator.pages import (
     errors,
     importing,
     joining,
+    marking,
     operations,
     pairs,
     panels,
@@ -94,6 +95,10 @@ urlpatterns = [
     path("uploads/<int:pk>/folders/", uploads.keep_folders, name="upload-folders"),
     path("photos/<int:pk>/", photos.photo_page, name="photo"),
     path("photos/<int:pk>/thumbnail.jpg", photos.thumbnail, name="thumbnail"),
+    path("photos/<int:pk>/mark/", marking.mark_page, name="photo-mark"),
+    path("photos/<int:pk>/mask/", marking.change_mask, name="photo-mask"),
+    path("sets/<int:pk>/masks/", marking.add_masks, name="set-masks"),
+    path("sets/<int:pk>/reference/", marking.reference_page, name="set-reference"),
     path("analyses/<int:pk>/<slug:name>.jpg", photos.stage, name="stage"),
     # Impostor pairs.
     path("sets/<int:pk>/pairs/", pairs.pairs_page, name="pairs"),

@@ -51,7 +51,9 @@ class Probe(threading.Thread):
 class Admin:
     def __init__(self, url: str, cookie: str) -> None:
         self.url, self.session, token = url, requests.Session(), "c" * 32
-        self.session.headers |= {"Cookie": f"{cookie}; greycard_csrf={token}", "X-CSRFToken": token}
+        self.session.headers.update(
+            {"Cookie": f"{cookie}; greycard_csrf={token}", "X-CSRFToken": token}
+        )
 
     def post(self, path: str, files: Any = None, **data: object) -> None:
         self._follow(self.session.post(self.url + path, data, files=files))

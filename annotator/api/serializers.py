@@ -7,7 +7,8 @@ from typing import Any
 from rest_framework import serializers
 
 from automation.analysis import overview, runs
-from automation.vision.settings import CORRECTIONS, ENGINES, FACES, GREY_CARD
+from automation.vision import charts
+from automation.vision.settings import CORRECTIONS, ENGINES, FACES, GREY_CARD, SKINS
 from ratings.models import ImageSet, Photo, Rating, Round, Study
 
 
@@ -24,6 +25,13 @@ class NewSetSerializer(serializers.Serializer[Any]):
     engine = serializers.ChoiceField(ENGINES, default="builtin")
     faces = serializers.ChoiceField(FACES, default="detect")
     strict = serializers.BooleanField(default=False)
+    skin = serializers.ChoiceField(SKINS, default="face")
+    reflectance = serializers.FloatField(required=False, help_text="The card's, in percent.")
+    chart = serializers.CharField(
+        default=charts.DEFAULT,
+        max_length=2000,
+        help_text='after-2014, before-2014, or 24 patches under D65, as "L a b; L a b; ...".',
+    )
 
 
 class SetSerializer(serializers.ModelSerializer[ImageSet]):

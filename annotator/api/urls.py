@@ -1,7 +1,7 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from annotator.api import desk, docs, importing, rounds, studies, uploads
+from annotator.api import desk, docs, importing, marking, rounds, studies, uploads
 
 urlpatterns = [
     # The desk's come first, as they are asked for most.
@@ -23,6 +23,8 @@ urlpatterns = [
     path("uploads/<int:pk>/", uploads.UploadDetail.as_view(), name="api-upload"),
     path("uploads/<int:pk>/files/", uploads.UploadFiles.as_view(), name="api-upload-files"),
     path("uploads/<int:pk>/folders/", uploads.UploadFolders.as_view(), name="api-upload-folders"),
+    path("sets/<int:pk>/masks/", marking.Masks.as_view(), name="api-masks"),
+    path("sets/<int:pk>/reference/", marking.ReferenceColumns.as_view(), name="api-reference"),
     path("sets/<int:pk>/rounds/", rounds.Rounds.as_view(), name="api-rounds"),
     path("rounds/<int:pk>/", rounds.RoundDetail.as_view(), name="api-round"),
     path("rounds/<int:pk>/open/", rounds.RoundState.as_view(), {"opening": True}, name="api-open"),

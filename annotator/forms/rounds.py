@@ -7,13 +7,14 @@ from django import forms
 from django.core.validators import URLValidator
 
 from annotator.forms.base import DaysField, lines
+from automation.analysis import runs
 from ratings import rounds
 from ratings.models import ImageSet, Item, Panel, Round
 from ratings.photos import metadata
 from ratings.studies import endings, invitations
 
 _LABELS = {
-    "reference": "Beside the face",
+    "reference": "Beside the photo",
     "colours": "Photos are shown",
     "crop_to_face": "Crop to the face",
     "cover_eyes": "Cover the eyes",
@@ -31,7 +32,7 @@ _HELP = {
     "repeat_percent": "Photos shown a second time, to measure consistency. They never count twice.",
     "pass_mark": "0 lets everyone through. Add practice photos on the round's page.",
     "tolerance": "How far from your answer a practice or check rating may be, and still pass.",
-    "instructions": "Shown before the first face, and under Help.",
+    "instructions": "Shown before the first photo, and under Help.",
 }
 
 
@@ -52,6 +53,10 @@ class RoundForm(forms.ModelForm):  # type: ignore[type-arg]
         if self.instance.state != Round.State.DRAFT:
             for name in Round.PROTOCOL:
                 del self.fields[name]
+        elif (run := runs.current_run(image_set)) and run.settings.skin == "patch":
+            self.fields["crop_to_face"].label = "Crop to the marked skin"
+            self.fields["cover_eyes"].widget = forms.HiddenInput()
+            self.fields["cover_eyes"].label = self.fields["cover_eyes"].help_text = ""
 
 
 def group_choices(image_set: ImageSet) -> list[Any]:

@@ -40,7 +40,7 @@ class StudySettingsForm(StudyForm):
     consent_text = forms.CharField(
         required=False,
         widget=lines(8),
-        help_text="Raters must agree to this before any face is shown. If you change it, they are"
+        help_text="Raters must agree to this before any photo is shown. If you change it, they are"
         " asked again. Leave it empty to ask nothing.",
     )
     questions = QuestionsField(

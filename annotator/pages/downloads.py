@@ -10,7 +10,6 @@ from django.utils.http import content_disposition_header
 
 from annotator import access
 from annotator.results.exports import archives, tables, workbook
-from annotator.results.report.report import Report
 from annotator.results.rows import Results
 from annotator.services import exporting, operations
 from ratings.models import Role, Round
@@ -49,7 +48,8 @@ def of_round(
         operations.finish(operation, within=0)
         return redirect("operation", operation.pk)
     if name.endswith(".zip"):
-        return zip_response(archives.everything(Report(results, split)), name)
+        report = exporting.report_for(access.user_of(request), results, split)
+        return zip_response(archives.everything(report), name)
     if name.endswith(".xlsx"):
         file = tempfile.TemporaryFile(dir=settings.DATA)  # noqa: SIM115  (the response closes it)
         workbook.write(results, file)

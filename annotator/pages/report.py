@@ -15,6 +15,7 @@ from annotator.results.exports import archives
 from annotator.results.report import methods
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
+from annotator.services import exporting
 from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
 from ratings.errors import GreycardError
@@ -23,7 +24,9 @@ from ratings.models import Role, Round
 
 def _report(request: HttpRequest, round: Round) -> Report:
     results = Results(round, chosen_run(request, round.image_set))
-    report = Report(results, request.GET.get("by", ""), request.GET.get("group", ""))
+    report = exporting.report_for(
+        user_of(request), results, request.GET.get("by", ""), request.GET.get("group", "")
+    )
     try:
         report.groups, report.data  # noqa: B018
     except GreycardError as error:
@@ -82,6 +85,7 @@ def publish(request: HttpRequest, round: Round) -> HttpResponseBase:
             round.study,
             round=round,
             telling=archives.telling_names(round),
+            telling_columns=archives.telling_columns(round),
         )
     try:
         pieces = archives.for_publishing(

@@ -16,7 +16,7 @@ from annotator.results.report.report import Report
 from annotator.services import operations
 from ratings.batching import OnProgress, unwatched
 from ratings.errors import GoneError
-from ratings.models import Rating, Round, Study
+from ratings.models import Rating, Role, Round, Study
 from ratings.photos import new_files
 from ratings.storage import files
 from ratings.storage.write_lock import write_transaction
@@ -28,14 +28,17 @@ def is_large(round: Round) -> bool:
     return round.items.count() + Rating.objects.filter(trial__seat__round=round).count() > LARGE
 
 
-def write(
-    results: Results, name: str, split: str, file: IO[bytes], on_progress: OnProgress = unwatched
-) -> None:
+def report_for(reader: User | None, results: Results, split: str = "", group: str = "") -> Report:
+    is_admin = reader is not None and results.round.study.role_of(reader) == Role.ADMIN
+    return Report(results, split, group, is_discreet=not is_admin)
+
+
+def write(report: Report, name: str, file: IO[bytes], on_progress: OnProgress = unwatched) -> None:
     """results.xlsx or results.zip."""
     if name.endswith(".xlsx"):
-        workbook.write(results, file, on_progress)
+        workbook.write(report.results, file, on_progress)
     else:
-        file.writelines(archives.everything(Report(results, split), on_progress))
+        file.writelines(archives.everything(report, on_progress))
 
 
 @operations.kind("export", "Preparing the download", must_finish=False)
@@ -46,7 +49,9 @@ def _export(operation: Operation, on_progress: OnProgress) -> None:
         raise GoneError("The round has been deleted.")
     results = Results(round, round.image_set.runs.filter(pk=given["run"]).first())
     with tempfile.TemporaryFile(dir=settings.DATA) as file:
-        write(results, given["name"], given["split"], file, on_progress)
+        write(
+            report_for(operation.actor, results, given["split"]), given["name"], file, on_progress
+        )
         (name,) = new_files.reserve("operations", image_set=round.image_set_id)
         files.save(name, file)
     with write_transaction():

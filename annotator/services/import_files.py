@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
+
+from django.db.models import Q
 
 from annotator.models import Operation
 from ratings.models import FileToDelete
+from ratings.photos import new_files
 from ratings.storage import files
 from ratings.storage.write_lock import write_transaction
 
@@ -12,12 +16,14 @@ from ratings.storage.write_lock import write_transaction
 @contextmanager
 def kept(content: bytes) -> Iterator[str]:
     """The file's name, in the transaction that starts its operation."""
-    file = files.store("operations", content)
+    (name,) = new_files.reserve("operations")
     try:
+        files.save(name, BytesIO(content))
         with write_transaction():
-            yield file
+            new_files.keep([name])
+            yield name
     except BaseException:
-        files.discard(file)
+        new_files.give_up(Q(name=name))
         raise
 
 

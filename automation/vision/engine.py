@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from automation.vision.geometry import Floats
+from automation.vision.settings import Settings
 from ratings.errors import GreycardError
 
 
@@ -34,7 +35,7 @@ class Engine(Protocol):
     fine: int  # the crop size for the skin mask
 
     def survey(self, photo: Image.Image, overview: Image.Image) -> Scene:
-        """`overview` is the photo squeezed to 96 x 96, for an engine that needs no more."""
+        """`overview` is the photo squeezed to a small square, for an engine that needs no more."""
 
     def parse(self, crop: Image.Image) -> Parsing: ...
 
@@ -57,6 +58,13 @@ def load_engine(name: str, device: str = "cpu", folder: Path | None = None) -> E
     from automation.vision.builtin import BuiltinEngine
 
     return BuiltinEngine(device)
+
+
+def engine_for(
+    settings: Settings, device: str = "cpu", folder: Path | None = None
+) -> Engine | None:
+    """None for skin patches, on which no network runs."""
+    return load_engine(settings.engine, device, folder) if settings.skin == "face" else None
 
 
 def use_one_thread() -> None:

@@ -29,7 +29,7 @@ def pin(recipe_by_item: Mapping[Item, Recipe]) -> None:
                 photo_id=item.photo_id,
                 recipe=recipe,
                 digest=hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:32],
-                is_corrected="gains" in recipe,
+                is_corrected=recipes.is_corrected(recipe),
             )
             for item, recipe in batch
         ]

@@ -80,9 +80,10 @@ def add_files(
                 pool.shutdown(cancel_futures=True)
                 _discard_unrecorded(arrivals)
                 if isinstance(error, OSError):
+                    cause = str(error.strerror or error).rstrip(".")
                     raise GreycardError(
-                        f"The photos cannot be stored: {str(error.strerror or error).rstrip('.')}. Put that right"
-                        " and upload again; only what is missing will be added."
+                        f"The photos cannot be stored: {cause}. Put that right and upload again;"
+                        " only what is missing will be added."
                     ) from error
                 raise
             done += len(batch)

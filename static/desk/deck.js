@@ -81,7 +81,7 @@ async function fetchPicture(url) {
   const response = await fetch(url, { signal: giveUpAfter(30_000) });
   if (!response.ok) throw new Error(`The picture gave ${response.status}.`);
   const picture = new Image();
-  Object.assign(picture, { alt: "The face to rate", draggable: false, decoding: "sync" });
+  Object.assign(picture, { alt: "The photo to rate", draggable: false, decoding: "sync" });
   picture.src = URL.createObjectURL(await response.blob());
   await picture.decode();
   return picture;

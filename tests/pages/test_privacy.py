@@ -78,3 +78,36 @@ def test_a_column_of_peoples_names_brings_a_warning(study, as_admin):
     assert archives.telling_columns(round) == ["who", "Surname", "contact"]
     assert "“who” seems to name people" in text_of(as_admin.post(url, {"columns": ["who", "age"]}))
     assert "seems to name" not in text_of(as_admin.post(url, {"columns": ["group", "age"]}))
+    assert text_of(as_admin.get(url)).count("seems to name people</span>") == 3
+
+
+def asked(study, towns):
+    """A rated round, whose raters have each said where they live."""
+    round = build.opened(build.bulk_set(study, 3))
+    for number, town in enumerate(towns):
+        rater = invitations.invite_rater(round, f"Rater{number}x", None).rater
+        consent.store_answers(rater, {"Town": town})
+        build.rate_all(rater.seats.get())
+    return round
+
+
+def test_a_split_by_a_question_tells_a_researcher_nobodys_answer(study, as_admin):
+    round = asked(study, ["Oslo"] * 6 + ["Lima"] * 5 + ["Pune"])
+    researcher, by = build.researcher(study), {"by": "question:Town"}
+    page, archive = (reverse(name, args=[round.pk]) for name in ("round-report", "round-archive"))
+
+    # Pune's one rater hides in the next smallest group.
+    assert list(researcher.get(page, by).context["report"].groups) == ["Oslo", "(other answers)"]
+    of_group = text_of(researcher.get(page, by | {"group": "Oslo"}))
+    assert "Ordinal alpha" in of_group and "Rater0x" not in of_group
+    whole, split = (text_of(researcher.get(archive, given)) for given in ({}, by))
+    assert "Oslo" in split and "Pune" not in split
+    assert split.count("Rater0x") == whole.count("Rater0x")
+    assert "Rater11x" in text_of(as_admin.get(page, by | {"group": "Pune"}))
+
+
+@pytest.mark.parametrize("towns", [["Oslo"] * 6, ["Oslo"] * 6 + ["Pune"], ["Oslo", "Pune"]])
+def test_too_few_raters_to_hide_in_are_not_split_for_a_researcher(study, towns):
+    url = reverse("round-report", args=[asked(study, towns).pk])
+    text = text_of(build.researcher(study).get(url, {"by": "question:Town"}))
+    assert "two groups of at least 5 raters" in text and "Oslo" not in text

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ratings.errors import GreycardError
+from ratings.reading.cells import read_cells
 from ratings.reading.matching import match_names
 from ratings.reading.rating_tables import Columns, read_ratings
 from ratings.reading.tables import read_table
@@ -228,3 +229,9 @@ def test_tables_that_invite_a_misreading(text, expected):
 def test_a_guess_that_could_change_the_consensus_is_not_made(text):
     with pytest.raises(GreycardError, match=r"List the raters|header row"):
         ratings(text)
+
+
+def test_utf8_that_is_full_of_signs_is_not_taken_for_windows_1252():
+    rows = [["photo", "ITA", "note"], *([f"é{n}.jpg", f"\u2212{n}°", "±"] for n in range(20))]
+    cells, found = read_cells("\n".join(map(",".join, rows)).encode())
+    assert ([list(row.cells) for row in cells], found) == (rows, "UTF-8 text with commas")

@@ -96,7 +96,7 @@ class Command(base.Command):
             if "correction" not in given:
                 self.say("No colour correction, so results are uncalibrated. See --correction.")
         run = runs.current_run(image_set)
-        if run and any(run.options[key] != value for key, value in given.items()):
+        if run and any(getattr(run.settings, key) != value for key, value in given.items()):
             raise GreycardError(f"“{name}” has other settings ({run}). Change them on its page.")
         if run and options["ranges"]:
             runs.configure(

@@ -8,6 +8,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -88,7 +89,7 @@ def standalone_report(report: Report) -> str:
     """One HTML file that needs nothing else and shows no face. A split adds each group's report."""
     parts = [("", report.sections())]
     for group in report.groups:
-        of_group = Report(report.results, report.split, group)
+        of_group = replace(report, group=group)
         vars(of_group).update(
             whole=report.whole, groups=report.groups, other_rounds=report.other_rounds
         )

@@ -105,7 +105,7 @@ def ratings(results: Results, *, history: bool = False) -> Table[_Rating]:
             lambda r: r.number or None,
             "The place of the photo in the rater's order, from 1.",
         ),
-        Column("milliseconds", lambda r: r.milliseconds, "From the face appearing to the answer."),
+        Column("milliseconds", lambda r: r.milliseconds, "From the photo appearing to the answer."),
         Column("stored_at", lambda r: utc(r.stored_at), "When the server stored it, in UTC."),
         Column("session", lambda r: r.session, "The rating session's number."),
         KIND.of(rater),
@@ -162,11 +162,11 @@ def raters(results: Results) -> Table[Work]:
             lambda w: w.rated,
             "Photos rated and counted, without repeats, checks and practice.",
         ),
-        Column("answers", lambda w: w.answers, "Faces answered, of every kind."),
+        Column("answers", lambda w: w.answers, "Photos answered, of every kind."),
         Column(
             "active_minutes",
             lambda w: float(f"{w.active_minutes:.2f}"),
-            "Time looking at faces, at most a minute for each.",
+            "Time looking at photos, at most a minute for each.",
         ),
         Column("checks", lambda w: w.checks, "Hidden checks answered."),
         Column(

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from annotator.results import consensus
 from annotator.results.rows import Results
+from automation.analysis import repeatability
+from automation.analysis.repeatability import Repeats
 from automation.models import Run
 from ratings.errors import GreycardError
 from ratings.models import Photo, Rater, Round
@@ -21,6 +23,8 @@ from ratings.stats.bootstrap import Array, Bootstrap, Estimate, Statistic
 
 MOST_GROUPS = 24
 NO_VALUE = "(none)"
+FEWEST_RATERS = 5  # in a group, for a reader who may not know who gave which answer
+OTHERS = "(other answers)"
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Data:
     calibrated: Array
     subjects: Array  # positions in `subject_names`; -1 where unknown
     subject_names: list[str]
+    repeats: Callable[[], dict[str, Repeats]] = dict  # of the whole set, when first asked for
+    hides_raters: bool = False  # whether no figure may show who is among them
 
     @classmethod
     def load(cls, results: Results) -> Data:
@@ -52,9 +58,10 @@ class Data:
         for place, (name, values) in enumerate(_metadata(round, photos)):
             if subject := subject_of(image_set, values, name):
                 subjects[place] = codes.setdefault(subject, len(codes))
-        return cls(
+        data = cls(
             round, run, results.raters, photos, ratings, ita, calibrated, subjects, list(codes)
         )
+        return replace(data, repeats=cache(partial(repeatability.of_run, run))) if run else data
 
     def of_photos(self, chosen: Array) -> Data:
         fields = ("photos", "ratings", "ita", "calibrated", "subjects")
@@ -117,6 +124,9 @@ class Data:
     def estimate(self, statistic: Statistic) -> Estimate:
         return self.bootstrap.estimate(statistic)
 
+    def metadata(self) -> list[dict[str, str]]:
+        return [values for _, values in _metadata(self.round, self.photos)]
+
     def column(self, name: str) -> Array:
         """One metadata column."""
         return np.array(
@@ -129,7 +139,7 @@ class Data:
         by_column = {f"column:{name}": name for name in self.round.image_set.columns}
         return by_column | {f"question:{text}": f"Raters: {text}" for text in questions}
 
-    def split(self, key: str) -> dict[str, Data]:
+    def split(self, key: str, *, is_discreet: bool = False) -> dict[str, Data]:
         if key not in self.splits():
             raise GreycardError(f"There is nothing named “{key.partition(':')[2]}” to split by.")
         kind, _, name = key.partition(":")
@@ -138,10 +148,27 @@ class Data:
             return {label: self.of_photos(chosen) for label, chosen in groups.items()}
         answers = np.array([rater.answers.get(name) or NO_VALUE for rater in self.raters])
         ids = np.array([rater.pk for rater in self.raters])
-        return {
-            label: self.of_raters(set(ids[c].tolist()))
-            for label, c in groups_of(answers, name).items()
-        }
+        groups = {label: set(ids[c].tolist()) for label, c in groups_of(answers, name).items()}
+        if is_discreet:
+            active = {rater.pk for rater in self.active_raters}
+            groups = _merge_small({label: some & active for label, some in groups.items()})
+        whole = replace(self, hides_raters=is_discreet)
+        return {label: whole.of_raters(some) for label, some in groups.items()}
+
+
+def _merge_small(groups: dict[str, set[int]]) -> dict[str, set[int]]:
+    """No group is left out instead, as its figures would be the whole's less the others'."""
+    kept, others = dict(groups), set[int]()
+    for label in sorted(groups, key=lambda label: len(groups[label])):
+        if len(groups[label]) < FEWEST_RATERS or 0 < len(others) < FEWEST_RATERS:
+            others |= kept.pop(label)
+    kept |= {OTHERS: others} if others else {}
+    if len(kept) < 2:
+        raise GreycardError(
+            "This split would give away raters' answers, which only an admin may read. It needs"
+            f" two groups of at least {FEWEST_RATERS} raters."
+        )
+    return kept
 
 
 def _metadata(round: Round, photos: Array) -> Iterator[tuple[str, dict[str, str]]]:

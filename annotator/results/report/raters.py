@@ -91,4 +91,6 @@ def _raters(data: Data) -> Figure:
 
 
 def sections(data: Data, others: Sequence[Data]) -> list[Section]:
+    if data.hides_raters:
+        return []
     return [Section("The raters", [_distributions(data, others), _raters(data)])]

@@ -5,7 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from annotator.results.report import groups, machine, matching, people, protocols, raters, subjects
+from annotator.results.report import (
+    groups,
+    machine,
+    matching,
+    people,
+    protocols,
+    raters,
+    reference,
+    subjects,
+)
 from annotator.results.report.data import Data
 from annotator.results.report.figures import Section, counted, in_two_parts, percent
 from annotator.results.rows import Results
@@ -24,6 +33,7 @@ class Report:
     results: Results
     split: str = ""  # a key of `Data.splits`
     group: str = ""  # one of its values, to report on alone
+    is_discreet: bool = False  # for a reader who may not see raters' answers to questions
 
     @cached_property
     def whole(self) -> Data:
@@ -31,7 +41,7 @@ class Report:
 
     @cached_property
     def groups(self) -> dict[str, Data]:
-        return self.whole.split(self.split) if self.split else {}
+        return self.whole.split(self.split, is_discreet=self.is_discreet) if self.split else {}
 
     @property
     def data(self) -> Data:
@@ -54,10 +64,11 @@ class Report:
         others = [other for other in others if other.ratings.any()]
         found = [*people.sections(data), *raters.sections(data, others)]
         found += [*protocols.sections(data, others), *machine.sections(data)]
-        found += subjects.sections(data)
+        kind, _, name = self.split.partition(":")
+        column = name if kind == "column" and not self.group else None
+        found += [*reference.sections(data, column), *subjects.sections(data)]
         if not self.group:
-            kind, _, column = self.split.partition(":")
-            found += matching.sections(data, column if kind == "column" else None)
+            found += matching.sections(data, column)
         if self.split and not self.group:
             found.insert(0, groups.section(data.splits()[self.split], self.groups, data))
         return found
@@ -76,7 +87,10 @@ class Report:
         for exposure, part in machine.parts(data).items():
             near = part.estimate(agreement.within(part.automated, part.consensus, 1))
             value, interval = in_two_parts(near, percent)
-            found.append(("Machine within one type", value, f"{interval}; {exposure}"))
+            detail = f"{interval}; {exposure}"
+            if repeats := data.repeats().get(exposure):
+                detail += f"; {repeats.brief}"
+            found.append(("Machine within one type", value, detail))
         return found
 
     def caveats(self) -> list[str]:
@@ -88,7 +102,7 @@ class Report:
         shown = RoundSource.objects.filter(round=round, round__colours=Round.Colours.CORRECTED)
         if (source := shown.first()) and (advice := overview.advice(source.run)):
             found.append(f"Raters may have seen wrong colours. {advice.warning}")
-        active = data.active_raters
+        active = (self.whole if data.hides_raters else data).active_raters
         if names := ", ".join(r.name for r in active if r.kind == Rater.Kind.SIMULATED):
             found.append(
                 f"These raters are simulated, so the figures say nothing of people: {names}."
@@ -97,6 +111,8 @@ class Report:
             found.append(f"These raters were not blind, as they could read the results: {names}.")
         if names := "; ".join(f"{rater.name} ({rater.exclusion})" for rater in results.excluded):
             found.append(f"Left out: {names}.")
+        if results.withdrawals:
+            found.append(f"Left out, as they withdrew: {counted(results.withdrawals, 'rater')}.")
         if incomplete := len(self.whole.photos) - results.complete_count():
             found.append(f"Ratings are still lacking for {counted(incomplete, 'photo')}.")
         if is_anchored(round):
