@@ -14,8 +14,9 @@ from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
+from annotator.services.review import Reviewer
 from ratings.desk import eligibility
-from ratings.models import Invitation, Role, Seat, Study, Trial
+from ratings.models import Invitation, ReviewLink, Role, Round, Seat, Study, Trial
 from ratings.models.hiding import is_hidden
 
 RATER_LINKS = "rater_links"  # in the session: for each study, the link that this browser opened
@@ -126,6 +127,16 @@ def leased_picture(request: HttpRequest, key: str, token: str) -> tuple[int, str
             return rendition, file
     load_seat(request, key)  # so that the desk can tell a sign-in that has ended
     raise Http404
+
+
+def load_reviewer(request: HttpRequest, pk: int | None = None, link: str = "") -> Reviewer:
+    """An admin of the round at `pk`, or whoever has an expert's link."""
+    if pk is not None:
+        return Reviewer(load(request, Round, pk, Role.ADMIN), user=user_of(request))
+    found = ReviewLink.objects.filter(token=link, revoked_at=None, round__is_hidden=False).first()
+    if found is None:
+        raise PermissionDenied("This link does not work. Ask the study's organiser for a new one.")
+    return Reviewer(found.round, link=found)
 
 
 def note_blindness(request: HttpRequest, seat: Seat) -> None:

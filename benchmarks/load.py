@@ -97,7 +97,11 @@ def open_round(data: Path, args: argparse.Namespace) -> tuple["Round", list[str]
     command = [sys.executable, str(harness.ROOT / "manage.py"), "import_images", "--study=load"]
     subprocess.run([*command, str(data / "photos")], check=True, capture_output=True)
     Study.objects.update(consent_text="I agree to rate these photos.")
-    workload = {"ratings_per_photo": args.pool, "break_ties": args.break_ties}
+    workload = {
+        "ratings_per_photo": args.pool,
+        "break_ties": args.break_ties,
+        "most_ratings": args.most_ratings,
+    }
     round = rounds.create_round(
         ImageSet.objects.get(), "load", None, None, colours="original", **workload
     )
@@ -125,6 +129,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--cold", action="store_true", help="with no picture drawn beforehand")
     parser.add_argument("--pool", type=int, metavar="N", help="N ratings a photo, not everyone's")
     parser.add_argument("--break-ties", action="store_true", help="and one more for a tie")
+    parser.add_argument(
+        "--most-ratings", type=int, metavar="N", help="or up to N, while they disagree"
+    )
     parser.add_argument("--report", action="store_true", help="as a researcher reloads the report")
     args = parser.parse_args()
     if args.photos * (args.pool or args.raters) < args.raters * (args.seconds + 20):

@@ -19,6 +19,8 @@ class Scale:
     name: str
     labels: tuple[str, ...]
     swatches: tuple[str, ...]
+    step: str = "Type"  # what one of its steps is called; empty if their names stand alone
+    has_colours: bool = True  # else its swatches are greys, for charts only
 
     @property
     def size(self) -> int:
@@ -32,11 +34,16 @@ class Scale:
     def label(self, value: int) -> str:
         return "cannot tell" if value == CANNOT_TELL else self.labels[value - 1]
 
+    def title(self, value: int) -> str:
+        return f"{self.step} {self.label(value)}".strip()
+
     def parse(self, text: str) -> int:
         """Read a rating as people write it: 3, 3.0, 3,0, III, Type iii, FST3, or -1."""
         text = " ".join(text.lower().split())
         if _CANNOT_TELL.fullmatch(text):
             return CANNOT_TELL
+        if self.key not in SCALES and text in (names := [name.lower() for name in self.labels]):
+            return names.index(text) + 1
         match = _RATING.fullmatch(text)
         if match and text[0] not in "-_.:":
             word = match["value"].upper()
@@ -63,5 +70,6 @@ MONK = Scale(
         *("#f6ede4", "#f3e7db", "#f7ead0", "#eadaba", "#d7bd96"),
         *("#a07e56", "#825c43", "#604134", "#3a312a", "#292420"),
     ),
+    step="Tone",
 )
 SCALES = {scale.key: scale for scale in (FITZPATRICK, MONK)}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.urls import reverse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, inline_serializer
@@ -19,7 +19,7 @@ from rest_framework.views import APIView
 from annotator import access
 from ratings.desk import answers, assignment, eligibility
 from ratings.desk.answers import Answer, Receipt
-from ratings.models import Seat, Trial
+from ratings.models import Item, Seat, Trial
 from ratings.photos import renditions
 from ratings.studies import endings
 
@@ -92,7 +92,8 @@ class ReceiptSerializer(serializers.Serializer[Any]):
 class HandSerializer(serializers.Serializer[Any]):
     state = serializers.CharField()
     trials = serializers.ListField(
-        child=serializers.DictField(), help_text="token, image, practice"
+        child=serializers.DictField(),
+        help_text="token, image, practice; more_images, in a round of people",
     )
     next = serializers.CharField(required=False)
     rounds = serializers.DictField(required=False, help_text="done, total; if more will open")
@@ -132,17 +133,20 @@ def _exchange(
         "state": hand.state,
         "erasures": hand.erasures,
         "trials": [
-            {
-                "token": trial.token,
-                "image": image.replace("TOKEN", trial.token),
-                "practice": trial.kind == Trial.Kind.PRACTICE,
-            }
-            for trial in hand.trials
+            _describe(trial, image, hand.companions.get(trial.item_id, 0)) for trial in hand.trials
         ],
     }
     if hand.state not in ("rating", "waiting", "formalities"):
         body |= _what_follows(seat)
     return receipts, body
+
+
+def _describe(trial: Trial, image: str, companions: int) -> dict[str, Any]:
+    url = image.replace("TOKEN", trial.token)
+    found = {"token": trial.token, "image": url, "practice": trial.kind == Trial.Kind.PRACTICE}
+    if companions:
+        found["more_images"] = [f"{url}?more={number}" for number in range(companions)]
+    return found
 
 
 def _what_follows(seat: Seat) -> dict[str, Any]:
@@ -191,7 +195,14 @@ class Face(DeskView):
     @extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
     def get(self, request: Request, key: str, token: str) -> HttpResponse:
         """The picture of a trial that the rater holds a lease on."""
-        jpeg = renditions.jpeg_at(*access.leased_picture(request, key, token))
+        picture = access.leased_picture(request, key, token)
+        if (more := request.query_params.get("more")) is not None:
+            others = Item.objects.ready().filter(lead__trials__token=token).order_by("pk")
+            numbered = enumerate(others.values_list("rendition", "rendition__file"))
+            if (found := next((one for n, one in numbered if str(n) == more), None)) is None:
+                raise Http404
+            picture = found
+        jpeg = renditions.jpeg_at(*picture)
         return HttpResponse(renditions.disguise_length(jpeg), "image/jpeg")
 
 

@@ -18,10 +18,10 @@ from annotator.services import metadata_changes, operations
 from annotator.services.importing import import_table
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Study
+from ratings.models.scales import find_scale
 from ratings.photos import joining
 from ratings.reading.rating_tables import Columns, Layout, read_ratings
 from ratings.rounds import importing
-from ratings.scales import SCALES
 
 
 def _texts(**options: Any) -> serializers.ListField:
@@ -51,7 +51,9 @@ class JoinSerializer(serializers.Serializer[Any]):
 
 class RatingTableSerializer(FileSerializer):
     name = serializers.CharField(max_length=200, default="Imported ratings")
-    scale = serializers.ChoiceField(list(SCALES), default="fitzpatrick")
+    scale = serializers.CharField(
+        default="fitzpatrick", help_text="Or monk, or the key of the study's own."
+    )
     image_set = serializers.IntegerField(required=False, help_text="Without it, names only.")
     layout = serializers.ChoiceField([layout.value for layout in Layout], required=False)
     rater_column = serializers.CharField(required=False)
@@ -111,7 +113,9 @@ class RatingImports(APIView):
         if "image_set" in given and image_set is None:
             raise GreycardError(f"The study has no image set {given['image_set']}.")
         table = read_upload(given["file"], given.get("sheet"))
-        ratings = read_ratings(table, SCALES[given["scale"]], Columns.from_options(given))
+        ratings = read_ratings(
+            table, find_scale(study.pk, given["scale"]), Columns.from_options(given)
+        )
         matches = importing.match_photos(image_set, ratings, given["ignore_folders"])
         read = {
             "round": None,

@@ -19,12 +19,11 @@ from annotator.api.studies import validated
 from annotator.pages import downloads
 from annotator.results import consensus
 from annotator.results.rows import Results
-from annotator.services import operations, round_changes
+from annotator.services import operations, round_changes, selection
 from annotator.templatetags.greycard import link_url
 from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Rating, Role, Round, Study
-from ratings.rounds import drafts
 from ratings.studies import invitations
 
 
@@ -45,10 +44,11 @@ class Rounds(generics.ListAPIView[Round]):
 
     @extend_schema(responses={201: serializers.RoundSerializer})
     def post(self, request: Request, pk: int) -> Response:
-        """A draft over all of the set's photos."""
-        image_set = access.load(request, ImageSet, pk, Role.ADMIN)
-        user = access.user_of(request)
-        begun = drafts.begin_round(image_set, actor=user, **_settings(request, image_set.study))
+        """A draft over all of the set's photos, or over those that `photos` describes."""
+        image_set, user = access.load(request, ImageSet, pk, Role.ADMIN), access.user_of(request)
+        given = _settings(request, image_set.study)
+        chosen = selection.Selection(**given.pop("photos", {}))
+        begun = selection.begin_round(image_set, chosen, user, **given)
         operations.finish(round_changes.make(begun, user))
         round = begun.rounds[0]
         return Response(self.get_serializer(round).data, 201)
@@ -63,9 +63,10 @@ class RoundDetail(generics.RetrieveAPIView[Round]):
     def patch(self, request: Request, pk: int) -> Response:
         """The protocol can change only in a draft."""
         round = access.load(request, Round, pk, Role.ADMIN)
-        rounds.update_round(
-            round, access.user_of(request), **_settings(request, round.study, partial=True)
-        )
+        changes = _settings(request, round.study, partial=True)
+        if "photos" in changes:
+            raise GreycardError("A round's photos are chosen when it is made.")
+        rounds.update_round(round, access.user_of(request), **changes)
         return self.retrieve(request)
 
 
@@ -132,6 +133,9 @@ class RoundResults(generics.ListAPIView[Item]):
                 "consensus": row.consensus.value,
                 "rule": row.consensus.rule,
                 "complete": row.is_complete,
+                "final": row.final.value,
+                "decided_by": row.final.decided_by,
+                "needs_review": row.to_review,
                 "automated": row.machine.result.row()
                 if row.machine.result
                 else {"status": row.machine.state},
@@ -141,13 +145,15 @@ class RoundResults(generics.ListAPIView[Item]):
         return self.get_paginated_response(rows)
 
 
-class Export(APIView):
+class FileView(APIView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)  # the file has its own type
+
+
+class Export(FileView):
     @extend_schema(
         parameters=[OpenApiParameter("file", str, "path", enum=downloads.NAMES)],
         responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
     )
     def get(self, request: Request, pk: int, file: str) -> HttpResponseBase:
         return downloads.of_round(request, Results(access.load(request, Round, pk)), file)
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        return super().perform_content_negotiation(request, force=True)  # the file has its own type

@@ -63,16 +63,54 @@ class PhotoSerializer(serializers.ModelSerializer[Photo]):
         fields = ("id", "name", "folder", "checksum", "width", "height", "flags", "metadata")
 
 
+class SelectionSerializer(serializers.Serializer[Any]):
+    where = serializers.ListField(
+        child=serializers.CharField(allow_blank=True),
+        min_length=2,
+        max_length=2,
+        required=False,
+        help_text="A metadata column, and its value.",
+    )
+    automated_types = serializers.ListField(
+        child=serializers.IntegerField(), required=False, help_text="Fitzpatrick types."
+    )
+    flag = serializers.CharField(required=False)
+    disputed_in = serializers.IntegerField(
+        required=False, min_value=0, max_value=2**63 - 1, help_text="An earlier round's id."
+    )
+    sample = serializers.IntegerField(min_value=1, required=False)
+    stratified = serializers.BooleanField(
+        required=False, help_text="The sample, by automated type."
+    )
+
+
 class RoundSerializer(serializers.ModelSerializer[Round]):
     # A plain number: a related field would tell whether another study has a panel with that id.
     panel = serializers.IntegerField(source="panel_id", allow_null=True, required=False)
+    photos = SelectionSerializer(write_only=True, required=False)
 
     class Meta:
         model = Round
-        fields = ("id", "name", "state", "image_set", *Round.PROTOCOL, *Round.WORKLOAD)
+        fields = (
+            "id",
+            "name",
+            "state",
+            "image_set",
+            *Round.PROTOCOL,
+            *Round.WORKLOAD,
+            *Round.REVIEW,
+            "photos",
+        )
         read_only_fields = ("state", "image_set")
         extra_kwargs = {  # noqa: RUF012
-            name: {"max_value": 30_000} for name in ("ratings_per_photo", "quota", "tolerance")
+            name: {"max_value": 30_000}
+            for name in (
+                "ratings_per_photo",
+                "most_ratings",
+                "quota",
+                "tolerance",
+                "review_machine_gap",
+            )
         }
 
 
@@ -110,6 +148,9 @@ class ResultSerializer(serializers.Serializer[Any]):
     consensus = serializers.IntegerField(allow_null=True)
     rule = serializers.CharField()
     complete = serializers.BooleanField()
+    final = serializers.IntegerField(allow_null=True)
+    decided_by = serializers.CharField(help_text="consensus, expert or empty.")
+    needs_review = serializers.ListField(child=serializers.CharField(), help_text="The reasons.")
     automated = serializers.DictField(
         help_text="The columns of automated.csv; `status` is always there."
     )

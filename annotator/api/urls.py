@@ -1,7 +1,17 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from annotator.api import desk, docs, importing, marking, rounds, studies, uploads
+from annotator.api import (
+    desk,
+    docs,
+    importing,
+    labels,
+    marking,
+    review_desk,
+    rounds,
+    studies,
+    uploads,
+)
 
 urlpatterns = [
     # The desk's come first, as they are asked for most.
@@ -36,4 +46,19 @@ urlpatterns = [
     path("rounds/<int:pk>/ratings/", rounds.Ratings.as_view(), name="api-ratings"),
     path("rounds/<int:pk>/results/", rounds.RoundResults.as_view(), name="api-results"),
     path("rounds/<int:pk>/exports/<str:file>", rounds.Export.as_view(), name="api-export"),
+    path("rounds/<int:pk>/decisions/", labels.Decisions.as_view(), name="api-decisions"),
+    path("sets/<int:pk>/exports/<str:file>", labels.Labels.as_view(), name="api-labels"),
+    path("studies/<int:pk>/scales/", labels.Scales.as_view(), name="api-scales"),
 ]
+
+# The review desk has the same routes for an admin and for an expert with a link.
+for prefix, who in (("rounds/<int:pk>/review/", "review"), ("review/<slug:link>/", "expert")):
+    urlpatterns += [
+        path(prefix + route, view.as_view(), name=f"api-{who}-{view.__name__.lower()}")
+        for route, view in (
+            ("exchange/", review_desk.Exchange),
+            ("answers/", review_desk.Answers),
+            ("pictures/<int:item>-<slug:signature>.jpg", review_desk.Picture),
+            ("exemplars/<int:value>.jpg", review_desk.Reference),
+        )
+    ]

@@ -9,8 +9,8 @@ from django import forms
 from django.http import QueryDict
 
 from annotator.forms.base import TableForm
+from annotator.forms.scales import scale_choices
 from ratings.models import ImageSet, Study
-from ratings.models.studies import SCALE_CHOICES
 from ratings.photos import joining
 from ratings.reading.layouts.choices import Columns, Layout
 from ratings.reading.tables import Table
@@ -43,7 +43,7 @@ class ImportRatingsForm(TableForm):
         initial="Imported ratings",
         widget=forms.TextInput({"data-unpreviewed": True}),
     )
-    scale = forms.ChoiceField(choices=SCALE_CHOICES, widget=forms.Select({"data-resets": True}))
+    scale: Any = forms.ChoiceField(widget=forms.Select({"data-resets": True}))
     image_set: Any = forms.ModelChoiceField(
         ImageSet.objects.none(), label="Photos", required=False, empty_label="None: names only"
     )
@@ -53,6 +53,8 @@ class ImportRatingsForm(TableForm):
         super().__init__(data, files)
         self.chosen = data or QueryDict()
         image_set: Any = self.fields["image_set"]
+        scale: Any = self.fields["scale"]
+        scale.choices = scale_choices(study)
         image_set.queryset = study.image_sets.all()
         self.fields["file"].help_text = "CSV, tab-separated text, xlsx, or Label Studio's JSON."
         self.fields["name"].required = "preview" not in self.chosen

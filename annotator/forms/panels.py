@@ -4,14 +4,31 @@ from typing import Any
 
 from django import forms
 
-from ratings.models import Panel
-from ratings.scales import SCALES
+from annotator.forms.scales import scale_choices
+from ratings.models import Panel, Study
 
 
 class PanelForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Panel
         fields = ("name", "scale")
+
+    def __init__(self, study: Study, data: Any) -> None:
+        super().__init__(data)
+        self.fields["scale"] = forms.ChoiceField(choices=scale_choices(study))
+
+
+class FromSetForm(forms.Form):
+    column = forms.ChoiceField(label="Column of tones")
+
+    def __init__(self, study: Study, data: Any) -> None:
+        super().__init__(data)
+        column: Any = self.fields["column"]
+        self.sets = {str(one.pk): one for one in study.image_sets.all() if one.columns}
+        column.choices = [
+            (one.name, [(f"{key}:{name}", name) for name in one.columns])
+            for key, one in self.sets.items()
+        ]
 
 
 class CandidateForm(forms.Form):
@@ -28,7 +45,7 @@ class CandidateForm(forms.Form):
     def __init__(self, panel: Panel, data: Any, files: Any) -> None:
         super().__init__(data, files)
         value: Any = self.fields["value"]
-        value.choices = list(enumerate(SCALES[panel.scale].labels, 1))
+        value.choices = list(enumerate(panel.rating_scale.labels, 1))
 
     def clean(self) -> None:
         if bool(self.cleaned_data.get("file")) == bool(self.cleaned_data.get("photo")):

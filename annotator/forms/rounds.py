@@ -7,13 +7,18 @@ from django import forms
 from django.core.validators import URLValidator
 
 from annotator.forms.base import DaysField, lines
-from automation.analysis import runs
-from ratings import rounds
+from annotator.forms.scales import scale_choices
+from annotator.services.selection import Selection
+from automation.analysis import overview, runs
+from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Panel, Round
 from ratings.photos import metadata
+from ratings.scales import FITZPATRICK
 from ratings.studies import endings, invitations
 
 _LABELS = {
+    "unit": "Rate",
+    "most_ratings": "Most ratings, while raters disagree",
     "reference": "Beside the photo",
     "colours": "Photos are shown",
     "crop_to_face": "Crop to the face",
@@ -27,6 +32,7 @@ _LABELS = {
 _HELP = {
     "name": "Raters never see it.",
     "ratings_per_photo": "Leave empty for every rater to rate every photo.",
+    "most_ratings": "With 2 ratings per photo and up to 3, the labels are those that 3 would give.",
     "quota": "The most photos that one rater is given. Needs a number of ratings per photo.",
     "cover_eyes": "Photos in which no face is found are withheld.",
     "repeat_percent": "Photos shown a second time, to measure consistency. They never count twice.",
@@ -50,13 +56,21 @@ class RoundForm(forms.ModelForm):  # type: ignore[type-arg]
         panel: Any = self.fields["panel"]
         panel.queryset = image_set.study.panels.exclude(source=Panel.Source.COMPOSITES)
         panel.empty_label = "Composite faces (built in, Fitzpatrick only)"
+        self.fields["scale"] = forms.ChoiceField(choices=scale_choices(image_set.study))
+        self.fields["unit"].required = False
         if self.instance.state != Round.State.DRAFT:
             for name in Round.PROTOCOL:
                 del self.fields[name]
-        elif (run := runs.current_run(image_set)) and run.settings.skin == "patch":
+        elif self.instance.pk:
+            del self.fields["unit"]
+        run = runs.current_run(image_set)
+        if "cover_eyes" in self.fields and run and run.settings.skin == "patch":
             self.fields["crop_to_face"].label = "Crop to the marked skin"
             self.fields["cover_eyes"].widget = forms.HiddenInput()
             self.fields["cover_eyes"].label = self.fields["cover_eyes"].help_text = ""
+
+    def clean_unit(self) -> str:
+        return self.cleaned_data["unit"] or Round.Unit.PHOTO
 
 
 def group_choices(image_set: ImageSet) -> list[Any]:
@@ -81,17 +95,51 @@ class PhotosForm(forms.Form):
         min_value=1,
         help_text="How many of them; empty for all.",
     )
+    stratified = forms.BooleanField(
+        label="Draw the sample equally from each automated type",
+        required=False,
+        help_text="So that rare tones are reached. Figures about the whole set are then weighted.",
+    )
+    automated_types = forms.TypedMultipleChoiceField(
+        label="Only these automated Fitzpatrick types",
+        choices=list(enumerate(FITZPATRICK.labels, 1)),
+        coerce=int,
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    flag = forms.ChoiceField(label="Only photos with this flag", required=False)
+    disputed_in = forms.TypedChoiceField(
+        label="Only photos that raters disagreed on in",
+        coerce=int,
+        empty_value=None,
+        required=False,
+    )
 
     def __init__(self, image_set: ImageSet, data: Any) -> None:
         super().__init__(data)
-        self.image_set = image_set
+        self.image_set, run = image_set, runs.current_run(image_set)
+        fields: Any = self.fields
         choices: list[Any] = [("", f"All {image_set.photos.with_file().count():,} in {image_set}")]
-        where: Any = self.fields["where"]
-        where.choices = choices + group_choices(image_set)
+        fields["where"].choices = choices + group_choices(image_set)
+        flags = overview.flag_counts(run).most_common() if run else []
+        fields["flag"].choices = [
+            ("", "Any or none"),
+            *((flag, f"{flag.replace('_', ' ')} ({n:,})") for flag, n in flags),
+        ]
+        earlier = image_set.rounds.exclude(state=Round.State.DRAFT).values_list("pk", "name")
+        fields["disputed_in"].choices = [("", "No such condition"), *earlier]
+
+    def selection(self) -> Selection:
+        data = self.cleaned_data
+        where, types = json.loads(data["where"] or "[]"), data["automated_types"]
+        given: dict[str, Any] = data | {"where": tuple(where), "automated_types": tuple(types)}
+        return Selection(**given)
 
     def photos(self) -> list[int]:
-        where = json.loads(self.cleaned_data["where"] or "null")
-        return rounds.choose_photos(self.image_set, where, self.cleaned_data["sample"])
+        """To add to a round that has some already."""
+        if self.cleaned_data["stratified"]:
+            raise GreycardError("A stratified sample needs a round of its own.")
+        return list(self.selection().photos(self.image_set))
 
 
 class InviteForm(forms.Form):

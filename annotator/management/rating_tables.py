@@ -10,7 +10,7 @@ from annotator.management.base import Command
 from ratings.errors import GreycardError
 from ratings.reading.rating_tables import Columns, Layout, Ratings, Unclear, read_ratings
 from ratings.reading.tables import read_table_file
-from ratings.scales import SCALES
+from ratings.scales import SCALES, Scale
 
 _LISTS = {
     "raters": "a wide table's columns, one for each rater",
@@ -19,9 +19,14 @@ _LISTS = {
 }
 
 
-def add_rating_table_options(parser: ArgumentParser) -> None:
+def add_rating_table_options(parser: ArgumentParser, *, in_study: bool = False) -> None:
     parser.add_argument("file", type=Path, help="CSV, xlsx, or Label Studio's JSON")
-    parser.add_argument("--scale", choices=SCALES, default="fitzpatrick")
+    parser.add_argument(
+        "--scale",
+        choices=None if in_study else SCALES,
+        default="fitzpatrick",
+        help="fitzpatrick, monk, or the key of the study's own" if in_study else None,
+    )
     parser.add_argument("--sheet", help="of a workbook that has several")
     parser.add_argument(
         "--layout",
@@ -53,10 +58,14 @@ def naming_flags() -> Iterator[None]:
         raise GreycardError(f"{doubt} Use {' or '.join(flags)}.") from doubt
 
 
-def read_rating_table(command: Command, options: dict[str, Any]) -> Ratings:
+def read_rating_table(
+    command: Command, options: dict[str, Any], scale: Scale | None = None
+) -> Ratings:
     table = read_table_file(options["file"], options["sheet"])
     with naming_flags():
-        ratings = read_ratings(table, SCALES[options["scale"]], Columns.from_options(options))
+        ratings = read_ratings(
+            table, scale or SCALES[options["scale"]], Columns.from_options(options)
+        )
     for note in ratings.notes:
         command.say(note)
     return ratings

@@ -151,7 +151,7 @@ def _handle(
 
 def _with_length(body: Any, most: int) -> WSGIEnvironment:
     """Django takes a body that comes in chunks, with no length, for an empty one."""
-    file = tempfile.SpooledTemporaryFile(1 << 20, dir=settings.DATA)  # noqa: SIM115
+    file = tempfile.SpooledTemporaryFile(1 << 20, dir=str(settings.DATA))  # noqa: SIM115
     while file.tell() <= most and (piece := body.read(1 << 20)):
         file.write(piece)
     length = file.tell()

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -19,6 +22,27 @@ GREY_STEPS = [
 ]
 
 
+KEYS = "1234567890ab"  # for a scale's steps
+
+
+def scale_context(round: Round, exemplar_url: Callable[[int], str]) -> dict[str, Any]:
+    """What a template needs to show a round's choices."""
+    scale = round.rating_scale
+    choices = [
+        {
+            "value": value,
+            "key": KEYS[value - 1],
+            "title": scale.title(value),
+            "swatch": scale.swatches[value - 1],
+            "exemplar": exemplar_url(value),
+        }
+        for value in scale.values
+    ]
+    if round.direction == Round.Direction.DARK_FIRST:
+        choices.reverse()
+    return {"scale": scale, "choices": choices, "last_key": KEYS[scale.size - 1]}
+
+
 @login_not_required
 @ensure_csrf_cookie
 def desk(request: HttpRequest, key: str) -> HttpResponse:
@@ -28,11 +52,6 @@ def desk(request: HttpRequest, key: str) -> HttpResponse:
         return redirect("desk-consent", key)
     if rater.open_questions:
         return redirect("desk-questions", key)
-    scale = round.rating_scale
-    choices = [
-        {"value": value, "key": value % 10, "label": scale.label(value), "swatch": swatch}
-        for value, swatch in enumerate(scale.swatches, 1)
-    ]
     config = {
         "seat": key,
         # Answers may still be queued from this rater's other rounds.
@@ -49,10 +68,10 @@ def desk(request: HttpRequest, key: str) -> HttpResponse:
         "has_consent": bool(rater.study.consent_text),
         "link": visit.link,
         "back_to": None if visit.link else reverse("round-report", args=[round.pk]),
-        "scale": scale,
+        **scale_context(round, lambda value: reverse("desk-exemplar", args=[key, value])),
+        "is_of_people": round.unit == Round.Unit.PERSON,
         "reference": round.reference if visit.may_rate else Round.Reference.NONE,
         "instructions": round.instructions,
-        "choices": choices[::-1] if round.direction == Round.Direction.DARK_FIRST else choices,
         "grey_steps": GREY_STEPS,
         "config": config | {"canRate": visit.may_rate},
     }

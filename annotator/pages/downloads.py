@@ -9,13 +9,15 @@ from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 
 from annotator import access
-from annotator.results.exports import archives, tables, workbook
+from annotator.results import labels
+from annotator.results.exports import archives, codebook, label_tables, tables, workbook
 from annotator.results.rows import Results
 from annotator.services import exporting, operations
-from ratings.models import Role, Round
+from ratings.models import ImageSet, Role, Round
 from ratings.writing import csv_text
 
 NAMES = [*(f"{table}.csv" for table in tables.ROUND_TABLES), "results.zip", "results.xlsx"]
+SET_NAMES = [*(f"{table}.csv" for table in label_tables.SET_TABLES), "codebook.csv", "labels.zip"]
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
@@ -56,3 +58,18 @@ def of_round(
         file.seek(0)
         return as_download(FileResponse(file, content_type=_XLSX), name)
     return csv_response(tables.ROUND_TABLES[table](results), name)
+
+
+def of_set(request: HttpRequest, image_set: ImageSet, name: str) -> HttpResponseBase:
+    """The files of labels, from the rounds that the address names."""
+    if name not in SET_NAMES:
+        raise Http404
+    keys = [key for given in request.GET.getlist("rounds") for key in given.split(",") if key]
+    rounds = labels.choose_rounds(image_set, keys)
+    found = labels.SetLabels(image_set, rounds)
+    by_name = {f"{table}.csv": make(found) for table, make in label_tables.SET_TABLES.items()}
+    chosen = [round.pk for round in rounds]
+    image_set.study.log(access.user_of(request), "exported", rounds=chosen, tables=[name])
+    if name == "labels.zip":
+        return zip_response(archives.zipped(archives.with_codebook(by_name)), name)
+    return csv_response(by_name.get(name) or codebook.rows(by_name), name)

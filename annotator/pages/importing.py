@@ -15,9 +15,9 @@ from annotator.pages.operations import follow
 from annotator.services.importing import delete_import, import_table
 from ratings.errors import GreycardError
 from ratings.models import Role, Round, Study
+from ratings.models.scales import find_scale
 from ratings.reading.rating_tables import Columns, Unclear, read_ratings
 from ratings.rounds import importing
-from ratings.scales import SCALES
 
 
 @page(Study, Role.ADMIN)
@@ -30,7 +30,7 @@ def import_ratings(request: HttpRequest, study: Study) -> HttpResponse:
             context["table"] = table = form.read()
             data = form.cleaned_data
             context["ratings"] = ratings = read_ratings(
-                table, SCALES[data["scale"]], form.columns()
+                table, find_scale(study.pk, data["scale"]), form.columns()
             )
             found, image_set = ratings.columns, data["image_set"]
             context["notes"] = ratings.notes[len(table.notes) :]

@@ -59,11 +59,11 @@ def chart(request: HttpRequest, round: Round, slug: str) -> HttpResponseBase:
 
 @action(Round, Role.RESEARCHER)
 def save_cuts(request: HttpRequest, round: Round) -> HttpResponse:
-    ranges, user = parse_ranges(request.POST.get("cuts", "")), user_of(request)
+    ranges, user = parse_ranges(request.POST.get("cuts", ""), round.rating_scale), user_of(request)
     saved = runs.save_cuts(round, request.POST.get("name", ""), ranges, user)
     run = runs.current_run(round.image_set)
     if "use" in request.POST and run and round.study.role_of(user) == Role.ADMIN:
-        runs.configure(round.image_set, run.settings, user, ranges)
+        runs.use_cuts(round.image_set, ranges, user)
     messages.success(
         request, f"The cuts are saved. Any set of this study can use them, as “{saved.name}”."
     )

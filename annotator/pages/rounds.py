@@ -21,7 +21,7 @@ from annotator.pages.base import action, cleaned, errors_on, find_photo, page, p
 from annotator.pages.operations import follow
 from annotator.results import consensus
 from annotator.results.rows import Results
-from annotator.services import round_changes
+from annotator.services import review, round_changes, selection
 from automation.analysis import overview, pictures, runs
 from ratings import rounds
 from ratings.errors import GreycardError
@@ -50,8 +50,8 @@ def new_round(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     photos = PhotosForm(image_set, posted(request))
     if form.is_valid() and photos.is_valid():
         with errors_on(form):
-            begun = drafts.begin_round(
-                image_set, actor=user_of(request), photos=photos.photos(), **form.cleaned_data
+            begun = selection.begin_round(
+                image_set, photos.selection(), user_of(request), **form.cleaned_data
             )
             return _follow_making(request, begun)
     return show(
@@ -91,6 +91,7 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
     if round.study.role_of(request.user) != Role.ADMIN:  # admins may still have to pay them
         withdrawn = consensus.withdrawn(round.study_id)
         work = [one for one in work if one.seat.rater_id not in withdrawn]
+    results = Results(round)
     run = pictures.run_shown(round) if round.colours == Round.Colours.CORRECTED else None
     is_corrected = run is not None and run.settings.correction != "none"
     uncorrected = round.items.filter(rendition__is_corrected=False)
@@ -107,14 +108,17 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         round=round,
         photos=photos,
         each=min(photos, round.quota or photos),
-        complete=Results(round).complete_count(),
+        complete=results.complete_count(),
+        saved=results.ratings_saved(),
+        is_weighted=results.is_weighted,
+        has_disputes=next(review.queue(results), None) is not None,
         pending=round.items.pending().count() if round.state == Round.State.OPEN else 0,
         withheld=round.items.exclude(withheld="").select_related("photo"),
         run=run,
         advice=overview.advice(run) if run else None,
         uncorrected=uncorrected.select_related("photo") if is_corrected else None,
         greyscale=items.filter(photo__flags__contains="greyscale").count(),
-        known=round.items.exclude(role=Item.Role.MAIN).count(),
+        known=round.items.with_known_answer().count(),
         work=[(one, links.get(one.seat.rater_id)) for one in work],
         too_few=sum(one.seat.is_active for one in work) < wanted,
         wanted=wanted,
@@ -206,9 +210,7 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
         round=round,
         adding=adding,
         known=known,
-        items=round.items.exclude(role=Item.Role.MAIN)
-        .select_related("photo")
-        .order_by("-role", "pk"),
+        items=round.items.with_known_answer().select_related("photo").order_by("-role", "pk"),
         names=round.image_set.photos.with_file().values_list("name", flat=True)[:NAMES_OFFERED],
     )
 

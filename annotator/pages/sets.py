@@ -21,7 +21,7 @@ from automation.analysis import marking, overview, repeatability, runs
 from automation.models import Analysis, Run, Sample
 from automation.vision import charts, model_files
 from automation.vision.settings import GREY_CARD
-from ratings.models import ImageSet, Role, Study
+from ratings.models import ImageSet, Role, Round, Study
 
 ORDERS = {
     "name": ("Name", F("photo__name").asc()),
@@ -105,6 +105,7 @@ def set_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
         "image_set": image_set,
         "run": run,
         "photo_count": image_set.photos.count(),
+        "has_labels": image_set.rounds.exclude(state=Round.State.DRAFT).exists(),
     }
     context["samples"] = Sample.objects.filter(matcher__image_set=image_set).only("pk")[:5]
     if run is None:

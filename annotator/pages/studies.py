@@ -7,8 +7,8 @@ from django.shortcuts import redirect, render
 from annotator import access
 from annotator.forms.studies import StudyForm, StudySettingsForm
 from annotator.pages.base import page, posted, show
-from annotator.results import consensus
-from annotator.services import log
+from annotator.results import Results, consensus
+from annotator.services import log, review
 from automation.analysis import overview, runs
 from ratings import studies
 from ratings.models import Role, Study
@@ -40,7 +40,8 @@ def study_page(request: HttpRequest, study: Study) -> HttpResponse:
         (round, round.items.to_rate().count(), consensus.ratings_of(round).fused().count())
         for round in study.rounds.annotate(raters=Count("seats")).order_by("pk")
     ]
-    return show(request, "studies/study.html", study, sets=sets, rounds=rounds)
+    disputed = len(list(review.queue(Results(rounds[0][0])))) if study.is_demo and rounds else 0
+    return show(request, "studies/study.html", study, sets=sets, rounds=rounds, disputed=disputed)
 
 
 @page(Study, Role.ADMIN)

@@ -1,4 +1,4 @@
-"""Which ratings are fused, when a photo is complete, and what its consensus is.
+"""Which ratings are fused, when a photo is complete, and what its consensus and final label are.
 
 The pages, the API, the report and the exports all ask here.
 """
@@ -6,9 +6,9 @@ The pages, the API, the report and the exports all ask here.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
@@ -16,7 +16,8 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from ratings.desk import standing
-from ratings.models import Consent, Item, Rating, Round
+from ratings.models import Consent, Decision, Item, Rating, Round
+from ratings.models.decisions import UNUSABLE
 from ratings.models.trials import RatingQuerySet
 from ratings.scales import CANNOT_TELL, Scale
 from ratings.stats.bootstrap import Array
@@ -25,6 +26,19 @@ from ratings.stats.fusion import Consensus, fuse
 AWAY = timedelta(hours=1)  # after which a visitor who has not finished is taken to have left
 
 Votes = dict[int, int]  # by rater: a type, or "cannot tell"
+
+
+class Label(NamedTuple):
+    """The final word on a photo or a person."""
+
+    value: int | None
+    decided_by: str  # consensus; expert; or empty, if there is no label
+    decision: Decision | None = None
+    is_outdated: bool = False  # the votes have changed since the decision
+
+    @property
+    def is_unusable(self) -> bool:
+        return self.decided_by == "expert" and self.value is None
 
 
 def withdrawn(study: int) -> set[int]:
@@ -57,6 +71,34 @@ def votes_on(items: Iterable[int]) -> dict[int, Votes]:
 
 def of_votes(votes: Votes) -> Consensus:
     return fuse(votes.values())
+
+
+def standing_decisions(decisions: QuerySet[Decision]) -> dict[int | str, Decision]:
+    """The latest on each item and on each subject, unless it takes a decision back."""
+    latest = {one.item_id or one.subject: one for one in decisions.order_by("pk")}
+    return {about: one for about, one in latest.items() if one.value is not None}
+
+
+def final_label(votes: Collection[int], decision: Decision | None) -> Label:
+    """From a photo's votes; or, for a person, from the final labels of their photos."""
+    if decision:
+        value = None if decision.value == UNUSABLE else decision.value
+        return Label(value, "expert", decision, decision.votes != sorted(votes))
+    value = fuse(votes).value
+    return Label(value, "consensus" if value else "")
+
+
+def disputes(votes: Collection[int], scale: Scale) -> list[str]:
+    """Why some votes need an expert's decision, if they do."""
+    typed, rule = [vote for vote in votes if vote != CANNOT_TELL], fuse(votes).rule
+    found = {
+        "tie": rule == "tie",
+        "no_majority": rule == "median",
+        # More than one type apart on Fitzpatrick, which is what the paper counts as disagreeing.
+        "wide_spread": bool(typed) and max(typed) - min(typed) > max(1, scale.size // 4),
+        "cannot_tell": len(typed) < len(votes),
+    }
+    return [name for name, applies in found.items() if applies]
 
 
 def of_counts(counts: Array, scale: Scale) -> Array:

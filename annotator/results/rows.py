@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
 from annotator.results import consensus
+from annotator.results.consensus import Label
 from automation.analysis import runs
 from automation.models import Analysis, Run, restore
+from automation.vision.ranges import Ranges
 from automation.vision.result import Result
 from ratings.batching import batched
 from ratings.desk import standing
-from ratings.models import Item, Rater, Rating, Round
+from ratings.models import Decision, Item, Rater, Rating, Round
 from ratings.stats.bootstrap import Array
 from ratings.stats.fusion import Consensus
 
@@ -28,24 +31,38 @@ class Machine:
 
 
 @dataclass(frozen=True)
-class Row:
+class Tally:
+    """What people have said of one item."""
+
+    item: int
     photo: int
+    votes: dict[int, int]  # by rater, with the excluded left out
+    consensus: Consensus
+    is_complete: bool
+    final: Label
+    to_review: list[str]  # why it waits for a decision, if it does
+
+
+@dataclass(frozen=True)
+class Row(Tally):
     name: str
     checksum: str
     metadata: dict[str, str]
     photo_flags: str
     shown_corrected: bool | None  # None if it has no rendition
     withheld: str
-    votes: dict[int, int]  # by rater, with the excluded left out
-    consensus: Consensus
-    is_complete: bool
+    chance: float
+    shown_with: list[str]  # the person's other photos, in a round of people
     machine: Machine
+    auto_type: int | None  # on the round's scale
 
 
-def machines(run: Run | None, photos: Sequence[int]) -> dict[int, Machine]:
+def machines(
+    run: Run | None, photos: Sequence[int], ranges: Ranges | None = None
+) -> dict[int, Machine]:
     if run is None:
         return {}
-    settings, ranges = run.settings, run.ranges
+    settings, ranges = run.settings, ranges or run.ranges
     found = {}
     for photo, state, error, figures in run.analyses.filter(photo__in=photos).values_list(
         "photo", "state", "error", "figures"
@@ -66,6 +83,7 @@ class Results:
         standing.catch_up(round)
         self.round = round
         self.run = run or runs.current_run(round.image_set)
+        self.ranges = self.run.ranges_for(round.rating_scale) if self.run else None
         everyone, withdrawn = (
             round.seats.select_related("rater"),
             consensus.withdrawn(round.study_id),
@@ -84,36 +102,108 @@ class Results:
         for batch in batched(self.items()):
             yield from self.rows(batch)
 
-    def rows(self, items: Sequence[int]) -> Iterator[Row]:
-        votes, some = consensus.votes_on(items), Item.objects.filter(pk__in=items)
-        complete = set(self._complete(some).values_list("pk", flat=True))
-        found = list(
-            some.order_by("photo").values_list(
-                "pk",
-                "photo",
-                "photo__name",
-                "photo__checksum",
-                "photo__metadata",
-                "photo__flags",
-                "rendition__is_corrected",
-                "withheld",
-            )
+    def all_tallies(self) -> Iterator[Tally]:
+        """Many times quicker than the rows."""
+        for batch in batched(self.items()):
+            yield from self.tallies(batch)
+
+    def tallies(self, items: Sequence[int]) -> Iterator[Tally]:
+        round, some = self.round, Item.objects.filter(pk__in=items)
+        votes, photos = (
+            consensus.votes_on(items),
+            dict(some.order_by("photo").values_list("pk", "photo")),
         )
-        rated = machines(self.run, [row[1] for row in found])
-        for pk, photo, name, checksum, metadata, flags, corrected, withheld in found:
+        complete = set(self._complete(some).values_list("pk", flat=True))
+        decisions = consensus.standing_decisions(Decision.objects.filter(item__in=items))
+        gap = round.review_machine_gap
+        automated = self.automated_types(list(photos.values())) if gap else {}
+        for item, photo in photos.items():
+            values = list(votes[item].values())
+            fused, final = (
+                consensus.of_votes(votes[item]),
+                consensus.final_label(values, decisions.get(item)),
+            )
+            reasons = ["votes_changed"] if final.is_outdated else []
+            # While more votes are on their way, they may yet settle it.
+            if not final.decision and (item in complete or round.state == Round.State.CLOSED):
+                reasons = consensus.disputes(values, round.rating_scale)
+                if (
+                    gap
+                    and fused.value
+                    and abs(automated.get(photo, fused.value) - fused.value) >= gap
+                ):
+                    reasons.append("far_from_machine")
+            yield Tally(item, photo, votes[item], fused, item in complete, final, reasons)
+
+    def automated_types(self, photos: Sequence[int]) -> dict[int, int]:
+        if self.run is None or self.ranges is None:
+            return {}
+        angles = self.run.analyses.filter(photo__in=photos).values_list("photo", "ita")
+        return {photo: self.ranges.type_of(ita) for photo, ita in angles if ita is not None}
+
+    def rows(self, items: Sequence[int]) -> Iterator[Row]:
+        fields = ("photo__name", "photo__checksum", "photo__metadata", "photo__flags")
+        found = Item.objects.filter(pk__in=items).values_list(
+            "pk", *fields, "rendition__is_corrected", "withheld", "chance"
+        )
+        details = {row[0]: row[1:] for row in found}
+        tallies = [tally for tally in self.tallies(items) if tally.item in details]
+        rated = machines(self.run, [tally.photo for tally in tallies], self.ranges)
+        shown_with = defaultdict(list)
+        if self.round.unit == Round.Unit.PERSON:
+            companions = Item.objects.ready().filter(lead__in=items).order_by("pk")
+            for lead, name in companions.values_list("lead", "photo__name"):
+                shown_with[lead].append(name)
+        for tally in tallies:
+            name, checksum, metadata, flags, corrected, withheld, chance = details[tally.item]
+            machine = rated.get(tally.photo) or Machine("pending" if checksum else "no_file")
             yield Row(
-                photo=photo,
+                **vars(tally),
                 name=name,
                 checksum=checksum,
                 metadata=metadata,
                 photo_flags=flags,
                 shown_corrected=corrected,
                 withheld=withheld,
-                votes=votes[pk],
-                consensus=consensus.of_votes(votes[pk]),
-                is_complete=pk in complete,
-                machine=rated.get(photo) or Machine("pending" if checksum else "no_file"),
+                chance=chance,
+                shown_with=shown_with[tally.item],
+                machine=machine,
+                # A type on one scale must not stand beside a consensus on another.
+                auto_type=machine.result.type if machine.result and self.ranges else None,
             )
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return self.round.items.filter(chance__lt=1).exists()
+
+    @cached_property
+    def first_ratings(self) -> Array:
+        """`matrix`'s ratings, without those that were asked for because earlier ones disagreed.
+
+        Stopping on agreement flatters it, so agreement is measured on these.
+        """
+        photos, ratings = self.matrix
+        usual = self.round.ratings_per_photo
+        if not usual or not self.round.asks_again:
+            return ratings
+        counted = Rating.objects.in_round(self.round).fused().values("trial")
+        in_order = Rating.objects.filter(trial__in=counted, revision=1).order_by("pk")
+        rows = {photo: row for row, photo in enumerate(photos.tolist())}
+        columns = {rater.pk: column for column, rater in enumerate(self.raters)}
+        first, seen = ratings.copy(), Counter[int]()
+        for photo, rater in in_order.values_list(
+            "trial__item__photo", "trial__seat__rater"
+        ).iterator():
+            seen[photo] += 1
+            if seen[photo] > usual and photo in rows and rater in columns:
+                first[rows[photo], columns[rater]] = 0
+        return first
+
+    def ratings_saved(self) -> int:
+        """By asking again only where raters disagreed, against asking `most_ratings` of all."""
+        most, done = self.round.most_ratings or 0, self._complete(self.round.items.to_rate())
+        votes = Rating.objects.fused().filter(trial__item__in=done).values_list("trial__item")
+        return sum(max(0, most - n) for _, n in votes.annotate(Count("pk"))) if most else 0
 
     @cached_property
     def matrix(self) -> tuple[Array, Array]:

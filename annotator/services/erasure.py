@@ -24,6 +24,7 @@ from automation.models import Sample
 from ratings.batching import OnProgress, batched, paced, part
 from ratings.errors import GreycardError
 from ratings.models import (
+    Decision,
     Exemplar,
     ImageSet,
     Item,
@@ -37,7 +38,8 @@ from ratings.models import (
     UploadEntry,
 )
 from ratings.photos import new_files
-from ratings.rounds import items, lifecycle, roster
+from ratings.photos.subjects import subjects_by_photo
+from ratings.rounds import items, lifecycle, people, roster
 from ratings.storage.write_lock import write_transaction
 
 ONE_BATCH = timedelta(minutes=2)
@@ -116,6 +118,7 @@ def _erase(operation: Operation, on_progress: OnProgress) -> None:
         _erase_rater(study, ids["rater"], on_progress)
     elif "photos" in ids:
         _erase_photos(study, ids["photos"], on_progress)
+        _forget_subjects(study)
         if "upload" in ids:
             _erase_upload(ids["upload"])
     elif "image_set" in ids:
@@ -171,12 +174,24 @@ def _erase_photos(study: int, photos: list[int], on_progress: OnProgress) -> Non
             transaction.on_commit(file_removal.remove_files, robust=True)
 
 
+def _forget_subjects(study: int) -> None:
+    """A decision on a subject names them, so it goes with their last photo in its round."""
+    on_subjects = Decision.objects.filter(round__study=study, item=None)
+    for round in Round.objects.filter(pk__in=on_subjects.values("round")):
+        subjects = subjects_by_photo(round.image_set)
+        staying = {subjects.get(pk) for pk in round.items.values_list("photo", flat=True)}
+        rows = on_subjects.filter(round=round).values_list("pk", "subject")
+        for batch in batched([pk for pk, subject in rows if subject not in staying]):
+            Decision.objects.filter(pk__in=batch).delete()
+
+
 def _delete_photos(study: int, batch: Sequence[int]) -> None:
     photos = Photo.with_hidden.filter(pk__in=batch)
     named = list(photos.values_list("image_set", "name"))
     entries = UploadEntry.objects.filter(photo__in=batch)
     uploads = set(entries.values_list("upload", flat=True))
     _delete_entries(entries)
+    people.replace_leads(Item.objects.filter(photo__in=batch))
     items.delete_items(list(Item.objects.filter(photo__in=batch).values_list("pk", flat=True)))
     delete_with_files(Exemplar.objects.filter(photo__in=batch))
     delete_with_files(Rendition.objects.filter(photo__in=batch))

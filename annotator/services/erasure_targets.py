@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from automation.models import Analysis, Embedding, Pair
 from ratings.models import (
@@ -20,7 +20,7 @@ from ratings.models import (
     Upload,
     UploadEntry,
 )
-from ratings.photos.subjects import subject_of
+from ratings.photos.subjects import subjects_by_photo
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,13 @@ class Target:
 
     @property
     def trials(self) -> QuerySet[Trial]:
-        return Trial.objects.filter(
-            **{"seat__rater": self.rater} if self.rater else {"item__photo__in": self.photos}
+        if self.rater:
+            return Trial.objects.filter(seat__rater=self.rater)
+        # A person's ratings stay for as long as one of their photos does.
+        staying = Item.objects.filter(lead=OuterRef("item"), withheld="").exclude(
+            photo__in=self.photos
         )
+        return Trial.objects.filter(~Exists(staying), item__photo__in=self.photos)
 
     @property
     def rounds_to_close(self) -> QuerySet[Round]:
@@ -114,7 +118,6 @@ def photos_of_subject(study: Study, subject: str) -> dict[ImageSet, list[int]]:
     """By set, as one id can mean different people in different sets."""
     found = {}
     for image_set in study.image_sets.all():
-        rows = image_set.photos.order_by("pk").values_list("pk", "name", "metadata").iterator()
-        if own := [pk for pk, name, data in rows if subject_of(image_set, data, name) == subject]:
+        if own := [pk for pk, name in subjects_by_photo(image_set).items() if name == subject]:
             found[image_set] = own
     return found

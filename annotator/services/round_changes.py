@@ -23,7 +23,9 @@ from ratings.storage.write_lock import write_transaction
 @operations.kind("make rounds", "Making the round")
 def _make(operation: Operation, on_progress: OnProgress) -> None:
     rounds = Round.with_hidden.filter(pk__in=operation.arguments["rounds"])
-    Begun(list(rounds), operation.arguments["photos"]).finish(on_progress)
+    Begun(list(rounds), operation.arguments["photos"], operation.arguments["chances"]).finish(
+        on_progress
+    )
 
 
 @operations.kind("prepare rounds", "Updating the round")
@@ -44,7 +46,13 @@ def _delete(operation: Operation, on_progress: OnProgress) -> None:
 
 def make(begun: Begun, actor: User | None) -> Operation:
     rounds = [round.pk for round in begun.rounds]
-    return _make.start(begun.rounds[0].study, actor, rounds=rounds, photos=list(begun.photos))
+    return _make.start(
+        begun.rounds[0].study,
+        actor,
+        rounds=rounds,
+        photos=list(begun.photos),
+        chances=list(begun.chances),
+    )
 
 
 def open_for_rating(rounds: list[Round], actor: User | None) -> Operation:

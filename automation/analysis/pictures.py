@@ -16,7 +16,7 @@ from ratings.errors import GreycardError
 from ratings.models import Item, Rendition, Round
 from ratings.photos import renditions
 from ratings.reading.recipes import Recipe
-from ratings.rounds import items
+from ratings.rounds import items, people
 
 _DRAW_AMONG, _DRAW_AT_ONCE = 500, 25
 
@@ -75,7 +75,9 @@ def supply_rounds(
             # Raters must not wait for these. A retry that succeeds still pins them.
             failed = Analysis.objects.filter(run=source.run_id, state=Analysis.State.FAILED)
             if (stuck := unpinned.filter(withheld="", photo__in=failed.values("photo"))).exists():
-                stuck.update(withheld=Item.Withheld.FAILED)
+                with Round.locked(source.round_id) as round:
+                    stuck.update(withheld=Item.Withheld.FAILED)
+                    people.replace_withheld_leads(round)
         ready = pending.filter(photo__in=done.values("photo")).values_list("photo", flat=True)
         for batch in paced(list(ready), on_progress):
             analyses = done.filter(photo__in=batch).select_related("photo", "run")
@@ -111,6 +113,7 @@ def _pin(round: Round, analyses: dict[Item, Analysis]) -> None:
             cover=round.cover_eyes,
         )
     renditions.pin(recipes)
+    people.replace_withheld_leads(round)
 
 
 def supply_rounds_with(analysis: Analysis) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from automation.analysis import references
 from automation.models import Run
+from automation.vision.ranges import Ranges
 from ratings.photos.subjects import subject_of
 from ratings.stats import measurements
 from ratings.stats.bootstrap import Array, Statistic
@@ -50,9 +51,9 @@ class Repeats:
         )
 
 
-def of_run(run: Run) -> dict[str, Repeats]:
+def of_run(run: Run, ranges: Ranges | None = None) -> dict[str, Repeats]:
     """For "calibrated" and "uncalibrated" results, where some subject has two of them."""
-    image_set, ranges = run.image_set, run.ranges
+    image_set, ranges = run.image_set, ranges or run.ranges
     site = references.site_column(image_set)
     measured = run.analyses.filter(ita__isnull=False, photo__is_hidden=False)
     # In the order of names, so that a cut leaves most subjects whole.

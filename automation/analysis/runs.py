@@ -19,6 +19,7 @@ from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round, Study, Upload
 from ratings.photos import metadata, uploads
 from ratings.reading.sources import Source
+from ratings.scales import Scale
 from ratings.storage.write_lock import write_transaction
 
 
@@ -83,10 +84,25 @@ def _make_current(
     run = None if afresh else next((r for r in reusable.all() if r.settings == settings), None)
     image_set.runs.update(is_current=False)
     run = run or Run(image_set=image_set, options=asdict(settings))
+    if before:  # a set keeps its cuts for every scale
+        run.other_ranges = before.other_ranges | {before.ranges.scale.key: before.ranges_text}
     run.is_current, run.ranges_text = True, str(ranges or (before.ranges if before else "paper"))
     run.save()
     image_set.study.log(actor, "analysis set", run=run.pk, ranges=run.ranges_text, **run.options)
     return run
+
+
+@write_transaction()
+def use_cuts(image_set: ImageSet, ranges: Ranges, actor: User | None) -> None:
+    """Give a set cuts for one scale, and leave those for the others as they are."""
+    ImageSet.objects.select_for_update(no_key=True).get(pk=image_set.pk)
+    if (run := current_run(image_set)) is None:
+        raise GreycardError("This set has no photo files, so it has no automated ratings.")
+    run.other_ranges[ranges.scale.key] = str(ranges)
+    if run.ranges.scale == ranges.scale:
+        run.ranges_text = str(ranges)
+    run.save()
+    image_set.study.log(actor, "cuts set", run=run.pk, scale=ranges.scale.key, ranges=str(ranges))
 
 
 def save_cuts(round: Round, name: str, ranges: Ranges, actor: User | None) -> SavedCuts:
@@ -102,10 +118,10 @@ def save_cuts(round: Round, name: str, ranges: Ranges, actor: User | None) -> Sa
     return saved
 
 
-def find_ranges(study: Study, text: str) -> Ranges:
+def find_ranges(study: Study, text: str, scale: Scale | None = None) -> Ranges:
     """Ranges by a standard name, by a name that the study saved cuts under, or as cuts."""
     saved = study.saved_cuts.filter(name=text.strip()).first()
-    return parse_ranges(saved.cuts if saved else text)
+    return parse_ranges(saved.cuts if saved else text, scale)
 
 
 def enqueue(run: Run) -> None:

@@ -11,7 +11,9 @@ from automation.vision import charts
 from automation.vision.ranges import Ranges, parse_ranges
 from automation.vision.result import Result
 from automation.vision.settings import Settings
+from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round, Study
+from ratings.scales import FITZPATRICK, Scale
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -27,6 +29,7 @@ class Run(models.Model):
     image_set = models.ForeignKey(ImageSet, models.CASCADE, related_name="runs")
     options = models.JSONField()  # the fields of Settings; never changed
     ranges_text = models.CharField(max_length=200, default="paper")  # needs no new measurement
+    other_ranges = models.JSONField(default=dict)  # the same for other scales, by their keys
     is_current = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -65,7 +68,18 @@ class Run(models.Model):
 
     @property
     def ranges(self) -> Ranges:
+        """Those that the set's own pages show."""
         return parse_ranges(self.ranges_text)
+
+    def ranges_for(self, scale: Scale) -> Ranges | None:
+        """Fitzpatrick always has some. Any other scale needs its cuts given, or fitted."""
+        if self.ranges.scale == scale:
+            return self.ranges
+        text = self.other_ranges.get(scale.key, "paper" if scale == FITZPATRICK else "")
+        try:
+            return parse_ranges(text, scale) if text else None
+        except GreycardError:  # the scale was given other steps before it was first used
+            return None
 
 
 class Analysis(Job):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from ratings.errors import GreycardError
-from ratings.scales import SCALES, Scale
+from ratings.scales import FITZPATRICK, SCALES, Scale
 
 NEAR_CUT = 2.0  # degrees: about what the skin mask alone can move an ITA
 
@@ -17,16 +18,22 @@ class Ranges:
     name: str
     cuts: tuple[float, ...]  # light to dark
     lighter_on_cut: bool = True
+    own_scale: Scale | None = None  # if it is neither of the built-in ones
 
     def __post_init__(self) -> None:
-        if len(self.cuts) + 1 not in [scale.size for scale in SCALES.values()]:
+        if self.own_scale and len(self.cuts) + 1 != self.own_scale.size:
+            raise GreycardError(
+                f"The {self.own_scale.name} scale takes {self.own_scale.size - 1} cuts."
+            )
+        if not self.own_scale and len(self.cuts) + 1 not in [one.size for one in SCALES.values()]:
             raise GreycardError("Give 5 cuts for Fitzpatrick types, or 9 for Monk tones.")
         if not all(map(math.isfinite, self.cuts)) or any(a <= b for a, b in pairwise(self.cuts)):
             raise GreycardError("The cuts must fall from light to dark, as in 50,25,0,-25,-50.")
 
     @property
     def scale(self) -> Scale:
-        return next(scale for scale in SCALES.values() if scale.size == len(self.cuts) + 1)
+        size = len(self.cuts) + 1
+        return self.own_scale or next(scale for scale in SCALES.values() if scale.size == size)
 
     def type_of(self, ita: float) -> int:
         return 1 + sum(ita < cut if self.lighter_on_cut else ita <= cut for cut in self.cuts)
@@ -47,9 +54,15 @@ NAMED = {
 }
 
 
-def parse_ranges(text: str) -> Ranges:
+def ranges_on(scale: Scale, cuts: Sequence[float], name: str = "custom") -> Ranges:
+    if len(cuts) + 1 != scale.size:
+        raise GreycardError(f"The {scale.name} scale takes {scale.size - 1} cuts.")
+    return Ranges(name, tuple(cuts), own_scale=None if scale.key in SCALES else scale)
+
+
+def parse_ranges(text: str, scale: Scale | None = None) -> Ranges:
     """A name, or custom cuts such as "50,25,0,-25,-50". On a custom cut, the lighter type wins."""
-    if text.strip().lower() in NAMED:
+    if text.strip().lower() in NAMED and scale in (None, FITZPATRICK):
         return NAMED[text.strip().lower()]
     try:
         words = text.replace("\N{MINUS SIGN}", "-").replace(",", " ").split()
@@ -58,4 +71,4 @@ def parse_ranges(text: str) -> Ranges:
         raise GreycardError(
             f"“{text}” is not one of {', '.join(NAMED)}, nor cuts such as 50,25,0,-25,-50."
         ) from None
-    return Ranges("custom", cuts)
+    return ranges_on(scale, cuts) if scale else Ranges("custom", cuts)

@@ -16,12 +16,13 @@ from ratings.desk import answers, drawing
 from ratings.desk.answers import Answer, Receipt
 from ratings.desk.drawing import AHEAD, Plan
 from ratings.desk.eligibility import Barrier, barrier
-from ratings.models import Item, Rating, Seat, Trial
+from ratings.models import Item, Rating, Round, Seat, Trial
 from ratings.models.rounds import ItemQuerySet
 
 LEASE = timedelta(minutes=5)  # the desk asks again several times a minute
 FRESH = timedelta(seconds=30)  # a lease this young is not worth renewing
 REPEAT_GAP = 20  # trials at least between a photo and its hidden repeat
+MOST_SEARCHES = 10  # in one exchange; if others keep taking what is found, the desk asks again
 
 Kind = Trial.Kind
 State = Barrier | Literal["rating", "waiting", "done", "full"]
@@ -35,6 +36,7 @@ class Hand:
     state: State
     erasures: int  # the study's, as they stood when this was dealt
     trials: list[Trial] = field(default_factory=list)
+    companions: dict[int, int] = field(default_factory=dict)  # how many more pictures, by item
 
 
 def exchange(seat: Seat, given: Sequence[Answer]) -> tuple[list[Receipt], Hand]:
@@ -42,11 +44,13 @@ def exchange(seat: Seat, given: Sequence[Answer]) -> tuple[list[Receipt], Hand]:
     with seat.locked() as seat:
         receipts = answers.store(seat, given)
         hand = _deal(seat, None)
-    while hand is None:
+    for _ in range(MOST_SEARCHES):
+        if hand is not None:
+            break
         plan = drawing.draw(seat)
         with seat.locked() as seat:
             hand = _deal(seat, plan)
-    return receipts, hand
+    return receipts, hand or Hand("waiting", seat.rater.study.erasures)
 
 
 def deal(seat: Seat) -> Hand:
@@ -78,6 +82,9 @@ def _deal(seat: Seat, new_plan: Plan | None) -> Hand | None:
     dealer.store()
 
     hand = Hand(dealer.state(), seat.rater.study.erasures, dealer.hand)
+    if seat.round.unit == Round.Unit.PERSON:
+        shown = Item.objects.ready().filter(lead__in=[trial.item_id for trial in hand.trials])
+        hand.companions = dict(shown.values_list("lead").annotate(Count("pk")))
     is_finished = hand.state in ("done", "full", "stopped")
     seat.finished_at = (seat.finished_at or timezone.now()) if is_finished else None
     seat.plan = vars(dealer.plan)

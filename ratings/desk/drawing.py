@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any
 
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from ratings.models import Item, Round, Seat, Trial
@@ -69,6 +69,8 @@ def available(seat: Seat) -> QuerySet[Any]:
         items: QuerySet[Any] = Item.objects.ready()
     else:
         items = _with_places().filter(Q(free__gt=0) | Q(pk__in=own.leased().values("item")))
+    if seat.round.unit == Round.Unit.PERSON:  # every rater must see the same photos of them
+        items = items.filter(~Exists(Item.objects.pending().filter(lead=OuterRef("pk"))))
     return items.filter(round=seat.round_id, role=Item.Role.MAIN).exclude(pk__in=answered)
 
 

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from ratings.batching import FIRST_BATCH, OnProgress, paced, unwatched
 from ratings.models import Item, Rating, Round, Seat, Trial
 from ratings.models.studies import new_token
-from ratings.stats.fusion import fuse
+from ratings.stats.fusion import agree, fuse
 
 State, Place = Trial.State, Trial.Place
 
@@ -58,9 +58,14 @@ class _Answer:
 def ratings_wanted(round: Round, votes: Sequence[int]) -> int | None:
     """For a photo with these votes, earliest first. None means one from every rater."""
     usual = round.ratings_per_photo
-    if usual and round.break_ties and len(votes) >= usual and fuse(votes[:usual]).rule == "tie":
-        return usual + 1
-    return usual
+    if usual is None:
+        return None
+    wanted = usual
+    while wanted < (round.most_ratings or 0) and len(votes) >= wanted and not agree(votes[:wanted]):
+        wanted += 1
+    if round.break_ties and len(votes) >= usual and fuse(votes[:usual]).rule == "tie":
+        return max(wanted, usual + 1)
+    return wanted
 
 
 def settle(round: Round, items: Collection[int]) -> None:

@@ -1,3 +1,4 @@
+from ratings.models.decisions import Decision, ReviewLink
 from ratings.models.panels import Exemplar, Panel
 from ratings.models.photos import (
     DoomedFile,
@@ -10,12 +11,14 @@ from ratings.models.photos import (
 )
 from ratings.models.raters import Admission, Consent, Invitation, Rater
 from ratings.models.rounds import Item, Round, Seat, Series
+from ratings.models.scales import OwnScale
 from ratings.models.studies import Event, Member, Role, Study
 from ratings.models.trials import Rating, RatingSession, Trial
 
 __all__ = [
     "Admission",
     "Consent",
+    "Decision",
     "DoomedFile",
     "Event",
     "Exemplar",
@@ -24,12 +27,14 @@ __all__ = [
     "Invitation",
     "Item",
     "Member",
+    "OwnScale",
     "Panel",
     "Photo",
     "Rater",
     "Rating",
     "RatingSession",
     "Rendition",
+    "ReviewLink",
     "Role",
     "Round",
     "Seat",

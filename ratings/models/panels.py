@@ -3,8 +3,9 @@ from __future__ import annotations
 from django.db import models
 
 from ratings.models.photos import Photo
-from ratings.models.studies import SCALE_CHOICES, Study
-from ratings.scales import SCALES
+from ratings.models.scales import find_scale
+from ratings.models.studies import Study
+from ratings.scales import Scale
 
 
 class Panel(models.Model):
@@ -12,10 +13,11 @@ class Panel(models.Model):
         COMPOSITES = "composites", "composite faces, model-selected stand-ins chosen by ITA"
         IJBC = "ijbc", "IJB-C faces, chosen by eye"
         OWN = "own", "the study's own pictures, chosen by eye"
+        LABELLED = "labelled", "a set's photos, by the tones that its metadata gives"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="panels")
     name = models.CharField(max_length=200)
-    scale = models.CharField(max_length=16, choices=SCALE_CHOICES, default="fitzpatrick")
+    scale = models.CharField(max_length=40, default="fitzpatrick")  # a key of `scales_of`
     source = models.CharField(max_length=16, choices=Source, default=Source.OWN)
 
     class Meta:
@@ -24,12 +26,19 @@ class Panel(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def rating_scale(self) -> Scale:
+        return find_scale(self.study_id, self.scale)
+
+    def get_scale_display(self) -> str:
+        return self.rating_scale.name
+
     def chosen(self) -> models.QuerySet[Exemplar]:
         return self.exemplars.filter(is_chosen=True).order_by("value")
 
     @property
     def is_complete(self) -> bool:
-        return self.chosen().count() == SCALES[self.scale].size
+        return self.chosen().count() == self.rating_scale.size
 
     @property
     def is_frozen(self) -> bool:

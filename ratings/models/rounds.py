@@ -11,8 +11,9 @@ from ratings.models.hiding import VisibleManager
 from ratings.models.panels import Panel
 from ratings.models.photos import ImageSet, Photo, Rendition
 from ratings.models.raters import Invitation, Rater
-from ratings.models.studies import SCALE_CHOICES, Study, new_token
-from ratings.scales import SCALES, Scale
+from ratings.models.scales import find_scale
+from ratings.models.studies import Study, new_token
+from ratings.scales import Scale
 from ratings.storage.write_lock import write_transaction
 
 
@@ -42,8 +43,13 @@ class Round(models.Model):
         CORRECTED = "corrected", "colour-corrected"
         ORIGINAL = "original", "as uploaded"
 
+    class Unit(models.TextChoices):
+        PHOTO = "photo", "each photo"
+        PERSON = "person", "each person, from up to four of their photos"
+
     # What freezes when the round opens.
     PROTOCOL = (
+        "unit",
         "scale",
         "direction",
         "reference",
@@ -56,7 +62,8 @@ class Round(models.Model):
         "pass_mark",
         "tolerance",
     )
-    WORKLOAD = ("ratings_per_photo", "break_ties", "quota")
+    WORKLOAD = ("ratings_per_photo", "most_ratings", "break_ties", "quota")
+    REVIEW = ("review_shows_votes", "review_shows_machine", "review_machine_gap", "review_people")
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
     image_set = models.ForeignKey(ImageSet, models.PROTECT, related_name="rounds")
@@ -65,7 +72,8 @@ class Round(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.DRAFT)
     is_imported = models.BooleanField(default=False)  # rated elsewhere: the protocol is unknown
 
-    scale = models.CharField(max_length=16, choices=SCALE_CHOICES, default="fitzpatrick")
+    unit = models.CharField(max_length=16, choices=Unit, default=Unit.PHOTO)
+    scale = models.CharField(max_length=40, default="fitzpatrick")  # a key of `scales_of`
     direction = models.CharField(max_length=16, choices=Direction, default=Direction.LIGHT_FIRST)
     reference = models.CharField(max_length=16, choices=Reference, default=Reference.EXEMPLARS)
     panel = models.ForeignKey(Panel, models.PROTECT, null=True, blank=True, related_name="rounds")
@@ -78,8 +86,16 @@ class Round(models.Model):
     tolerance = models.PositiveSmallIntegerField(default=1)  # types off that still pass
 
     ratings_per_photo = models.PositiveSmallIntegerField(null=True, blank=True)  # None: everyone
+    most_ratings = models.PositiveSmallIntegerField(null=True, blank=True)  # while they disagree
+    has_asked_again = models.BooleanField(default=False)  # under an earlier workload
     break_ties = models.BooleanField(default=False)
     quota = models.PositiveIntegerField(null=True, blank=True)  # photos per rater
+
+    review_shows_votes = models.BooleanField(default=False)
+    review_shows_machine = models.BooleanField(default=False)
+    # A consensus this many types or more from the automated one needs a decision too.
+    review_machine_gap = models.PositiveSmallIntegerField(null=True, blank=True)
+    review_people = models.BooleanField(default=False)
 
     created_at = models.DateTimeField(default=timezone.now)
     opened_at = models.DateTimeField(null=True)
@@ -91,6 +107,8 @@ class Round(models.Model):
     objects = VisibleManager["Round"]()
     with_hidden = models.Manager["Round"]()
 
+    _scale: Scale | None = None
+
     class Meta:
         ordering = ("id",)
 
@@ -99,7 +117,20 @@ class Round(models.Model):
 
     @property
     def rating_scale(self) -> Scale:
-        return SCALES[self.scale]
+        if self._scale is None or self._scale.key != self.scale:
+            self._scale = find_scale(self.study_id, self.scale)
+        return self._scale
+
+    def get_scale_display(self) -> str:
+        return self.rating_scale.name
+
+    @property
+    def asks_again(self) -> bool:
+        """Whether how many ratings a photo gets depends, or has depended, on what they are."""
+        return bool(
+            self.ratings_per_photo
+            and (self.break_ties or self.most_ratings or self.has_asked_again)
+        )
 
     @property
     def needs_analysis(self) -> bool:
@@ -108,7 +139,11 @@ class Round(models.Model):
 
     @property
     def has_begun(self) -> bool:
-        return self.is_imported or self.seats.filter(trials__isnull=False).exists()
+        return (
+            self.is_imported
+            or self.seats.filter(trials__isnull=False).exists()
+            or self.decisions.exists()
+        )
 
     def passes(self, value: int, expected: int | None) -> bool:
         """Whether an answer to a practice or check photo is near enough to the admin's."""
@@ -145,6 +180,9 @@ class ItemQuerySet(models.QuerySet["Item"]):
         """Those that get a consensus, as practice and check photos do not."""
         return self.filter(role=Item.Role.MAIN, photo__is_hidden=False)
 
+    def with_known_answer(self) -> ItemQuerySet:
+        return self.filter(role__in=(Item.Role.PRACTICE, Item.Role.CHECK))
+
     def ready(self) -> ItemQuerySet:
         return self.filter(rendition__isnull=False, photo__is_hidden=False)
 
@@ -157,6 +195,7 @@ class Item(models.Model):
         MAIN = "main"
         PRACTICE = "practice"
         CHECK = "check"
+        COMPANION = "companion"  # shown with its lead, in a round of people
 
     class Withheld(models.TextChoices):
         EXEMPLAR = "exemplar", "it is one of the round's exemplars"
@@ -171,6 +210,9 @@ class Item(models.Model):
     role = models.CharField(max_length=16, choices=Role, default=Role.MAIN)
     expected = models.PositiveSmallIntegerField(null=True)  # the admin's answer
     wanted = models.PositiveSmallIntegerField(null=True)  # ratings; None: one from every rater
+    # In a round of people, the item that holds the person's trials.
+    lead = models.ForeignKey("self", models.CASCADE, null=True, related_name="companions")
+    chance = models.FloatField(default=1)  # of being drawn, in a stratified sample
 
     objects = ItemQuerySet.as_manager()
 

@@ -8,9 +8,6 @@ from django.db import models
 from django.utils import timezone
 
 from ratings.models.hiding import VisibleManager
-from ratings.scales import SCALES
-
-SCALE_CHOICES = [(scale.key, scale.name) for scale in SCALES.values()]
 
 
 def new_token() -> str:

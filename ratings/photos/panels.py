@@ -11,7 +11,7 @@ from ratings.models import Exemplar, Panel, Photo, Study
 from ratings.reading import recipes
 from ratings.reading.images import ENOUGH_TO_CROP, read_image
 from ratings.reading.recipes import Recipe
-from ratings.scales import FITZPATRICK, SCALES
+from ratings.scales import FITZPATRICK
 from ratings.storage import files
 
 COMPOSITES = Path(__file__).with_name("exemplars")
@@ -47,8 +47,8 @@ def offer(
 ) -> Exemplar:
     """Add a candidate for a type, from a picture's bytes."""
     _require_editable(panel)
-    if value not in SCALES[panel.scale].values:
-        raise GreycardError(f"The {SCALES[panel.scale].name} scale has no type {value}.")
+    if value not in panel.rating_scale.values:
+        raise GreycardError(f"The {panel.rating_scale.name} scale has no type {value}.")
     picture = read_image(data, ENOUGH_TO_CROP)
     if "greyscale" in picture.flags:
         raise GreycardError("The picture is greyscale, so it shows no skin tone.")

@@ -25,3 +25,11 @@ def subject_of(image_set: ImageSet, metadata: dict[str, str], name: str = "") ->
         return found[1] if found else None
     subject = metadata.get(image_set.subject_column, "")
     return None if is_missing(subject) else subject
+
+
+def subjects_by_photo(image_set: ImageSet) -> dict[int, str]:
+    """For the set's photos that have one, in the order of upload."""
+    rows = image_set.photos.order_by("pk").values_list("pk", "name", "metadata").iterator()
+    return {
+        pk: subject for pk, name, data in rows if (subject := subject_of(image_set, data, name))
+    }

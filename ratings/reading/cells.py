@@ -60,7 +60,7 @@ def read_cells(data: bytes, sheet: str | None = None) -> tuple[list[Row], str]:
 
 def _decode(data: bytes) -> tuple[str, str]:
     matches = charset_normalizer.from_bytes(data, cp_isolation=list(_ENCODINGS))
-    # Valid UTF-8 is no accident, yet a table full of typographic signs ranks higher as Windows-1252.
+    # Valid UTF-8 is no accident, yet a table full of signs can rank higher as Windows-1252.
     found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if found is None:
         raise GreycardError(

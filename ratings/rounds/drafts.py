@@ -27,10 +27,13 @@ class Begun:
 
     rounds: list[Round]
     photos: Sequence[int]
+    chances: Sequence[float] = ()  # for each photo, if they are a stratified sample
 
     def finish(self, on_progress: OnProgress = unwatched) -> list[Round]:
         for number, round in enumerate(self.rounds):
-            items.fill(round, self.photos, part(on_progress, number, len(self.rounds)))
+            items.fill(
+                round, self.photos, part(on_progress, number, len(self.rounds)), self.chances
+            )
         # Not if their set is being erased meanwhile.
         ours = Round.with_hidden.filter(pk__in=[round.pk for round in self.rounds])
         ours.filter(image_set__is_hidden=False).update(is_hidden=False)
@@ -48,7 +51,7 @@ def begin_round(
 ) -> Begun:
     """Over some photos, or all of the set's. `settings` are fields of Round."""
     round = Round(study=image_set.study, image_set=image_set, name=name, is_hidden=True, **settings)
-    chosen = items.choose_photos(image_set) if photos is None else items.new_photos(round, photos)
+    chosen = items.new_photos(round, items.choose_photos(image_set) if photos is None else photos)
     with write_transaction():
         _save(round, actor)
     return Begun([round], chosen)
@@ -85,7 +88,9 @@ def begin_paper_rounds(
 
 def begin_clone(source: Round, actor: User | None) -> Begun:
     """With the same protocol, photos and raters, and no ratings."""
-    settings = {name: getattr(source, name) for name in Round.PROTOCOL + Round.WORKLOAD}
+    settings = {
+        name: getattr(source, name) for name in Round.PROTOCOL + Round.WORKLOAD + Round.REVIEW
+    }
     name = f"{source.name[:190]} (copy)"
     round = Round(study=source.study, image_set=source.image_set, name=name, **settings)
     shown = source.items.filter(photo__is_hidden=False).exclude(photo__file="").order_by("pk")
@@ -94,13 +99,14 @@ def begin_clone(source: Round, actor: User | None) -> Begun:
         _save(round, actor)
         Item.objects.bulk_create(
             Item(round=round, photo_id=photo, role=role, expected=expected)
-            for photo, role, expected in shown.exclude(role=Item.Role.MAIN).values_list(
+            for photo, role, expected in shown.with_known_answer().values_list(
                 "photo", "role", "expected"
             )
         )
         raters = source.seats.active().filter(rater__kind=Rater.Kind.PERSON)
         roster.seat_all(round, list(raters), actor)
-    return Begun([round], list(shown.values_list("photo", flat=True)))
+    drawn = dict(shown.values_list("photo", "chance"))
+    return Begun([round], list(drawn), list(drawn.values()))
 
 
 def _save(round: Round, actor: User | None) -> None:

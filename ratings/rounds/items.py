@@ -1,7 +1,7 @@
 """A round's photos: choosing them, adding them, and giving each its picture."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from django.contrib.auth.models import User
 
@@ -9,6 +9,7 @@ from ratings.batching import OnProgress, batched, paced, unwatched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Photo, Rating, Round, Trial
 from ratings.photos import renditions
+from ratings.rounds import people
 
 
 def choose_photos(
@@ -30,7 +31,8 @@ def new_photos(round: Round, photos: Iterable[int]) -> list[int]:
     if not wanted.keys() <= set(round.image_set.photos.values_list("pk", flat=True)):
         raise GreycardError("A round's photos must all belong to its image set.")
     present = set(round.items.values_list("photo", flat=True)) if round.pk else set()
-    return [pk for pk in wanted if pk not in present]
+    new = [pk for pk in wanted if pk not in present]
+    return people.choose(round, new) if round.unit == Round.Unit.PERSON else new
 
 
 def add_photos(round: Round, photos: Iterable[int], actor: User | None) -> int:
@@ -46,29 +48,54 @@ def accept_photos(round: Round, photos: Iterable[int], actor: User | None) -> li
     with Round.locked(round.pk) as round:
         if round.state == Round.State.CLOSED:
             raise GreycardError("The round is closed. Reopen it to add photos.")
+        if new and round.items.filter(chance__lt=1).exists():
+            raise GreycardError(
+                "More photos would upset this stratified sample's weights. Make a new round."
+            )
         if new:
             round.study.log(actor, "photos added to round", round=round.pk, photos=len(new))
     return new
 
 
-def fill(round: Round, photos: Sequence[int], on_progress: OnProgress = unwatched) -> None:
-    """Make an item for each photo that has none, in batches. It can be run again after a crash."""
+def fill(
+    round: Round,
+    photos: Sequence[int],
+    on_progress: OnProgress = unwatched,
+    chances: Sequence[float] = (),
+) -> None:
+    """Make an item for each photo that has none, in batches. It can be run again after a crash.
+
+    A stratified sample gives `chances`: one for each photo, of being drawn.
+    """
     present = set(round.items.values_list("photo", flat=True))
-    for batch in paced([pk for pk in photos if pk not in present], on_progress):
+    is_of_people = round.unit == Round.Unit.PERSON
+    groups = people.groups(round.image_set, photos) if is_of_people else [[pk] for pk in photos]
+    chance_of = dict(zip(photos, chances, strict=False))
+    for batch in paced([group for group in groups if not present.issuperset(group)], on_progress):
         with Round.locked(round.pk, even_hidden=True) as round:
-            _add_items(round, batch)
+            _add_items(round, [pk for group in batch for pk in group], chance_of)
+            if is_of_people:
+                people.join(round, batch)
+            if round.state != Round.State.DRAFT:
+                withhold_exemplars(round)
             round.seats.exclude(finished_at=None).update(finished_at=None)
 
 
-def _add_items(round: Round, photos: Sequence[int]) -> None:
+def _add_items(round: Round, photos: Sequence[int], chance_of: Mapping[int, float]) -> None:
     unerased = set(Photo.objects.filter(pk__in=photos).values_list("pk", flat=True))
-    wanted = round.ratings_per_photo
     Item.objects.bulk_create(
-        (Item(round=round, photo_id=pk, wanted=wanted) for pk in photos if pk in unerased),
+        (
+            Item(
+                round=round,
+                photo_id=pk,
+                wanted=round.ratings_per_photo,
+                chance=chance_of.get(pk, 1),
+            )
+            for pk in photos
+            if pk in unerased
+        ),
         ignore_conflicts=True,
     )
-    if round.state != Round.State.DRAFT:
-        withhold_exemplars(round)
 
 
 def set_known_answer(
@@ -80,8 +107,10 @@ def set_known_answer(
             raise GreycardError("Practice and check photos froze when the round opened.")
         if role != Item.Role.MAIN and expected not in round.rating_scale.values:
             raise GreycardError("A practice or check photo needs its answer.")
-        _add_items(round, new_photos(round, [photo.pk]))
-        round.items.filter(photo=photo).update(
+        lead = people.lead_for(round, photo.pk) if round.unit == Round.Unit.PERSON else None
+        if lead is None:
+            _add_items(round, new_photos(round, [photo.pk]), {})
+        round.items.filter(photo=lead.photo_id if lead else photo.pk).update(
             role=role, expected=None if role == Item.Role.MAIN else expected
         )
         round.study.log(actor, "photo's role set", round=round.pk, photo=photo.pk, role=role)
@@ -93,6 +122,7 @@ def withhold_exemplars(round: Round) -> None:
         checksums = round.panel.chosen().values("checksum")
         twins = Photo.objects.filter(image_set=round.image_set_id, checksum__in=checksums)
         round.items.pending().filter(photo__in=twins).update(withheld=Item.Withheld.EXEMPLAR)
+        people.replace_withheld_leads(round)
 
 
 def prepare_pictures(round: Round, on_progress: OnProgress = unwatched) -> None:

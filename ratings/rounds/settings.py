@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 
 from ratings.desk import standing
 from ratings.errors import GreycardError
-from ratings.models import Item, Round
+from ratings.models import Round
 from ratings.photos import panels
 from ratings.scales import FITZPATRICK
 
@@ -19,21 +19,37 @@ def update_round(round: Round, actor: User | None, **changes: Any) -> None:
         changes = {name: new for name, new in changes.items() if new != getattr(round, name)}
         if round.state != Round.State.DRAFT and changes.keys() & set(Round.PROTOCOL):
             raise GreycardError("The protocol froze when the round opened. Clone it to change it.")
-        if "scale" in changes and round.items.exclude(role=Item.Role.MAIN).exists():
+        if "scale" in changes and round.items.with_known_answer().exists():
             raise GreycardError(
                 "The practice and check answers are on the old scale. Remove them first."
             )
+        if "unit" in changes:
+            raise GreycardError("Whether a round rates photos or people is set when it is made.")
+        if round.asks_again and changes.keys() & set(Round.WORKLOAD):
+            asked = round.items.filter(wanted__gt=round.ratings_per_photo)
+            round.has_asked_again = round.has_asked_again or asked.exists()
         for name, value in changes.items():
             setattr(round, name, value)
         validate(round)
         round.save()
-        if changes.keys() & {"ratings_per_photo", "break_ties"}:
+        if changes.keys() & {"ratings_per_photo", "most_ratings", "break_ties"}:
             standing.settle_after_change(round)
         workload = {name: changes[name] for name in Round.WORKLOAD if name in changes}
         round.study.log(actor, "round changed", round=round.pk, fields=sorted(changes), **workload)
 
 
 def validate(round: Round) -> None:
+    if not round.rating_scale.has_colours and round.reference == Round.Reference.SWATCHES:
+        raise GreycardError("The scale has no swatches. Use exemplars, or no reference.")
+    if (
+        round.most_ratings is not None
+        and not 0 < (round.ratings_per_photo or 0) <= round.most_ratings
+    ):
+        raise GreycardError(
+            "Asking again needs a number of ratings per photo that is no more than the most."
+        )
+    if round.review_machine_gap == 0:
+        raise GreycardError("The distance from the machine must be at least 1, or left empty.")
     if round.reference != Round.Reference.EXEMPLARS:
         round.panel = None
     elif round.panel is None and round.scale == FITZPATRICK.key:

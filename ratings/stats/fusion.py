@@ -21,6 +21,11 @@ def fuse(ratings: Iterable[int]) -> Consensus:
     return _fuse_sorted(tuple(sorted(rating for rating in ratings if rating != CANNOT_TELL)))
 
 
+def agree(ratings: Iterable[int]) -> bool:
+    """Whether one type has at least two votes, and more than half of those that name a type."""
+    return fuse(ratings).rule in ("unanimous", "majority")
+
+
 @lru_cache(maxsize=4096)
 def _fuse_sorted(votes: tuple[int, ...]) -> Consensus:
     n = len(votes)

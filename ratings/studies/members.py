@@ -5,7 +5,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from ratings.errors import GreycardError
-from ratings.models import Member, Role, Seat, Study
+from ratings.models import Member, ReviewLink, Role, Seat, Study
 from ratings.rounds import roster
 
 
@@ -41,4 +41,5 @@ def distrust_links(study: Study) -> None:
     """An admin who goes has seen every link. Raters' are only marked, as they are in use."""
     unrevoked = study.invitations.filter(revoked_at=None)
     unrevoked.exclude(role=Role.RATER).update(revoked_at=timezone.now())
+    ReviewLink.objects.filter(round__study=study, revoked_at=None).update(revoked_at=timezone.now())
     unrevoked.filter(role=Role.RATER).update(is_exposed=True)

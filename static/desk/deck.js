@@ -32,7 +32,7 @@ export class Deck {
   load() {
     for (const card of this.ahead.filter((card) => !card.picture && !card.isLoading)) {
       card.isLoading = true;
-      fetchPicture(card.image)
+      fetchPictures(card)
         .then((picture) => (card.picture = picture))
         .catch(() => (card.failures = (card.failures ?? 0) + 1))
         .finally(() => {
@@ -77,6 +77,15 @@ export class Deck {
   }
 }
 
+/** One picture; or, for a person, all of theirs together. */
+async function fetchPictures({ image, more_images: more = [] }) {
+  const pictures = await Promise.all([image, ...more].map(fetchPicture));
+  if (!more.length) return pictures[0];
+  const group = Object.assign(document.createElement("div"), { className: "together" });
+  group.append(...pictures);
+  return group;
+}
+
 async function fetchPicture(url) {
   const response = await fetch(url, { signal: giveUpAfter(30_000) });
   if (!response.ok) throw new Error(`The picture gave ${response.status}.`);
@@ -88,5 +97,6 @@ async function fetchPicture(url) {
 }
 
 function release(card) {
-  if (card.picture) URL.revokeObjectURL(card.picture.src);
+  if (!card.picture) return;
+  for (const picture of card.picture.src ? [card.picture] : card.picture.children) URL.revokeObjectURL(picture.src);
 }

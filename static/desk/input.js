@@ -37,5 +37,5 @@ export function listen({ rate, undo, help, proceed, shownFor }) {
   }
   document.getElementById("undo").addEventListener("click", undo);
   document.getElementById("show-help").addEventListener("click", help);
-  document.getElementById("proceed").addEventListener("click", proceed);
+  document.getElementById("proceed")?.addEventListener("click", proceed);
 }

@@ -7,6 +7,8 @@ const MESSAGES = {
   not_open: ["This round has not opened yet", "Photos will appear here when it does."],
   later: ["Another round comes first", "This one opens for you when that one is done."],
   more_rounds: ["There is more to come", "The next round has not opened yet. It will appear here, and you can come back by your link."],
+  reviewed: ["Nothing more to review", "All of your decisions are saved."],
+  review_ended: ["You can no longer review here", "Decisions that are not saved yet are kept in this browser. Sign in again, or ask the study's organiser."],
   closed: ["This round has closed", "Thank you for taking part."],
   stopped: ["There is nothing more for you to rate", "Thank you for taking part. If this is a surprise, ask the study's organiser."],
   expired: ["Your link has expired", "Your answers are saved. To go on, ask the study's organiser for a new link."],

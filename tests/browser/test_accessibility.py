@@ -1,4 +1,4 @@
-"""axe-core on every page. With GREYCARD_SCREENSHOTS, each is saved to that folder at two sizes."""
+"""axe-core on every page. With GREYCARD_SCREENSHOTS, each is saved to that folder at each size."""
 
 import harness
 
@@ -12,13 +12,13 @@ from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from annotator.services import accounts, demo
+from annotator.services import accounts, demo, review
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
 from ratings import rounds
 from ratings.models import Rating
 from ratings.rounds import roster
-from ratings.studies import invitations
+from ratings.studies import invitations, scales
 from tests.support import build
 from tests.support.desk import Desk
 
@@ -31,11 +31,11 @@ UNREACHABLE = """() => [...document.querySelectorAll("a, button, input, select, 
   .map((control) => control.outerHTML)"""
 
 
-TABLET = {"width": 768, "height": 1024}
+SIZES = {"phone": {"width": 390, "height": 800}, "tablet": {"width": 768, "height": 1024}}
 
 
 def audit(page, name):
-    for label, size in (("tablet", TABLET), ("laptop", page.viewport_size)):
+    for label, size in (SIZES | {"laptop": page.viewport_size}).items():
         page.set_viewport_size(size)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), (name, label)
         if folder := os.environ.get("GREYCARD_SCREENSHOTS"):
@@ -88,6 +88,9 @@ def test_the_pages_of_a_full_study(server, admin, admin_page):
     build.analyse()
     build.rate_all(build.seat(round), most=5)
     roster.exclude_rater(build.seat(round, "Bo").rater, "rated at random", None)
+    build.decide(round, photos.photos.first().name, 4, "A shadow")
+    review.invite_expert(round, "Dr Eze", 7, None)
+    scales.save_scale(full, "Two tones", ["Light", "Dark"], ["#e5bfad", "#4f372c"], None)
     invitations.create_open_link(round, None)
     invitations.invite_member(full, "researcher", None)
     draft = rounds.create_paper_rounds(photos, None, counterbalanced=True)[0]
@@ -108,13 +111,30 @@ def test_the_pages_of_a_full_study(server, admin, admin_page):
             "panels",
             "queue",
             "import-ratings",
+            "scales",
         ),
-        photos: ("set", "set-settings", "upload", "new-round", "metadata", "pairs"),
+        photos: (
+            "set",
+            "set-settings",
+            "upload",
+            "new-round",
+            "metadata",
+            "pairs",
+            "set-labels",
+            "set-cuts",
+        ),
         batch: ("upload-report",),
         photos.photos.first(): ("photo", "erase-photo"),
         sample: ("sample",),
         full.panels.create(name="Our own"): ("panel",),
-        round: ("round", "round-results", "round-settings", "round-report", "round-publish"),
+        round: (
+            "round",
+            "round-results",
+            "round-settings",
+            "round-report",
+            "round-publish",
+            "round-review",
+        ),
         draft: ("round-photos",),
     }
     for thing, routes in pages.items():
@@ -126,6 +146,29 @@ def test_the_pages_of_a_full_study(server, admin, admin_page):
     page.get_by_label("Table", exact=True).set_input_files(demo.FOLDER / "metadata.csv")
     page.wait_for_selector("#image_column")
     audit(page, "metadata-preview")
+
+
+def test_the_desks_for_people_on_a_long_scale(server, study, page, admin_page):
+    build.describe(
+        photos := build.image_set(study, 4),
+        "image,subject\n" + "".join(f"p{n}.jpg,a\n" for n in range(4)),
+    )
+    greys = [f"#{f'{240 - 18 * step:02x}' * 3}" for step in range(12)]
+    scale = scales.save_scale(study, "Twelve", [str(step) for step in range(1, 13)], greys, None)
+    round = build.opened(
+        photos, unit="person", scale=scale.key, reference="swatches", ratings_per_photo=2
+    )
+    build.rate_all(build.seat(round, "Bo"), 1)
+    desk = Desk.of(page, server, round).start()
+    expect(page.locator("#stage img")).to_have_count(4)
+    audit(page, "desk-people")
+    desk.rate("b")
+    desk.saved()
+    rounds.update_round(round, None, review_shows_votes=True)
+    admin_page.goto(server.url + reverse("review-desk", args=[round.pk]))
+    expect(admin_page.locator("#evidence")).to_have_text("Votes: 1, 12.")
+    expect(admin_page.locator("#stage img")).to_have_count(4)
+    audit(admin_page, "review-desk")
 
 
 def test_the_first_page(server, page):

@@ -9,15 +9,15 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from annotator.results import Results
 from annotator.results.exports import tables
-from annotator.services import accounts, exporting, operations
+from annotator.services import accounts, exporting, operations, review
 from automation.analysis import runs
 from automation.models import Analysis
-from ratings import studies
+from ratings import rounds, studies
 from ratings.desk import assignment
 from ratings.models import Rating
 from ratings.photos import metadata
 from ratings.reading.tables import read_table
-from ratings.studies import invitations
+from ratings.studies import invitations, scales
 from tests.support import build
 
 PUBLIC = {"sign-in", "sign-out", "setup", "join", "health", "reset-password"}
@@ -32,10 +32,15 @@ ANY_ACCOUNT = {
 }
 RESEARCHER = {
     *("api-sets", "api-set", "api-photos", "api-rounds", "api-round", "api-ratings"),
-    *("api-results", "api-export"),
+    *("api-results", "api-export", "api-decisions", "api-labels", "api-scales"),
+    *("round-review", "set-labels", "set-labels-file"),
     *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
     *("round", "round-results", "round-csv", "round-report", "round-chart"),
     *("round-archive", "round-workbook", "round-publish", "round-save-cuts", "sample", "pairs-csv"),
+}
+EXPERT = {
+    "expert-desk",
+    *(f"api-expert-{n}" for n in ("exchange", "answers", "picture", "reference")),
 }
 SECRETS = ("Secret set", "Secret round", "hidden-name", "hidden-cohort", "Other Rater")
 
@@ -68,7 +73,7 @@ class World:
         self.round = round = build.opened(image_set, colours="corrected")
         self.other = build.seat(round, "Other Rater")
         self.trial = assignment.deal(self.other).trials[1]
-        build.rate_all(self.other, 5, most=1)
+        build.rate_all(self.other, -1, most=1)
         self.link = invitations.invite_rater(round, "Ana", None)
         matcher = image_set.matchers.create(kind="scores", name="m")
         ends = dict(zip(("first", "second"), image_set.photos.all(), strict=True))
@@ -91,6 +96,8 @@ class World:
             "exemplars": round.panel.exemplars.first(),
             "rounds": round,
             "items": round.items.first(),
+            "scales": scales.save_scale(study, "Ours", ["Light", "Dark"], [], None),
+            "experts": review.invite_expert(round, "Dr Eze", 1, None),
             "operations": exporting.start(
                 Results(round), "results.xlsx", "", study.members.get().user
             ),
@@ -99,13 +106,15 @@ class World:
         accounts.reset_path(member := study.members.get(), member.user)
         self.objects["resets"] = member.password_links.get()
 
-    def urls(self):
+    def urls(self, link="unknown"):
         values = {"key": self.other.key, "token": self.trial.token, "value": 1}
         values |= {"name": "skin", "table": "consensus", "slug": "unanimity"}
-        values |= {"uidb64": "MQ", "file": "ratings.csv"}
+        values |= {"uidb64": "MQ", "file": "ratings.csv", "link": link}
+        values |= {"item": self.trial.item_id, "signature": "unsigned"}
         for name, pattern in routes():
             kind = re.search(r"(\w+)/<int:pk>", pattern)
             known = values | ({"pk": self.objects[kind[1]].pk} if kind else {})
+            known |= {"file": "labels.csv"} if "labels" in name else {}
             yield (
                 name,
                 "/" + re.sub(r"<\w+:(\w+)>", lambda m, known=known: str(known[m[1]]), pattern),
@@ -120,7 +129,9 @@ def world(study):
 def leaks(response, world):
     text = build.body(response).decode("latin-1") + str(response.headers)
     tokens = world.study.invitations.values_list("token", flat=True)
-    return [secret for secret in (*SECRETS, *tokens) if secret in text]
+    return [
+        secret for secret in (*SECRETS, *tokens, world.objects["experts"].token) if secret in text
+    ]
 
 
 def is_refused(response):
@@ -129,11 +140,16 @@ def is_refused(response):
     )
 
 
-@pytest.mark.parametrize("visitor", ["stranger", "rater", "another study's admin", "researcher"])
+@pytest.mark.parametrize(
+    "visitor", ["stranger", "rater", "expert", "another study's admin", "researcher"]
+)
 def test_every_url(world, visitor, django_user_model):
-    client, allowed = Client(), PUBLIC
+    client, allowed, link = Client(), PUBLIC, "unknown"
     if visitor == "rater":
         client.get(reverse("join", args=[world.link.token]))
+    elif visitor == "expert":
+        allowed, link = PUBLIC | EXPERT, world.objects["experts"].token
+        assert client.get(reverse("expert-desk", args=[link])).status_code == 200
     elif visitor != "stranger":
         client, allowed = (
             signed_in(user := django_user_model.objects.create_user("eve")),
@@ -145,10 +161,10 @@ def test_every_url(world, visitor, django_user_model):
             allowed |= RESEARCHER
 
     walked = 0
-    for name, url in world.urls():
+    for name, url in world.urls(link):
         for method in ("get", "post", "patch", "delete") if name != "sign-out" else ():
             response = getattr(client, method)(url)
-            found = leaks(response, world)
+            found = [secret for secret in leaks(response, world) if secret != link]
             if (
                 visitor == "researcher"
                 and name.startswith("api-")
@@ -173,7 +189,7 @@ def test_every_url(world, visitor, django_user_model):
 
 def test_an_admin_reaches_every_page_but_no_raters_desk(world, as_admin):
     for name, url in world.urls():
-        if name not in PUBLIC:
+        if name not in PUBLIC | EXPERT and "unsigned" not in url:
             status = as_admin.get(url).status_code
             assert status in ((403, 405) if world.other.key in url else (200, 405)), url
 
@@ -218,6 +234,22 @@ def test_all_that_a_rater_receives_is_blind(world):
     }
     assert progress.json() == {"done": 2, "total": 2}
     assert client.get(reverse("desk-face", args=[key, world.trial.token])).status_code == 404
+
+
+def test_all_that_an_expert_receives_is_blind(world):
+    rounds.update_round(world.round, None, review_shows_votes=True, review_shows_machine=True)
+    rounds.close_round(world.round, None)
+    client, link = Client(), world.objects["experts"].token
+    queue = client.post(reverse("api-expert-exchange", args=[link]), [], "application/json")
+    (case,) = queue.json()["trials"]
+    for response in (
+        client.get(reverse("expert-desk", args=[link])),
+        queue,
+        client.get(case["image"]),
+    ):
+        assert response.status_code == 200
+        assert set(leaks(response, world)) <= {link}
+        assert response["Cache-Control"] == "no-store"
 
 
 def test_a_picture_seen_twice_has_the_same_pixels_and_another_length(world):

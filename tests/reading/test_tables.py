@@ -234,4 +234,4 @@ def test_a_guess_that_could_change_the_consensus_is_not_made(text):
 def test_utf8_that_is_full_of_signs_is_not_taken_for_windows_1252():
     rows = [["photo", "ITA", "note"], *([f"é{n}.jpg", f"\u2212{n}°", "±"] for n in range(20))]
     cells, found = read_cells("\n".join(map(",".join, rows)).encode())
-    assert ([list(row.cells) for row in cells], found) == (rows, "UTF-8 text with commas")
+    assert ([row for _, row in cells], found) == (rows, "UTF-8 text with commas")

@@ -15,12 +15,16 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from annotator.results import Results
 from annotator.results.exports import tables
+from annotator.services import review
 from ratings import rounds, studies
 from ratings.desk import answers, assignment, eligibility, standing
 from ratings.models import Rating, Round, Seat, Trial
+from ratings.models.decisions import UNUSABLE
 from ratings.models.studies import new_token
 from ratings.rounds import roster
+from ratings.stats.fusion import fuse
 from tests.support import build
 
 PHOTOS, RATERS = 3, 4
@@ -28,28 +32,36 @@ raters, picks = st.integers(0, RATERS - 1), st.integers(0, 11)
 values = st.sampled_from([2, 3, 3, 2, 6, -1])
 workloads = st.sampled_from(
     [
-        {"ratings_per_photo": per_photo, "break_ties": break_ties, "quota": quota}
-        for per_photo, break_ties, quota in [
-            (2, True, None),
-            (1, False, None),
-            (2, False, None),
-            (3, False, None),
-            (2, True, 2),
-            (1, False, 1),
-            (None, False, None),
+        dict(zip(("ratings_per_photo", "most_ratings", "break_ties", "quota"), given, strict=True))
+        for given in [
+            (2, None, True, None),
+            (2, 3, False, None),
+            (1, None, False, None),
+            (2, None, False, None),
+            (3, None, False, None),
+            (2, None, True, 2),
+            (1, 4, True, 2),
+            (1, None, False, 1),
+            (None, None, False, None),
         ]
     ]
 )
 
 
 class Study(RuleBasedStateMachine):
-    @initialize(workload=workloads)
-    def open(self, workload):
+    """What it calls a photo is an item, which in a round of people has two."""
+
+    @initialize(workload=workloads, unit=st.sampled_from(["photo", "person"]))
+    def open(self, workload, unit):
         self.atomic = transaction.atomic()
         self.atomic.__enter__()
         self.study = studies.create_study("Machine", None)
-        photos = build.bulk_set(self.study, PHOTOS)
-        self.pk = build.opened(photos, reference="none", **workload).pk
+        subjects = [*range(PHOTOS)] * (2 if unit == "person" else 1)
+        photos = build.bulk_set(self.study, len(subjects))
+        rows = "".join(f"{number}.png,s{subject}\n" for number, subject in enumerate(subjects))
+        build.describe(photos, f"image,subject\n{rows}")
+        self.pk = build.opened(photos, reference="none", unit=unit, **workload).pk
+        self.decided = {}  # photo -> (value, the votes then)
         self.seats = [build.seat(self.round, f"r{n}").pk for n in range(RATERS)]
         self.held = [{} for _ in self.seats]  # what each browser has been dealt, by photo
         self.acknowledged = {}  # answer id -> (photo, seat, value)
@@ -75,7 +87,11 @@ class Study(RuleBasedStateMachine):
 
     def note_workload(self):
         round = self.round
-        self.most = max(self.most, (round.ratings_per_photo or RATERS) + round.break_ties)
+        self.most = max(
+            self.most,
+            (round.ratings_per_photo or RATERS) + round.break_ties,
+            round.most_ratings or 0,
+        )
 
     def votes(self):
         return set(Rating.objects.fused().values_list("trial__item", "trial"))
@@ -88,7 +104,7 @@ class Study(RuleBasedStateMachine):
     @rule(rater=raters)
     def deal(self, rater):
         for trial in assignment.deal(self.seat(rater)).trials:
-            self.hand(rater)[trial.item.photo_id] = trial
+            self.hand(rater)[trial.item_id] = trial
 
     @rule(rater=raters, pick=picks, value=values)
     def answer(self, rater, pick, value):
@@ -172,11 +188,29 @@ class Study(RuleBasedStateMachine):
         else:
             self.change(lambda: rounds.close_round(self.round, None), reopen, is_undone)
 
+    @rule(pick=picks, value=st.sampled_from([1, 5, UNUSABLE, None]))
+    def decide(self, pick, value):
+        results, before = Results(self.round), self.votes()
+        photo = results.items()[pick % len(results.items())]
+        review.decide(review.Reviewer(self.round), review.case_of_item(results, photo), value)
+        self.decided[photo] = (value, self.values_of(photo))
+        assert self.votes() == before
+
+    def values_of(self, photo):
+        return sorted(
+            Rating.objects.fused().filter(trial__item=photo).values_list("value", flat=True)
+        )
+
     @precondition(lambda self: self.round.items.count() > 2)
     @rule(pick=picks)
     def erase_photo(self, pick):
-        photo = list(self.round.items.values_list("photo", flat=True).order_by("pk"))[pick % PHOTOS]
-        build.erase(self.study, [photo])
+        items = list(self.round.items.order_by("pk"))
+        item = items[pick % len(items)]
+        photo, is_last = item.pk, not item.lead_id and not item.companions.exists()
+        build.erase(self.study, [item.photo_id])
+        if not is_last:  # the person stays, with all that was said of them
+            return
+        self.decided.pop(photo, None)
         self.acknowledged = {id: of for id, of in self.acknowledged.items() if of[0] != photo}
         for hand in self.held:
             hand.pop(photo, None)
@@ -192,7 +226,7 @@ class Study(RuleBasedStateMachine):
 
     @invariant()
     def no_answer_is_lost(self):
-        rows = Rating.objects.values_list("answer_id", "trial__item__photo", "trial__seat", "value")
+        rows = Rating.objects.values_list("answer_id", "trial__item", "trial__seat", "value")
         assert {id: tuple(rest) for id, *rest in rows} == self.acknowledged
         answered = Trial.objects.filter(ratings__isnull=False).distinct()
         assert answered.count() == Rating.objects.current().count()
@@ -201,6 +235,15 @@ class Study(RuleBasedStateMachine):
     @invariant()
     def no_photo_has_more_than_it_has_wanted(self):
         assert max(Counter(item for item, _ in self.votes()).values(), default=0) <= self.most
+
+    @invariant()
+    def the_final_label_is_the_last_decision_or_else_the_consensus(self):
+        for tally in Results(self.round).all_tallies():
+            votes = self.values_of(tally.item)
+            value, votes_then = self.decided.get(tally.item, (None, None))
+            assert tally.consensus == fuse(votes)
+            assert tally.final.value == {None: fuse(votes).value, UNUSABLE: None}.get(value, value)
+            assert tally.final.is_outdated == (value is not None and votes != votes_then)
 
     @invariant()
     def settling_again_changes_nothing(self):
@@ -234,9 +277,11 @@ class Study(RuleBasedStateMachine):
                 answered = set(seat.trials.exclude(state="open").values_list("item", flat=True))
                 assert not seat.trials.filter(state="late").exists()
                 if round.quota is None or len(answered) < round.quota:
-                    for item in round.items.exclude(pk__in=answered):
+                    for item in round.items.to_rate().exclude(pk__in=answered):
                         assert item.wanted is not None
                         assert have[item.pk] >= item.wanted
+                        if have[item.pk] < (round.most_ratings or 0):
+                            assert item.wanted >= 2, "one vote is no agreement"
             transaction.set_rollback(True)
 
     def fresh(self, seat):

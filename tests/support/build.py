@@ -12,7 +12,7 @@ from PIL import Image
 
 from annotator.results.exports import tables
 from annotator.results.rows import Results
-from annotator.services import demo, erasure, operations, round_changes
+from annotator.services import demo, erasure, operations, review, round_changes
 from annotator.services.erasure_targets import Target
 from annotator.services.importing import import_table
 from automation.analysis import runs
@@ -22,9 +22,10 @@ from ratings import rounds
 from ratings.desk import answers, assignment
 from ratings.models import Photo, Trial
 from ratings.models.studies import new_token
-from ratings.photos import uploads
+from ratings.photos import metadata, uploads
 from ratings.reading.rating_tables import Columns, Ratings
 from ratings.reading.sources import Source
+from ratings.reading.tables import read_table
 from ratings.storage import files
 from ratings.studies import invitations
 from ratings.writing import csv_text
@@ -169,3 +170,30 @@ def body(response):
 def table(round, name="consensus"):
     round.refresh_from_db()
     return read_csv("".join(csv_text(tables.ROUND_TABLES[name](Results(round)))))
+
+
+def describe(image_set, text):
+    """Give a set metadata, from the text of a table."""
+    runs.import_metadata(image_set, metadata.plan_join(image_set, read_table(text.encode())), None)
+    image_set.refresh_from_db()
+
+
+def vote(round, by_photo):
+    """Raters take turns until each photo has been given its votes in order, or wants no more."""
+    given = dict.fromkeys(by_photo, 0)
+
+    def next_vote(trial):
+        given[name := trial.item.photo.name] += 1
+        return by_photo[name][given[name] - 1]
+
+    for number in range(max(map(len, by_photo.values()))):
+        rate_all(seat(round, f"{round.pk}-{number}"), next_vote)
+
+
+def decide(round, about, value, reason=""):
+    """On a photo, by its name, or else on a subject."""
+    photo, results = round.image_set.photos.filter(name=about).first(), Results(round)
+    case = (
+        review.case_of_photo(results, photo.pk) if photo else review.case_of_subject(results, about)
+    )
+    return review.decide(review.Reviewer(round), case, value, reason)

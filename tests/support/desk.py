@@ -40,7 +40,7 @@ class Desk:
         raise AssertionError("The desk took no rating.")
 
     def is_practice(self):
-        return "answer" in self.page.inner_text("#hint")
+        return any("answer" in hint for hint in self.page.locator("#hint").all_inner_texts())
 
     def says(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible(timeout=20_000)

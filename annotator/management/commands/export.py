@@ -6,7 +6,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotator.management import base, database
+from annotator.results import labels
 from annotator.results.exports import archives, tables, workbook
+from annotator.results.exports.label_tables import SET_TABLES
 from annotator.results.report import matching
 from annotator.results.report.data import Data
 from annotator.results.report.report import Report
@@ -14,17 +16,27 @@ from annotator.results.rows import Results
 from annotator.services import backups
 from automation.analysis import overview
 from ratings.errors import GreycardError
-from ratings.models import Round, Study
+from ratings.models import ImageSet, Round, Study
 from ratings.writing import csv_text
 
 
 class Command(base.Command):
-    help = "Print one of a round's tables as CSV, or write its tables or archives to files."
+    help = "Print a round's table or a set's labels as CSV, or write tables or archives to files."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("round", nargs="?", help="its name or id, if there are several")
         parser.add_argument("--study", help="its name or id")
-        parser.add_argument("--table", choices=[*tables.ROUND_TABLES, "automated", "pairs"])
+        parser.add_argument(
+            "--table", choices=[*tables.ROUND_TABLES, "automated", "pairs", *SET_TABLES]
+        )
+        parser.add_argument("--set", help="export this image set's final labels, not a round")
+        parser.add_argument(
+            "--rounds",
+            nargs="+",
+            default=(),
+            metavar="ROUND",
+            help="that the labels come from (default: all)",
+        )
         parser.add_argument("--run", type=int, metavar="ID", help="default: the set's current run")
         parser.add_argument("--out", type=Path, metavar="DIR", help="write every table here")
         parser.add_argument("--xlsx", type=Path, metavar="FILE", help="the tables as a workbook")
@@ -42,11 +54,13 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         database.prepare(create=False)
-        rounds = Round.objects.all()
+        rounds, sets = Round.objects.all(), ImageSet.objects.all()
         if options["study"]:
-            rounds = rounds.filter(
-                study=database.find(Study.objects.all(), options["study"], "study")
-            )
+            study = database.find(Study.objects.all(), options["study"], "study")
+            rounds, sets = rounds.filter(study=study), sets.filter(study=study)
+        if options["set"] or options["rounds"] or options["table"] in SET_TABLES:
+            self._labels(database.find(sets, options["set"], "image set"), options)
+            return
         round = database.find(rounds, options["round"], "round")
         run = round.image_set.runs.filter(pk=options["run"]).first() if options["run"] else None
         if options["run"] and run is None:
@@ -61,6 +75,35 @@ class Command(base.Command):
             or not any(map(options.get, ("zip", "publish", "xlsx")))
         ):
             self._tables(results, options["table"], options["out"])
+
+    def _labels(self, image_set: ImageSet, options: dict[str, Any]) -> None:
+        table, folder = options["table"], options["out"]
+        if table not in (None, *SET_TABLES) or any(
+            map(options.get, ("run", "xlsx", "by", "publish"))
+        ):
+            raise GreycardError(
+                "A set's labels take --rounds, --out, --zip, and --table labels or subject-labels."
+            )
+        named = [*options["rounds"], *filter(None, [options["round"]])]
+        keys = [str(database.find(image_set.rounds.all(), name, "round").pk) for name in named]
+        found = labels.SetLabels(image_set, labels.choose_rounds(image_set, keys))
+        if found.run and (advice := overview.advice(found.run)):
+            self.say(f"Warning: the automated ratings may be wrong. {advice.warning}")
+        names = [table] if table else list(SET_TABLES) if folder or options["zip"] else ["labels"]
+        image_set.study.log(None, "exported", rounds=[one.pk for one in found.rounds], tables=names)
+
+        def members() -> archives.Members:
+            return archives.with_codebook(
+                {f"{name}.csv": SET_TABLES[name](found) for name in names}
+            )
+
+        if options["zip"]:
+            self._write(options["zip"], archives.zipped(members()))
+        if folder:
+            for name, pieces in members():
+                self._write(folder / name, map(str.encode, pieces))
+        if not folder and not options["zip"]:
+            self.write_csv(SET_TABLES[names[0]](found))
 
     def _tables(self, results: Results, wanted: str | None, folder: Path | None) -> None:
         by_name = {name: table(results) for name, table in tables.ROUND_TABLES.items()}

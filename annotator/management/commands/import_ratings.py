@@ -6,8 +6,11 @@ from django.db import transaction
 from annotator.management import base, database, rating_tables
 from annotator.services import operations
 from annotator.services.importing import import_table
+from ratings.models import Study
+from ratings.models.scales import find_scale
 from ratings.reading.sources import clean_name
 from ratings.rounds import importing
+from ratings.scales import SCALES, Scale
 from ratings.writing import listed
 
 
@@ -15,7 +18,7 @@ class Command(base.Command):
     help = "Bring in ratings made elsewhere as a closed round, and print its id."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        rating_tables.add_rating_table_options(parser)
+        rating_tables.add_rating_table_options(parser, in_study=True)
         base.add_study_options(parser)
         parser.add_argument(
             "--set", help="the image set that has the photos; without it, names only"
@@ -25,7 +28,7 @@ class Command(base.Command):
 
     @rating_tables.naming_flags()
     def handle(self, *args: Any, **options: Any) -> None:
-        ratings = rating_tables.read_rating_table(self, options)
+        ratings = rating_tables.read_rating_table(self, options, self._scale(options))
         name = (options["round"] or clean_name(options["file"].stem))[:200]
         database.prepare()
         with transaction.atomic():
@@ -46,3 +49,11 @@ class Command(base.Command):
         stored = f"{ratings.count:,} ratings of {len(ratings.by_image):,} photos"
         self.say(f"{stored} are in round {round.pk}, “{round}”.")
         self.stdout.write(str(round.pk))
+
+    def _scale(self, options: dict[str, Any]) -> Scale:
+        """A built-in one needs no database, so that a bad table leaves none behind."""
+        if options["scale"] in SCALES:
+            return SCALES[options["scale"]]
+        database.prepare(create=False)
+        study = database.find(Study.objects.all(), options["study"], "study")
+        return find_scale(study.pk, options["scale"])

@@ -22,7 +22,7 @@ from annotator.results.report import matching, methods
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
 from automation.analysis import overview
-from automation.models import RoundSource, Run
+from automation.models import RoundSource
 from greycard import __version__
 from ratings.batching import OnProgress, unwatched
 from ratings.columns import Table
@@ -68,14 +68,14 @@ def zipped(members: Members) -> Iterator[bytes]:
     yield sink.drain()
 
 
-def _with_codebook(by_name: Mapping[str, Table[Any]]) -> Members:
+def with_codebook(by_name: Mapping[str, Table[Any]]) -> Members:
     for name, table in by_name.items():
         yield name, csv_text(table)
     yield "codebook.csv", csv_text(codebook.rows(by_name))
 
 
 def _descriptions(report: Report, public_columns: Sequence[str] | None = None) -> Members:
-    described = _protocol(report.results.round, report.results.run)
+    described = _protocol(report.results)
     if public_columns is not None:
         described.pop("instructions", None)  # free text, which may name people or places
     yield (
@@ -91,7 +91,10 @@ def standalone_report(report: Report) -> str:
     for group in report.groups:
         of_group = replace(report, group=group)
         vars(of_group).update(
-            whole=report.whole, groups=report.groups, other_rounds=report.other_rounds
+            whole=report.whole,
+            tallies=report.tallies,
+            groups=report.groups,
+            other_rounds=report.other_rounds,
         )
         parts.append((group, of_group.sections()))
     with open(str(finders.find("greycard.css")), encoding="utf-8") as file:  # noqa: PTH123
@@ -112,7 +115,7 @@ def _everything(report: Report, on_progress: OnProgress) -> Members:
     by_name = {f"{name}.csv": table for name, table in shared.items()}
     if sample := matching.sample_for(report.whole):
         by_name["pairs.csv"] = tables.pairs(sample)
-    yield from _with_codebook(by_name)
+    yield from with_codebook(by_name)
     yield from _descriptions(report)
     yield "report.html", [standalone_report(report)]
 
@@ -173,21 +176,22 @@ def for_publishing(
     }
     lines = [f"{text}\n" for text in warnings(results.round, columns, with_names=with_names)]
     warning = [("WARNING.txt", lines)] if lines else []
-    return zipped(chain(_with_codebook(by_name), _descriptions(Report(results), columns), warning))
+    return zipped(chain(with_codebook(by_name), _descriptions(Report(results), columns), warning))
 
 
-def _protocol(round: Round, run: Run | None) -> dict[str, Any]:
+def _protocol(results: Results) -> dict[str, Any]:
     """Apart from the instructions, it names no rater and gives no time."""
-    fields = [name for name in (*Round.PROTOCOL, *Round.WORKLOAD) if name != "panel"]
+    round, run, cuts = results.round, results.run, results.ranges and results.ranges.cuts
+    fields = [name for name in Round.PROTOCOL + Round.WORKLOAD + Round.REVIEW if name != "panel"]
     shown = RoundSource.objects.filter(round=round).first()
     return {
         "greycard": __version__,
         "imported": round.is_imported,
         **{name: getattr(round, name) for name in (["scale"] if round.is_imported else fields)},
+        "steps": round.rating_scale.labels,
         "panel": round.panel.get_source_display() if round.panel else None,
         "counterbalanced": round.series.is_counterbalanced if round.series else None,
         "photos": dict(Counter(round.items.values_list("role", flat=True).iterator())),
         "pictures_made_with": shown.run.options if shown else None,
-        "analysis": run
-        and {**run.options, "cuts": run.ranges.cuts, "weights": overview.weights_of(run)},
+        "analysis": run and {**run.options, "cuts": cuts, "weights": overview.weights_of(run)},
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -31,6 +32,17 @@ def theirs(
             name = prefix + name
         taken.add(name.casefold())
         columns.append(Column(name, cell(key), THEIRS))
+    return columns
+
+
+def giving_way(added: Sequence[Column[R]], users: Sequence[Column[Any]]) -> list[Column[R]]:
+    """Columns added since a table's release. A user's own keep the names that scripts know."""
+    taken, columns = {column.name.casefold() for column in users}, []
+    for column in added:
+        name = column.name
+        while name.casefold() in taken:
+            name = f"greycard_{name}"
+        columns.append(replace(column, name=name))
     return columns
 
 

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Protocol
 
-from annotator.results.exports.cells import theirs
+from django.db.models import QuerySet
+
+from annotator.results.consensus import Label
+from annotator.results.exports.cells import giving_way, theirs
 from annotator.results.rows import Machine, Results, Row, machines
 from automation.models import Run
 from automation.vision import result as vision
 from ratings.batching import batched
 from ratings.columns import Column, Table
-from ratings.models import Round
+from ratings.models import Photo, Round
 from ratings.stats import dawid_skene
 
 
@@ -26,7 +29,7 @@ class _Named(Protocol):
 
 
 @dataclass(frozen=True)
-class _Photo:
+class MeasuredPhoto:
     photo: int
     name: str
     checksum: str
@@ -48,7 +51,7 @@ PHOTO_ID: Column[_Named] = Column(
     lambda row: row.photo,
     "The photo's number in this install. It tells apart two photos with one name.",
 )
-CHECKSUM: Column[Row | _Photo] = Column(
+CHECKSUM: Column[Row | MeasuredPhoto] = Column(
     "checksum", lambda row: row.checksum, "SHA-256 of the uploaded file."
 )
 FUSION: list[Column[Row]] = [
@@ -62,7 +65,52 @@ FUSION: list[Column[Row]] = [
     ),
     Column("n", lambda row: row.consensus.n, "Ratings fused. “Cannot tell” is not counted."),
 ]
+FINAL: Column[Label] = Column(
+    "final",
+    lambda label: label.value,
+    "The expert's decision, else the consensus. Empty if unusable.",
+)
+DECIDED_BY: Column[Label] = Column(
+    "decided_by", lambda label: label.decided_by, "consensus or expert. Empty if there is no label."
+)
+UNUSABLE: Column[Label] = Column(
+    "unusable",
+    lambda label: label.is_unusable,
+    "Whether an expert found that it can have no label.",
+)
+_FINAL_LABEL: list[Column[Row]] = [
+    column.of(attrgetter("final")) for column in (FINAL, DECIDED_BY, UNUSABLE)
+]
+_WEIGHT: Column[Row] = Column(
+    "sample_weight",
+    lambda row: round(1 / row.chance, 6),
+    "How many of the set's photos it stands for, in a stratified sample.",
+)
+_SHOWN_WITH: Column[Row] = Column(
+    "shown_with",
+    lambda row: " | ".join(row.shown_with),
+    "The person's other photos, which were rated with this one. The ITA is this one's alone.",
+)
 _MEASURED = {column.name: column for column in vision.CSV_COLUMNS}
+
+
+def _of_result(name: str) -> Column[Row | MeasuredPhoto]:
+    return Column(
+        name, lambda row: getattr(row.machine.result, name, None), _MEASURED[name].meaning
+    )
+
+
+_STATUS: Column[Row | MeasuredPhoto] = Column(
+    "auto_status",
+    lambda row: row.machine.state,
+    "ok, no_face, no_skin, no_colour, pending, failed or no_file.",
+)
+MACHINE: list[Column[MeasuredPhoto]] = [
+    _of_result("ita"),
+    _STATUS,
+    _of_result("calibrated"),
+    Column("flags", lambda photo: photo.cells.get("flags"), _MEASURED["flags"].meaning),
+]
 
 
 def _votes_of(rater: int, label: str) -> Column[Row]:
@@ -103,18 +151,8 @@ class _SecondConsensus:
 def consensus(results: Results) -> Table[Row]:
     round, run, second = results.round, results.run, _SecondConsensus(results)
 
-    def measured(name: str) -> Column[Row]:
-        return Column(
-            name, lambda row: getattr(row.machine.result, name, None), _MEASURED[name].meaning
-        )
-
     def setting(name: str, value: object) -> Column[Row]:
         return Column(name, lambda _: value, _MEASURED[name].meaning)
-
-    def auto_type(row: Row) -> int | None:
-        """A type on one scale must not stand beside a consensus on another."""
-        found = row.machine.result
-        return found.type if found and found.ranges.scale.key == round.scale else None
 
     def flags(row: Row) -> str:
         of_result = row.machine.result.flags if row.machine.result else ()
@@ -143,18 +181,14 @@ def consensus(results: Results) -> Table[Row]:
             second.confidence,
             "That model's chance, from 0 to 1, that its type is right.",
         ),
-        measured("ita"),
+        _of_result("ita"),
         Column(
             "auto_type",
-            auto_type,
-            "The ITA's type. Empty if the set's ranges are for another scale.",
+            lambda row: row.auto_type,
+            "The ITA's type. Empty if the set has no cuts for the round's scale.",
         ),
-        Column(
-            "auto_status",
-            lambda row: row.machine.state,
-            "ok, no_face, no_skin, no_colour, pending, failed or no_file.",
-        ),
-        measured("calibrated"),
+        _STATUS,
+        _of_result("calibrated"),
         Column("flags", flags, _MEASURED["flags"].meaning),
         Column(
             "shown_corrected",
@@ -170,47 +204,66 @@ def consensus(results: Results) -> Table[Row]:
         _run(run),
         setting("engine", run and run.settings.engine),
         setting("correction", run and run.settings.correction),
-        setting("ranges", run and run.ranges_text),
-        measured("weights"),
+        setting("ranges", results.ranges and str(results.ranges)),
+        _of_result("weights"),
         PHOTO_ID,
         CHECKSUM,
     ]
     metadata = theirs(round.image_set.columns, _metadata, [IMAGE, *ours])
-    return Table([IMAGE, *metadata, *ours], results)
+    waiting: Column[Row] = Column(
+        "needs_review",
+        lambda row: " ".join(row.to_review),
+        "Why it waits for a decision: tie, no_majority, wide_spread, cannot_tell, far_from_machine,"
+        " or votes_changed since the last one.",
+    )
+    last = [*_FINAL_LABEL, waiting, *_design(results)]
+    last += [_SHOWN_WITH] * (round.unit == Round.Unit.PERSON)
+    return Table([IMAGE, *metadata, *ours, *giving_way(last, metadata)], results)
+
+
+def _design(results: Results) -> list[Column[Row]]:
+    return [_WEIGHT] if results.is_weighted else []
 
 
 def scale_of(round: Round) -> Column[object]:
-    return Column("scale", lambda _: round.scale, "fitzpatrick or monk.")
+    return Column(
+        "scale", lambda _: round.scale, "fitzpatrick, monk, or the key of the study's own."
+    )
 
 
-def _metadata(row: Row | _Photo) -> dict[str, str]:
+def _metadata(row: Row | MeasuredPhoto) -> dict[str, str]:
     return row.metadata
 
 
-def automated(run: Run, round: Round | None = None) -> Table[_Photo]:
+def measured(run: Run | None, photos: QuerySet[Photo]) -> Iterator[MeasuredPhoto]:
+    """In the order of upload."""
+    photos = photos.order_by("pk")
+    for batch in batched(list(photos.values_list("pk", flat=True))):
+        found, some = machines(run, batch), photos.filter(pk__in=batch)
+        for pk, name, checksum, values in some.values_list("pk", "name", "checksum", "metadata"):
+            machine = found.get(pk) or Machine("pending" if checksum else "no_file")
+            yield MeasuredPhoto(pk, name, checksum, values, machine)
+
+
+def automated(run: Run, round: Round | None = None) -> Table[MeasuredPhoto]:
     """For the whole set, or for a round's photos."""
 
-    def measured(name: str) -> Column[_Photo]:
+    def cell(name: str) -> Column[MeasuredPhoto]:
         return Column(name, lambda photo: photo.cells.get(name), _MEASURED[name].meaning)
 
-    def records() -> Iterator[_Photo]:
-        photos = run.image_set.photos.with_file().order_by("pk")
-        photos = photos.filter(items__round=round) if round else photos
-        for batch in batched(list(photos.values_list("pk", flat=True))):
-            found, some = machines(run, batch), photos.filter(pk__in=batch)
-            for pk, name, checksum, values in some.values_list(
-                "pk", "name", "checksum", "metadata"
-            ):
-                yield _Photo(pk, name, checksum, values, found.get(pk) or Machine("pending"))
-
-    ours: list[Column[_Photo]] = [
+    photos = run.image_set.photos.with_file()
+    records = measured(run, photos.filter(items__round=round) if round else photos)
+    first_added = vision.COLUMNS.index("message") + 1  # since 0.1
+    ours: list[Column[MeasuredPhoto]] = [
         IMAGE,
-        *map(measured, vision.COLUMNS),
+        *map(cell, vision.COLUMNS[:first_added]),
         _run(run),
         PHOTO_ID,
         CHECKSUM,
     ]
-    return Table([*ours, *theirs(run.image_set.columns, _metadata, ours)], records())
+    metadata: list[Column[MeasuredPhoto]] = theirs(run.image_set.columns, _metadata, ours)
+    added = giving_way([cell(name) for name in vision.COLUMNS[first_added:]], metadata)
+    return Table([*ours, *metadata, *added], records)
 
 
 def public_votes(
@@ -231,5 +284,6 @@ def public_votes(
     first: list[Column[Row]] = [CHECKSUM, IMAGE] if with_names else [CHECKSUM]
     last = [*(_votes_of(rater.pk, rater.code) for rater in raters), *FUSION]
     metadata: list[Column[Row]] = theirs(columns, _metadata, [number, *first, *last])
+    last += giving_way([*_FINAL_LABEL, *_design(results)], metadata)
     rest = [column.of(itemgetter(1)) for column in first + metadata + last]
     return Table([number, *rest], enumerate(rows(), 1))

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
-from annotator.results.exports.photo_tables import automated, consensus
+from annotator.results.exports.label_tables import decisions
+from annotator.results.exports.photo_tables import DECIDED_BY, FINAL, automated, consensus
 from annotator.results.exports.rater_tables import raters, ratings, revisions, sessions
+from annotator.results.people import Person, people_of
 from annotator.results.report.data import Data
 from annotator.results.report.subjects import Subject, by_subject
 from annotator.results.rows import Results
@@ -50,7 +53,27 @@ def subjects(results: Results) -> Table[Subject]:
             "How many of those ITAs have no calibrated exposure.",
         ),
     ]
-    return Table(columns, records())
+
+    @cache
+    def people() -> dict[str, Person]:
+        return {person.subject: person for person in people_of(results)}
+
+    def person(subject: Subject) -> Person | None:
+        return people().get(subject.name)
+
+    of_person: list[Column[Person]] = [
+        Column(
+            "consensus",
+            lambda p: p.consensus.value,
+            "The fusion of their photos' final labels; in a round of people, of the votes.",
+        ),
+        Column(
+            "rule", lambda p: p.consensus.rule, "unanimous, majority, median, single, tie or none."
+        ),
+        FINAL.of(lambda p: p.final),
+        DECIDED_BY.of(lambda p: p.final),
+    ]
+    return Table(columns + [column.of(person) for column in of_person], records())
 
 
 def pairs(sample: Sample) -> Table[Pair]:
@@ -107,6 +130,7 @@ ROUND_TABLES: dict[str, Callable[[Results], Table[Any]]] = {
     "revisions": revisions,
     "raters": raters,
     "sessions": sessions,
+    "decisions": decisions,
 }
 # These hold participant ids and details of people's computers.
 ADMIN_TABLES = ("raters", "sessions")
@@ -116,6 +140,8 @@ def for_researchers(results: Results, on_progress: OnProgress) -> dict[str, Tabl
     """The tables that the archive and the workbook share. Reading them reports the progress."""
     round = results.round
     tables = {name: ROUND_TABLES[name](results) for name in ("consensus", "ratings", "subjects")}
+    if round.decisions.exists():
+        tables["decisions"] = decisions(results)
     if results.run:
         tables["automated"] = automated(results.run, round)
     rows = Rating.objects.in_round(round).count() + round.items.count() * (len(tables) - 1)

@@ -13,6 +13,7 @@ from annotator.results.rows import Results
 from automation.analysis import repeatability
 from automation.analysis.repeatability import Repeats
 from automation.models import Run
+from automation.vision.ranges import Ranges
 from ratings.errors import GreycardError
 from ratings.models import Photo, Rater, Round
 from ratings.photos import metadata
@@ -39,6 +40,9 @@ class Data:
     subjects: Array  # positions in `subject_names`; -1 where unknown
     subject_names: list[str]
     repeats: Callable[[], dict[str, Repeats]] = dict  # of the whole set, when first asked for
+    ranges: Ranges | None = None  # the set's cuts for the round's scale
+    first: Array | None = None  # `ratings`, less those asked for after a disagreement, if any were
+    weights: Array | None = None  # in a stratified sample, in proportion to what a photo stands for
     hides_raters: bool = False  # whether no figure may show who is among them
 
     @classmethod
@@ -58,27 +62,54 @@ class Data:
         for place, (name, values) in enumerate(_metadata(round, photos)):
             if subject := subject_of(image_set, values, name):
                 subjects[place] = codes.setdefault(subject, len(codes))
-        data = cls(
-            round, run, results.raters, photos, ratings, ita, calibrated, subjects, list(codes)
+        return cls(
+            round,
+            run,
+            results.raters,
+            photos,
+            ratings,
+            ita,
+            calibrated,
+            subjects,
+            list(codes),
+            repeats=cache(partial(repeatability.of_run, run, results.ranges)) if run else dict,
+            ranges=results.ranges,
+            first=results.first_ratings if round.asks_again else None,
+            weights=_weights(round, photos) if results.is_weighted else None,
         )
-        return replace(data, repeats=cache(partial(repeatability.of_run, run))) if run else data
 
     def of_photos(self, chosen: Array) -> Data:
-        fields = ("photos", "ratings", "ita", "calibrated", "subjects")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in fields})
+        fields = ("photos", "ratings", "ita", "calibrated", "subjects", "first", "weights")
+        given = {name: value for name in fields if (value := getattr(self, name)) is not None}
+        return replace(self, **{name: value[chosen] for name, value in given.items()})
 
     def of_raters(self, chosen: set[int]) -> Data:
         columns = [place for place, rater in enumerate(self.raters) if rater.pk in chosen]
         return replace(
-            self, raters=[self.raters[c] for c in columns], ratings=self.ratings[:, columns]
+            self,
+            raters=[self.raters[column] for column in columns],
+            ratings=self.ratings[:, columns],
+            first=None if self.first is None else self.first[:, columns],
         )
 
     def aligned(self, other: Data) -> Data:
         """Another round's ratings of these photos."""
-        ratings = np.zeros((len(self.photos), len(other.raters)), np.int8)
         _, ours, theirs = np.intersect1d(self.photos, other.photos, return_indices=True)
-        ratings[ours] = other.ratings[theirs]
-        return replace(self, round=other.round, raters=other.raters, ratings=ratings)
+
+        def placed(given: Array) -> Array:
+            ratings = np.zeros((len(self.photos), len(other.raters)), np.int8)
+            ratings[ours] = given[theirs]
+            return ratings
+
+        first = None if other.first is None else placed(other.first)
+        return replace(
+            self, round=other.round, raters=other.raters, ratings=placed(other.ratings), first=first
+        )
+
+    @cached_property
+    def for_agreement(self) -> Data:
+        """With each photo's first ratings only. Stopping once raters agree flatters them."""
+        return self if self.first is None else replace(self, ratings=self.first, first=None)
 
     @property
     def scale(self) -> Scale:
@@ -104,9 +135,8 @@ class Data:
 
     @cached_property
     def automated(self) -> Array:
-        """0 where there is none, and everywhere if the set's ranges are for another scale."""
-        ranges = self.run.ranges if self.run else None
-        if ranges is None or ranges.scale != self.scale:
+        """0 where there is none, and everywhere if the set has no cuts for the scale."""
+        if (ranges := self.ranges) is None:
             return np.zeros(len(self.photos), int)
         return np.array(
             [0 if np.isnan(ita) else ranges.type_of(ita) for ita in self.ita.tolist()], int
@@ -122,7 +152,18 @@ class Data:
         return Bootstrap(self.clusters)
 
     def estimate(self, statistic: Statistic) -> Estimate:
-        return self.bootstrap.estimate(statistic)
+        return self.bootstrap.estimate(self._weighted(statistic))
+
+    def point(self, statistic: Statistic) -> Estimate:
+        return self._weighted(statistic).point()
+
+    def _weighted(self, statistic: Statistic) -> Statistic:
+        if self.weights is None or not len(self.weights):
+            return statistic
+        # With a mean of 1, so that corrections for a small sample see its true size.
+        return replace(
+            statistic, features=statistic.features * (self.weights / self.weights.mean())[:, None]
+        )
 
     def metadata(self) -> list[dict[str, str]]:
         return [values for _, values in _metadata(self.round, self.photos)]
@@ -148,12 +189,12 @@ class Data:
             return {label: self.of_photos(chosen) for label, chosen in groups.items()}
         answers = np.array([rater.answers.get(name) or NO_VALUE for rater in self.raters])
         ids = np.array([rater.pk for rater in self.raters])
-        groups = {label: set(ids[c].tolist()) for label, c in groups_of(answers, name).items()}
+        alike = {label: set(ids[c].tolist()) for label, c in groups_of(answers, name).items()}
         if is_discreet:
             active = {rater.pk for rater in self.active_raters}
-            groups = _merge_small({label: some & active for label, some in groups.items()})
+            alike = _merge_small({label: some & active for label, some in alike.items()})
         whole = replace(self, hides_raters=is_discreet)
-        return {label: whole.of_raters(some) for label, some in groups.items()}
+        return {label: whole.of_raters(some) for label, some in alike.items()}
 
 
 def _merge_small(groups: dict[str, set[int]]) -> dict[str, set[int]]:
@@ -169,6 +210,11 @@ def _merge_small(groups: dict[str, set[int]]) -> dict[str, set[int]]:
             f" two groups of at least {FEWEST_RATERS} raters."
         )
     return kept
+
+
+def _weights(round: Round, photos: Array) -> Array:
+    chances = dict(round.items.values_list("photo", "chance"))
+    return np.array([1 / chances.get(photo, 1) for photo in photos.tolist()])
 
 
 def _metadata(round: Round, photos: Array) -> Iterator[tuple[str, dict[str, str]]]:

@@ -19,9 +19,10 @@ def _column(data: Data) -> dict[str, str]:
         return {prefix + label: f"{n:,} ({share_of(n, total)})" for label, n in counts.items()}
 
     cells = {"Photos": f"{len(data.photos):,}", "Raters": f"{data.ratings.any(0).sum():,}"}
-    cells |= shares(people.unanimity(data))
-    alpha = data.estimate(agreement.krippendorff_alpha(data.counts, "ordinal"))
-    near = data.estimate(agreement.pairwise(data.counts, 1))
+    first = data.for_agreement
+    cells |= shares(people.unanimity(first))
+    alpha = data.estimate(agreement.krippendorff_alpha(first.counts, "ordinal"))
+    near = data.estimate(agreement.pairwise(first.counts, 1))
     cells |= {"Ordinal alpha": written(alpha), "Two ratings within one": written(near, percent)}
     if data.run:
         cells["No automated result"] = f"{np.isnan(data.ita).sum():,}"

@@ -21,8 +21,8 @@ from annotator.results.report.figures import (
     written,
 )
 from automation.analysis.repeatability import Repeats
-from automation.models import Run, SavedCuts
-from automation.vision.ranges import Ranges
+from automation.models import SavedCuts
+from automation.vision.ranges import Ranges, ranges_on
 from ratings.stats import agreement, comparisons, cuts
 from ratings.stats.bootstrap import Array, Bootstrap
 
@@ -36,15 +36,14 @@ def apart(data: Data) -> dict[str, int]:
     return dict(zip(APART, np.bincount(gaps, minlength=4).tolist(), strict=True))
 
 
-def has_own_cuts(run: Run) -> bool:
-    """Whether a run's cuts were fitted to ratings of its own set."""
-    return SavedCuts.objects.filter(
-        round__image_set=run.image_set_id, cuts=run.ranges_text
-    ).exists()
+def has_own_cuts(data: Data) -> bool:
+    """Whether the cuts in use were fitted to ratings of this same set."""
+    saved = SavedCuts.objects.filter(round__image_set=data.round.image_set_id)
+    return data.ranges is not None and saved.filter(cuts=str(data.ranges)).exists()
 
 
 def _why_none(data: Data) -> str:
-    if data.run and data.run.ranges.scale != data.scale:
+    if data.run and data.ranges is None:
         return f"the set has no ITA cuts for the {data.scale.name} scale; fit some below"
     return "no photo has both a consensus and an automated type"
 
@@ -87,9 +86,7 @@ def _confusion(data: Data) -> Figure:
 
 
 def _by_consensus(data: Data) -> dict[str, Array]:
-    groups = {
-        f"Type {data.scale.label(value)}": data.consensus == value for value in data.scale.values
-    }
+    groups = {data.scale.title(value): data.consensus == value for value in data.scale.values}
     return groups | ({"No consensus": data.consensus == 0} if (data.consensus == 0).any() else {})
 
 
@@ -167,14 +164,14 @@ def _fitted(data: Data) -> tuple[Figure, Array | None]:
         figure.undefined = f"fitting needs {cuts.MIN_PHOTOS} rated photos of {cuts.FOLDS} subjects"
         return figure, None
     fitted = cuts.fit_cuts(data.ita[usable], data.consensus[usable], k)
-    ranges = Ranges("fitted", tuple(fitted))
+    ranges = ranges_on(data.scale, fitted, "fitted")
     held_out = cuts.cross_validated_types(data.ita, data.consensus, data.clusters, k)
     candidates = {
         "Fitted, cross-validated": held_out,
         "Fitted, on the same photos (flattering)": cuts.apply_cuts(data.ita, fitted) * usable,
     }
-    if data.run and data.automated.any():
-        candidates[f"The set's own ({data.run.ranges.name})"] = data.automated
+    if data.ranges and data.automated.any():
+        candidates[f"The set's own ({data.ranges.name})"] = data.automated
     figure.rows = [
         (
             label,
@@ -197,6 +194,7 @@ def _fitted(data: Data) -> tuple[Figure, Array | None]:
 
 
 def _fair_test(data: Data, machine: Array, slug: str, title: str) -> Figure:
+    data = data.for_agreement
     commonest = int(data.counts.sum(0).argmax()) + 1
     everyone = [("All raters", data.ratings)]
     if len(data.raters) <= MOST_RATERS and not data.hides_raters:
@@ -206,7 +204,8 @@ def _fair_test(data: Data, machine: Array, slug: str, title: str) -> Figure:
         for label, columns in everyone:
             found = comparisons.contest(columns, data.counts, machine, commonest, within)
             scores = [
-                found.score(hits).point() for hits in (found.rater, found.machine, found.baseline)
+                data.point(found.score(hits))
+                for hits in (found.rater, found.machine, found.baseline)
             ]
             gap = data.estimate(found.score(found.machine - found.rater))
             if gap.value is not None:
@@ -264,7 +263,7 @@ def _repeatability(repeats: Repeats) -> Figure:
 
 def _section(data: Data, exposure: str, ranges: Ranges) -> Section:
     fitted, held_out = _fitted(data)
-    is_flattered = data.run is not None and has_own_cuts(data.run)
+    is_flattered = has_own_cuts(data)
     fair = _fair_test(data, data.automated, "fair-test", "A fair test of the machine")
     figures = [_apart(data), _confusion(data), fair, _ita_by_type(data, ranges), fitted]
     if is_flattered:
@@ -297,7 +296,9 @@ def parts(data: Data) -> dict[str, Data]:
 def sections(data: Data) -> list[Section]:
     if data.run is None:
         return []
-    found = [_section(part, name, data.run.ranges) for name, part in parts(data).items()]
+    found = [
+        _section(part, name, data.ranges or data.run.ranges) for name, part in parts(data).items()
+    ]
     found = found or [Section("The machine", [_apart(data)])]
     found[0].figures.insert(2, _no_result(data))
     return found

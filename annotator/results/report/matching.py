@@ -19,6 +19,7 @@ from annotator.results.report.figures import (
 )
 from automation.models import Job, Matcher, Pair, Run, Sample
 from automation.pairs import samples
+from automation.vision.ranges import Ranges
 from ratings.errors import GreycardError
 from ratings.scales import Scale
 from ratings.stats import pairs as stats
@@ -175,7 +176,10 @@ def _rates(cohort: _Cohort, tones: Array, scale: Scale, groups: dict[str, Array]
         for prefix, within in groups.items()
         for label, chosen in [
             ("all pairs", np.ones(len(tones), bool)),
-            *((f"type {scale.label(value)}", tones == value) for value in scale.values),
+            *(
+                (f"{scale.step.lower()} {scale.label(value)}".strip(), tones == value)
+                for value in scale.values
+            ),
         ]
     }
     for genuine, name, kinds in (
@@ -248,7 +252,7 @@ def _within(cohort: _Cohort, column: str | None) -> tuple[dict[str, Array], list
         return whole, [f"Not split: over the whole cohort, {error}"]
 
 
-def _automated(cohort: _Cohort, run: Run) -> tuple[Array, str]:
+def _automated(cohort: _Cohort, run: Run, ranges: Ranges) -> tuple[Array, str]:
     """The cohort's automated types, never mixing calibrated with uncalibrated; and a note."""
     rows = run.analyses.filter(ita__isnull=False).values_list("photo", "ita", "calibrated")
     measured = np.fromiter(rows.iterator(), "i8,f8,?")
@@ -260,7 +264,7 @@ def _automated(cohort: _Cohort, run: Run) -> tuple[Array, str]:
         note = f"{uncalibrated:,} with no calibrated exposure are left without a type." * bool(
             uncalibrated
         )
-    types = np.array(list(map(run.ranges.type_of, measured["f1"].tolist())), int)
+    types = np.array(list(map(ranges.type_of, measured["f1"].tolist())), int)
     return cohort.spread(measured["f0"], types), note
 
 
@@ -273,7 +277,8 @@ def sections(data: Data, column: str | None) -> list[Section]:
     groups, notes = _within(cohort, column)
     sources = {"consensus": (cohort.spread(data.photos, data.consensus), "", data.scale)}
     if data.run:
-        sources["automated"] = (*_automated(cohort, data.run), data.run.ranges.scale)
+        ranges = data.ranges or data.run.ranges
+        sources["automated"] = (*_automated(cohort, data.run, ranges), ranges.scale)
     where = "".join(f", {name} = {value}" for name, value in sample.cohort.items())
 
     found = []

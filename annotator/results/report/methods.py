@@ -17,7 +17,8 @@ from automation.vision import charts
 from automation.vision.ranges import PAPER
 from automation.vision.settings import GREY_CARD
 from greycard import __version__
-from ratings.models import Item, Panel, Rater, Rating, Round, Trial
+from ratings.models import Panel, Rater, Rating, Round, Trial
+from ratings.scales import FITZPATRICK, SCALES
 
 PAPER_NAME = "Krishnapriya, King and Bowyer (arXiv:2104.14685)"
 
@@ -59,11 +60,20 @@ class _Writer:
         self.departs("simulated raters", simulated)
         self.departs(f"{counted(sighted, 'rater')} who could read the results", sighted)
         self.departs("raters left out", excluded)
-        self.departs("the Monk scale", scale.key == "monk")
+        self.departs(f"the {scale.name} scale", scale != FITZPATRICK)
+        self.say(
+            f"Its steps, from light to dark, are {', '.join(scale.labels)}.",
+            scale.key not in SCALES,
+        )
         self.departs("other than three ratings a photo", (low, high) != (3, 3))
         self.departs("a pool of raters who each saw some of the photos", high < len(active))
 
     def sampling(self) -> None:
+        self.say(
+            "The photos were drawn at random, in equal numbers from each automated type as far as"
+            " it had them, and estimates are weighted by the inverse of each one's chance.",
+            self.data.weights is not None,
+        )
         sample, rated = matching.sample_for(self.data), set(self.data.photos.tolist())
         drawn = samples.regions_of(sample).keys() if sample else set[int]()
         if sample is None or len(drawn & rated) < len(rated) / 2 or not rated:
@@ -108,8 +118,12 @@ class _Writer:
         reference = round.get_reference_display() + (
             f" ({round.panel.get_source_display()})" if round.panel else ""
         )
+        is_of_people = round.unit == Round.Unit.PERSON
+        shown_at_once = "up to four photos of one person" if is_of_people else "one photo"
+        self.departs("one rating for each person, who is counted here as one photo", is_of_people)
         self.say(
-            f"In Greycard {__version__}, each rater saw one photo at a time, in their own random"
+            f"In Greycard {__version__}, each rater saw {shown_at_once} at a time,"
+            f" in their own random"
             f" order and on their own display, {round.get_colours_display()}, on a mid-grey"
             f" surround, with {reference} and the scale running {round.get_direction_display()};"
             " they were shown no file names, metadata or other ratings."
@@ -122,7 +136,7 @@ class _Writer:
             uncorrected = f"{counted(plain, 'photo')} had no correction"
             self.say(f"{uncorrected}, and {_was(plain)} shown as uploaded.", plain)
             self.departs("another colour correction for showing", not _is_papers(shown.run))
-        roles = Counter(round.items.exclude(role=Item.Role.MAIN).values_list("role", flat=True))
+        roles = Counter(round.items.with_known_answer().values_list("role", flat=True))
         withheld = round.items.exclude(withheld="").count()
         unfused = (
             Rating.objects.in_round(round)
@@ -163,13 +177,32 @@ class _Writer:
             ((n > 0) & (n % 2 == 0)).any(),
         )
         self.departs(f"{counted(unsure, 'answer')} of “cannot tell”, which were not fused", unsure)
+        round = self.round
+        self.say(
+            f"Each photo had {round.ratings_per_photo} ratings, and one more at a time while they"
+            f" disagreed, up to {round.most_ratings}.",
+            round.most_ratings,
+        )
+        self.say(
+            f"Agreement between raters is that of the first {round.ratings_per_photo}.",
+            round.asks_again,
+        )
+        self.departs("further ratings only where raters disagreed", round.most_ratings)
+        made = [one for tally in self.report.tallies.values() if (one := tally.final.decision)]
+        self.say(
+            f"An expert labelled {counted(len(made), 'photo')}, or marked them unusable,"
+            f" and was shown the votes for {sum(one.saw_votes for one in made):,} and the automated"
+            f" rating for {sum(one.saw_machine for one in made):,} of them.",
+            made,
+        )
+        self.departs("final labels from an expert, beside the consensus", made)
 
     def automation(self) -> None:
         run, data = self.data.run, self.data
         if run is None or not np.isfinite(data.ita).any():
             self.departs("no automated rating", True)
             return
-        settings, ranges = run.settings, run.ranges
+        settings, ranges = run.settings, data.ranges or run.ranges
         self.say(
             f"For the automated rating, {_correction(run)}. {_measuring(run)} were averaged, and"
             " the individual typology angle (ITA) of that colour was typed by cuts at"
@@ -217,7 +250,7 @@ class _Writer:
             "other ITA cuts": ranges.cuts != PAPER.cuts,
             (
                 "cuts fitted on these same photos, which flatters their agreement"
-            ): machine.has_own_cuts(run),
+            ): machine.has_own_cuts(data),
         }.items():
             self.departs(text, applies)
 

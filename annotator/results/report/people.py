@@ -225,10 +225,11 @@ def _second_consensus(data: Data) -> Figure:
 
 
 def sections(data: Data) -> list[Section]:
-    statistics = agreement.coefficients(data.ratings, data.counts)
+    first = data.for_agreement
+    statistics = agreement.coefficients(first.ratings, first.counts)
     found = {key: data.estimate(statistic) for key, statistic in statistics.items()}
-    together = [_unanimity(data), _coefficients(found)]
-    together += [] if data.hides_raters else [_pairs(data)]
-    together += [_reliability(data, found["icc"]), _second_consensus(data)]
+    together = [_unanimity(first), _coefficients(found)]
+    together += [] if data.hides_raters else [_pairs(first)]
+    together += [_reliability(first, found["icc"]), _second_consensus(data)]
     together += [] if data.hides_raters else [_widest(data)]
     return [Section("Agreement between raters", together)]

@@ -41,6 +41,7 @@ def _caveat(ours: Round, theirs: Round, raters: set[int]) -> str:
 
 
 def _against(data: Data, other: Data) -> Figure:
+    data, other = data.for_agreement, other.for_agreement
     common = {rater.pk for rater in set(data.active_raters) & set(other.active_raters)}
     ours, theirs = (one.of_raters(common) if len(common) >= 2 else one for one in (data, other))
     rows, drawn = [], []
@@ -48,8 +49,8 @@ def _against(data: Data, other: Data) -> Figure:
         here, there, difference = comparisons.round_difference(ours.counts, theirs.counts, within)
         gap = data.estimate(difference)
         cells = (
-            written(here.point(), percent),
-            written(there.point(), percent),
+            written(data.point(here), percent),
+            written(data.point(there), percent),
             written(gap, points),
         )
         rows.append((label, *cells, verdict(gap, "this round", "that round")))

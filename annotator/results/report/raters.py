@@ -59,8 +59,9 @@ def _raters(data: Data) -> Figure:
     times = times[np.isin(times["f1"], data.photos)]
     repeats = progress.repeat_gaps(data.round, set(data.photos.tolist()))
     rows, drawn = [], []
-    for rater, own in zip(data.raters, data.ratings.T, strict=True):
-        bias = data.estimate(comparisons.rater_bias(own, data.counts))
+    first = data.for_agreement
+    for rater, own, early in zip(data.raters, data.ratings.T, first.ratings.T, strict=True):
+        bias = data.estimate(comparisons.rater_bias(early, first.counts))
         gaps, taken = repeats.get(rater.pk, []), times["f2"][times["f0"] == rater.pk]
         same, near = (share_of(sum(gap <= most for gap in gaps), len(gaps)) for most in (0, 1))
         rows.append(

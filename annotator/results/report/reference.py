@@ -137,7 +137,7 @@ def _types_of(angles: Array, ranges: Ranges) -> Array:
 
 
 def _tones(types: Array, scale: Scale) -> dict[str, Array]:
-    return {f"Type {scale.label(value)}": types == value for value in scale.values}
+    return {scale.title(value): types == value for value in scale.values}
 
 
 def _of_machine(
@@ -160,7 +160,7 @@ def _of_machine(
 
 
 def _against_instrument(data: Data, angles: Array) -> list[Comparison]:
-    ranges = data.run.ranges if data.run else PAPER
+    ranges = data.ranges or (data.run.ranges if data.run else PAPER)
     types = _types_of(angles, ranges)
     tones = _tones(types, ranges.scale)
     found = _of_machine(data, "instrument", "degrees", data.ita, angles, tones)
@@ -182,8 +182,8 @@ def _against_instrument(data: Data, angles: Array) -> list[Comparison]:
 
 def _against_types(data: Data, types: Array, scale: Scale) -> list[Comparison]:
     tones, found = _tones(types, scale), []
-    if data.run and data.run.ranges.scale == scale:
-        automated = _types_of(data.ita, data.run.ranges)
+    if data.run and (ranges := data.run.ranges_for(scale)):
+        automated = _types_of(data.ita, ranges)
         found = _of_machine(data, "own-type", "types", automated, types, tones)
     note = f"The reference is on the {scale.name} scale, and the round on {data.scale.name}."
     consensus = _or_nan(data.consensus * (data.scale == scale))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from annotator.results.report import (
+    final_labels,
     groups,
     machine,
     matching,
@@ -17,9 +18,10 @@ from annotator.results.report import (
 )
 from annotator.results.report.data import Data
 from annotator.results.report.figures import Section, counted, in_two_parts, percent
-from annotator.results.rows import Results
+from annotator.results.rows import Results, Tally
 from automation.analysis import overview
 from automation.models import RoundSource
+from ratings.batching import batched
 from ratings.errors import GreycardError
 from ratings.models import Panel, Rater, Round
 from ratings.stats import agreement
@@ -38,6 +40,13 @@ class Report:
     @cached_property
     def whole(self) -> Data:
         return Data.load(self.results)
+
+    @cached_property
+    def tallies(self) -> dict[int, Tally]:
+        """By photo, for those that an expert has decided."""
+        decided = self.results.round.items.to_rate().exclude(decisions=None)
+        batches = batched(list(decided.values_list("pk", flat=True)))
+        return {tally.photo: tally for batch in batches for tally in self.results.tallies(batch)}
 
     @cached_property
     def groups(self) -> dict[str, Data]:
@@ -63,6 +72,7 @@ class Report:
             others = [other.of_raters({rater.pk for rater in data.raters}) for other in others]
         others = [other for other in others if other.ratings.any()]
         found = [*people.sections(data), *raters.sections(data, others)]
+        found += [] if data.hides_raters else final_labels.sections(data, self.tallies)
         found += [*protocols.sections(data, others), *machine.sections(data)]
         kind, _, name = self.split.partition(":")
         column = name if kind == "column" and not self.group else None
@@ -76,8 +86,8 @@ class Report:
     def headlines(self) -> list[tuple[str, str, str]]:
         """The figures that most readers want: each one's name, value and small print."""
         data = self.data
-        alpha = data.estimate(agreement.krippendorff_alpha(data.counts, "ordinal"))
-        near = data.estimate(agreement.pairwise(data.counts, 1))
+        alpha = data.estimate(agreement.krippendorff_alpha(data.for_agreement.counts, "ordinal"))
+        near = data.estimate(agreement.pairwise(data.for_agreement.counts, 1))
         rated = f"by {counted(len(data.active_raters), 'rater')}"
         found = [
             ("Photos rated", f"{data.ratings.any(1).sum():,}", rated),
@@ -115,6 +125,21 @@ class Report:
             found.append(f"Left out, as they withdrew: {counted(results.withdrawals, 'rater')}.")
         if incomplete := len(self.whole.photos) - results.complete_count():
             found.append(f"Ratings are still lacking for {counted(incomplete, 'photo')}.")
+        if round.asks_again:
+            found.append(
+                f"Agreement between raters uses each photo's first {round.ratings_per_photo}"
+                " ratings, as more were asked for only where those disagreed."
+            )
+        if data.weights is not None:
+            found.append(
+                "The photos are a sample stratified by automated type. Figures with an interval"
+                " are weighted to the photos that it was drawn from; plain counts are the sample's."
+            )
+        if round.unit == Round.Unit.PERSON:
+            found.append(
+                "Raters rated people, so each “photo” here is a person, and their automated rating"
+                " is that of one of their photos."
+            )
         if is_anchored(round):
             found.append(
                 "The raters' reference was chosen by ITA, which pulls them towards the machine."

@@ -1,0 +1,179 @@
+"""What the review desk talks to, in the rating desk's own protocol.
+
+An outside expert uses it too, so nothing here may name a photo, a subject or a rater.
+"""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+from typing import Any
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.crypto import constant_time_compare, salted_hmac
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotator import access
+from annotator.api.desk import MOST_ANSWERS, DeskView
+from annotator.results import Results
+from annotator.services import review
+from annotator.services.review import Case, Reviewer
+from ratings.desk.answers import Receipt
+from ratings.errors import GreycardError
+from ratings.models import Exemplar, Item
+from ratings.models.decisions import UNUSABLE
+from ratings.photos import renditions
+from ratings.photos.subjects import subject_of
+from ratings.storage import files
+
+AHEAD = 16  # cases
+_TOKEN = re.compile(r"([is])(\d{1,18})-(\w+)-(\w+)")
+
+
+def _sign(reviewer: Reviewer, *parts: object) -> str:
+    """An expert can ask only for what was signed for their link, which is what the queue held."""
+    whose = (reviewer.round.pk, reviewer.link.pk if reviewer.link else None)
+    return salted_hmac("greycard.review", repr((whose, parts)), algorithm="sha256").hexdigest()[:16]
+
+
+def _token(reviewer: Reviewer, case: Case) -> str:
+    """What a case is about, that it was given out, and the votes that it had then."""
+    kind, item = "s" if case.subject else "i", case.items[0]
+    return f"{kind}{item}-{_sign(reviewer, kind, item)}-{_sign(reviewer, item, case.votes)}"
+
+
+def _describe(reviewer: Reviewer, results: Results, case: Case, base: str) -> dict[str, Any]:
+    round, scale = reviewer.round, reviewer.round.rating_scale
+    companions = Item.objects.ready().filter(lead__in=case.items).order_by("pk")
+    items = case.items + list(companions.values_list("pk", flat=True))
+    first, *more = (
+        f"{base}pictures/{item}-{_sign(reviewer, 'picture', item)}.jpg" for item in items
+    )
+    evidence = []
+    if round.review_shows_votes:
+        what = "Their photos" if case.subject else "Votes"
+        evidence.append(f"{what}: {', '.join(map(scale.label, case.votes)) or 'none'}.")
+    if round.review_shows_machine:
+        photos = list(Item.objects.filter(pk__in=items).values_list("photo", flat=True))
+        types = sorted(results.automated_types(photos).values())
+        evidence.append(f"Automated: {', '.join(map(scale.label, types)) or 'none'}.")
+    if case.decision and case.decision.value:
+        said = "unusable" if case.decision.value == UNUSABLE else scale.label(case.decision.value)
+        evidence.append(f"The last decision was {said}.")
+    return {
+        "token": _token(reviewer, case),
+        "image": first,
+        "more_images": more,
+        "evidence": " ".join(evidence),
+    }
+
+
+class DecisionSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField(max_length=64)
+    trial = serializers.CharField(max_length=100)
+    value = serializers.IntegerField(allow_null=True)
+    reason = serializers.CharField(max_length=1000, allow_blank=True, default="")
+
+
+def _store(reviewer: Reviewer, results: Results, given: dict[str, Any]) -> Receipt:
+    try:
+        parts = _TOKEN.fullmatch(given["trial"])
+        if not parts or not constant_time_compare(
+            parts[3], _sign(reviewer, parts[1], int(parts[2]))
+        ):
+            raise GreycardError("This photo was not in your queue.")
+        case = review.case_of_item(results, item := int(parts[2]))
+        if parts[1] == "s":
+            photo = Item.objects.get(pk=item).photo
+            subject = subject_of(photo.image_set, photo.metadata, photo.name)
+            if subject is None:
+                raise GreycardError("The photo no longer has a subject.")
+            case = review.case_of_subject(results, subject)
+        review.decide(
+            reviewer,
+            case,
+            given["value"],
+            given["reason"],
+            key=given["id"],
+            saw_present_votes=parts[4] == _sign(reviewer, item, case.votes),
+            is_at_desk=True,
+        )
+    except GreycardError as error:
+        return Receipt(given["id"], "refused", str(error))
+    return Receipt(given["id"], "saved")
+
+
+def _store_all(request: Request, reviewer: Reviewer, results: Results) -> list[dict[str, Any]]:
+    given = serializers.ListSerializer[Any](
+        child=DecisionSerializer(), data=request.data, max_length=MOST_ANSWERS
+    )
+    given.is_valid(raise_exception=True)
+    return [vars(_store(reviewer, results, one)) for one in given.validated_data]
+
+
+def _has_expired(reviewer: Reviewer) -> bool:
+    """An expired link shows nothing more, but still delivers the decisions already made."""
+    return reviewer.link is not None and not reviewer.link.is_live
+
+
+@extend_schema(exclude=True)
+class Answers(DeskView):
+    def post(self, request: Request, **route: Any) -> Response:
+        reviewer = access.load_reviewer(request, **route)
+        return Response(_store_all(request, reviewer, Results(reviewer.round)))
+
+
+@extend_schema(exclude=True)
+class Exchange(DeskView):
+    def post(self, request: Request, **route: Any) -> Response:
+        reviewer = access.load_reviewer(request, **route)
+        results = Results(reviewer.round)
+        reply = {
+            "receipts": _store_all(request, reviewer, results),
+            "erasures": reviewer.round.study.erasures,
+        }
+        if _has_expired(reviewer):
+            return Response(reply | {"state": "expired", "trials": []})
+        photo = request.query_params.get("photo", "")
+        if reviewer.user and photo.isdecimal():  # an admin can decide any photo, or decide again
+            cases = [review.case_of_photo(results, int(photo[:18]))]
+        elif reviewer.user and (subject := request.query_params.get("subject")):
+            cases = [review.case_of_subject(results, subject)]
+        else:
+            cases = list(islice(review.queue(results), AHEAD))
+        base = request.path.removesuffix("exchange/")
+        trials = [_describe(reviewer, results, case, base) for case in cases]
+        return Response(reply | {"state": "reviewing", "trials": trials})
+
+
+@extend_schema(exclude=True)
+class Picture(DeskView):
+    def get(self, request: Request, item: int, signature: str, **route: Any) -> HttpResponse:
+        """As the raters saw it. An imported round's is the photo as uploaded."""
+        reviewer = access.load_reviewer(request, **route)
+        if _has_expired(reviewer) or not constant_time_compare(
+            signature, _sign(reviewer, "picture", item)
+        ):
+            raise Http404
+        shown = get_object_or_404(reviewer.round.items, pk=item, photo__is_hidden=False)
+        if shown.rendition:
+            return HttpResponse(renditions.jpeg_of(shown.rendition), "image/jpeg")
+        if not reviewer.round.is_imported or not shown.photo.file:
+            raise Http404
+        return HttpResponse(renditions.draw(shown.photo, {}), "image/jpeg")
+
+
+@extend_schema(exclude=True)
+class Reference(DeskView):
+    def get(self, request: Request, value: int, **route: Any) -> HttpResponse:
+        reviewer = access.load_reviewer(request, **route)
+        if _has_expired(reviewer):
+            raise Http404
+        chosen = get_object_or_404(
+            Exemplar, panel=reviewer.round.panel_id, value=value, is_chosen=True
+        )
+        return HttpResponse(files.load(chosen.file), "image/jpeg")

@@ -1,0 +1,115 @@
+"""A round's queue of disputed photos, its decisions, and the desk at which they are made."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.csrf import ensure_csrf_cookie
+
+from annotator import access
+from annotator.forms.review import ExpertForm, ReviewSettingsForm
+from annotator.pages.base import action, cleaned, page, show
+from annotator.pages.desk import scale_context
+from annotator.results import Results
+from annotator.results.people import people_of
+from annotator.services import review
+from ratings import rounds
+from ratings.models import ReviewLink, Round
+
+PHOTOS_SHOWN = 24
+REASONS = {
+    "tie": "Tied",
+    "no_majority": "No majority",
+    "wide_spread": "Wide spread",
+    "cannot_tell": "Cannot tell",
+    "far_from_machine": "Far from the machine",
+    "votes_changed": "Votes changed since",
+}
+
+
+@page(Round)
+def review_page(request: HttpRequest, round: Round) -> HttpResponse:
+    results = Results(round)
+    cases = list(review.queue(results))
+    reasons = Counter(reason for case in cases for reason in case.reasons)
+    decisions = Paginator(review.standing(round), 50).get_page(request.GET.get("page"))
+    tallies = results.tallies([one.item_id for one in decisions if one.item_id])
+    labels = [tally.final for tally in tallies]
+    if any(one.subject for one in decisions):
+        labels += [person.final for person in people_of(results)]
+    first = round.items.filter(pk__in=[case.items[0] for case in cases[:PHOTOS_SHOWN]])
+    links = [
+        (link, access.public_url(request, reverse("expert-desk", args=[link.token])))
+        for link in round.review_links.all()
+        if link.is_live
+    ]
+    return show(
+        request,
+        "review/page.html",
+        round.study,
+        round=round,
+        waiting=len(cases),
+        reasons=[(label, reasons[name]) for name, label in REASONS.items() if reasons[name]],
+        first=first.select_related("photo").order_by("photo"),
+        page=decisions,
+        outdated={label.decision for label in labels if label.is_outdated},
+        links=links,
+        settings_form=ReviewSettingsForm(instance=round),
+        expert_form=ExpertForm(),
+    )
+
+
+@action(Round)
+def change_settings(request: HttpRequest, round: Round) -> HttpResponse:
+    rounds.update_round(round, access.user_of(request), **cleaned(ReviewSettingsForm(request.POST)))
+    return redirect("round-review", round.pk)
+
+
+@action(Round)
+def invite_expert(request: HttpRequest, round: Round) -> HttpResponse:
+    review.invite_expert(round, actor=access.user_of(request), **cleaned(ExpertForm(request.POST)))
+    return redirect("round-review", round.pk)
+
+
+@action(ReviewLink)
+def revoke_expert(request: HttpRequest, link: ReviewLink) -> HttpResponse:
+    review.revoke(link, access.user_of(request))
+    return redirect("round-review", link.round_id)
+
+
+@ensure_csrf_cookie
+def review_desk(request: HttpRequest, **route: Any) -> HttpResponse:
+    reviewer = access.load_reviewer(request, **route)
+    round, link = reviewer.round, reviewer.link
+    exchange = reverse("api-expert-exchange" if link else "api-review-exchange", kwargs=route)
+    api = exchange.removesuffix("exchange/")
+    is_open = link is None or link.is_live
+    context = {
+        **scale_context(round, lambda value: f"{api}exemplars/{value}.jpg"),
+        "reference": round.reference if is_open else Round.Reference.NONE,
+        "study_name": round.study.name,
+        "name": link.name if link else request.user.get_username(),
+        "instructions": round.instructions,
+        "back_to": None if link else reverse("round-review", args=[round.pk]),
+        "config": {
+            # Names this reviewer's waiting decisions in the browser's storage.
+            "seat": f"review-{link.token}" if link else f"review-{round.pk}-{request.user.pk}",
+            "api": api,
+            "erasures": round.study.erasures,
+            "waiting": sum(1 for _ in review.queue(Results(round)))
+            if is_open and not request.GET
+            else None,
+        },
+    }
+    return render(request, "review/desk.html", context)
+
+
+@login_not_required
+def expert_desk(request: HttpRequest, link: str) -> HttpResponse:
+    return review_desk(request, link=link)

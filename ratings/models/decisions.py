@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from ratings.models.rounds import Item, Round
+from ratings.models.studies import Study, new_token
+
+UNUSABLE = -1  # as a decision's value
+
+
+class ReviewLink(models.Model):
+    """Lets an outside expert see a round's queue of disputed photos, and nothing else."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="review_links")
+    name = models.CharField(max_length=200)
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("id",)
+
+    @property
+    def study(self) -> Study:
+        return self.round.study
+
+    @property
+    def is_live(self) -> bool:
+        return self.revoked_at is None and self.expires_at > timezone.now()
+
+
+class Decision(models.Model):
+    """An expert's word on an item, or on a subject. It never changes, and the latest holds."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="decisions")
+    item = models.ForeignKey(Item, models.CASCADE, null=True, related_name="decisions")
+    subject = models.TextField(blank=True)  # if it has no item
+    value = models.SmallIntegerField(null=True)  # a type; UNUSABLE; or None, which takes one back
+    reason = models.TextField(blank=True)
+    # What it was made on: the item's votes, or the labels of the subject's photos, sorted.
+    # None if those changed while the expert was looking.
+    votes = models.JSONField(null=True)
+    saw_votes = models.BooleanField()
+    saw_machine = models.BooleanField()
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    link = models.ForeignKey(ReviewLink, models.SET_NULL, null=True, related_name="decisions")
+    # Made by the browser, so that a decision sent twice is stored once.
+    key = models.CharField(max_length=64, default=new_token)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=("round", "key"), name="decided_once"),)
+
+    @property
+    def author(self) -> str:
+        return self.link.name if self.link else self.user.get_username() if self.user else ""
