@@ -30,8 +30,7 @@ def mark_page(request: HttpRequest, photo: Photo) -> HttpResponse:
         raise Http404
     kinds = marking.markable(run.settings)
     if not kinds:
-        messages.error(request, "This set uses no card, chart or skin patch, so needs no marks.")
-        return redirect("photo", photo.pk)
+        return show(request, "sets/mark.html", photo.study, photo=photo, image_set=photo.image_set)
     kind = request.GET["what"] if request.GET.get("what") in kinds else kinds[0]
     form = MarkForm(photo, kind, posted(request), initial=_marked(photo, kind, run))
     with errors_on(form):

@@ -48,7 +48,7 @@ def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
         analysis=analysis,
         analyses=analyses,
         result=result,
-        stages=[(key, evidence.STAGES[key]) for key in evidence.stages_of(analysis)]
+        stages=[(key, evidence.LABELS[key]) for key in evidence.stages_of(analysis)]
         if analysis
         else [],
         flags=dict.fromkeys([*photo.flags.split(), *(result.flags if result else ())]),

@@ -17,17 +17,15 @@ from ratings.reading.images import Picture, read_image
 from ratings.storage import files
 
 SIZE = 480
-STAGES = {
+STAGES = {  # of a face before a backdrop
     "original": "Original",
     "backdrop": "Backdrop",
-    "places": "What was read",
     "corrected": "Corrected",
     "aligned": "Aligned crop",
     "skin": "Skin mask",
     "kept": "Kept by the Cb/Cr gate",
-    "patch": "Skin patch",
-    "even": "Kept as even skin",
 }
+LABELS = STAGES | {"places": "What was read", "patch": "Skin patch", "even": "Kept as even skin"}
 _LEFT_OUT = (36, 36, 36)
 
 Swatch = tuple[int, int, str, bool]  # column, row, colour, and whether the fit used it

@@ -82,7 +82,8 @@ def _make_current(
     reusable = image_set.runs.filter(is_current=True) if settings.needs_places else image_set.runs
     run = None if afresh else next((r for r in reusable.all() if r.settings == settings), None)
     image_set.runs.update(is_current=False)
-    run = run or Run(image_set=image_set, options=asdict(settings))
+    options = {name: value for name, value in asdict(settings).items() if value is not None}
+    run = run or Run(image_set=image_set, options=options)
     run.is_current, run.ranges_text = True, str(ranges or (before.ranges if before else "paper"))
     run.save()
     image_set.study.log(actor, "analysis set", run=run.pk, ranges=run.ranges_text, **run.options)
