@@ -100,10 +100,9 @@ def may_be_skin(backdrop: Backdrop, skin: Floats | None) -> bool:
     if backdrop.mean is None or skin is None:
         return True
     # Shares of the light, so that the same skin in shadow still matches.
-    tints = [
-        light / max(light.sum(), 1e-9) for light in map(colour.to_linear, (backdrop.mean, skin))
-    ]
-    return bool(np.linalg.norm(tints[0] - tints[1]) < SAME_TINT)
+    lights = colour.to_linear(np.array([backdrop.mean, skin]))
+    wall, face = lights / lights.sum(1, keepdims=True).clip(1e-9)
+    return bool(np.linalg.norm(wall - face) < SAME_TINT)
 
 
 def choose_gains(backdrop: Backdrop, settings: Settings) -> tuple[Triple | None, list[str]]:

@@ -30,8 +30,9 @@ def to_linear(rgb: ArrayLike) -> Floats:
 
 
 def from_linear(light: ArrayLike) -> Floats:
-    value = np.asarray(light, np.float64).clip(0, 1)
-    return 255 * np.where(value > 0.0031308, 1.055 * value ** (1 / 2.4) - 0.055, 12.92 * value)
+    value: Floats = np.asarray(light, np.float64).clip(0, 1)
+    curved = np.where(value > 0.0031308, 1.055 * value ** (1 / 2.4) - 0.055, 12.92 * value)
+    return np.asarray(255 * curved)
 
 
 _ENCODED_STEPS = np.rint(from_linear(np.linspace(0, 1, _STEPS + 1))).astype(np.uint8)
