@@ -34,7 +34,7 @@ def photos(study):
             metadata={"type": str(value)},
         )
         figures = model.figures | {"ita": ANGLES[value]}
-        flags = "small_face" if number < 7 else ""
+        flags = " small_face " if number < 7 else ""
         Analysis.objects.create(
             run=model.run,
             photo=photo,
