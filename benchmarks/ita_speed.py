@@ -7,12 +7,14 @@ The peer is GPL, so it lives in an environment of its own; --install-peer makes 
 import harness
 
 import argparse
+import json
 import os
 import shutil
 import statistics
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -20,17 +22,14 @@ from PIL import Image, ImageFilter
 
 FACELESS = 20  # one photo in so many
 PEER_FOLDER = harness.ROOT / ".venv-peer"
-# Each side rates one photo to warm up, says so, waits for the start, and rates its share.
+# Each side rates one photo to warm up, and then each line of photos that it is sent.
 TIMED = """
-import sys
+import json, sys
 {setup}
-paths = sys.argv[1:]
-rate(paths[0])
-print(flush=True)
-input()
-for path in paths:
-    rate(path)
-print(flush=True)
+for line in sys.stdin:
+    for path in json.loads(line):
+        rate(path)
+    print(flush=True)
 """
 OURS = """
 import greycard, torch
@@ -81,30 +80,40 @@ def find_peer() -> str | None:
     return None
 
 
-def rate_of(python: str, setup: str, photos: list[Path], cores: int) -> float:
-    processes = [
-        subprocess.Popen(
-            [python, "-c", TIMED.format(setup=setup), *map(str, photos[core::cores])],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=harness.ROOT,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
-            bufsize=0,
-        )
-        for core in range(cores)
-    ]
+def seconds_for(processes: list[subprocess.Popen[bytes]], photos: list[Path]) -> float:
     pipes = [(p.stdin, p.stdout) for p in processes if p.stdin and p.stdout]
-    for _, output in pipes:
-        output.readline()
     start = time.perf_counter()
-    for go, _ in pipes:
-        go.write(b"\n")
-    for _, output in pipes:
-        output.readline()
-    seconds = time.perf_counter() - start
-    if any([process.wait() for process in processes]):  # noqa: C419
+    for core, (work, _) in enumerate(pipes):
+        work.write(json.dumps(list(map(str, photos[core :: len(pipes)]))).encode() + b"\n")
+    if not all([done.readline() for _, done in pipes]):  # noqa: C419
         sys.exit("A timed process failed.")
-    return len(photos) / seconds
+    return time.perf_counter() - start
+
+
+def rates_of(sides: list[tuple[str, str]], photos: list[Path], cores: int) -> list[float]:
+    """For each Python and set-up. They take short turns, so that a busy spell hits them alike."""
+    with ExitStack() as stack:
+
+        def start(python: str, setup: str) -> subprocess.Popen[bytes]:
+            process = subprocess.Popen(
+                [python, "-c", TIMED.format(setup=setup)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                cwd=harness.ROOT,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+                bufsize=0,
+            )
+            return stack.enter_context(process)
+
+        teams = [[start(*side) for _ in range(cores)] for side in sides]
+        for team in teams:
+            seconds_for(team, photos[:cores])
+        turn = FACELESS * cores
+        seconds = [
+            [seconds_for(team, photos[first : first + turn]) for team in teams]
+            for first in range(0, len(photos), turn)
+        ]
+    return [len(photos) / sum(own) for own in zip(*seconds, strict=True)]
 
 
 def command_rate(photos: list[Path], cores: int) -> float:
@@ -159,14 +168,12 @@ def main() -> None:
         photos = harness.write_photos(data / "photos", args.photos)
         faceless = photos[FACELESS // 2 :: FACELESS]
         remove_faces(faceless)
-        ours, theirs = [], []
-        for third in range(3):  # in turns, so that a busy spell on the machine hits both
-            ours.append(rate_of(sys.executable, OURS, photos[third::3], args.cores))
-            theirs += [rate_of(peer, PEER, photos[third::3], args.cores)] if peer else []
-        figures = {"images_per_s": statistics.median(ours)}
+        sides = [(sys.executable, OURS), (peer, PEER)] if peer else [(sys.executable, OURS)]
+        ours, *theirs = rates_of(sides, photos, args.cores)
+        figures = {"images_per_s": ours}
         figures["faceless_percent"] = 100 * faceless_share(faceless) * len(faceless) / len(photos)
         if theirs:
-            figures["peer_images_per_s"] = statistics.median(theirs)
+            figures["peer_images_per_s"] = theirs[0]
             figures["times_peer"] = figures["images_per_s"] / figures["peer_images_per_s"]
         figures["command_images_per_s"] = command_rate(photos, args.cores)
         figures["job_images_per_s"], figures["worker_peak_mb"] = job_table_rate(
