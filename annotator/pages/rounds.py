@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Max
@@ -21,9 +23,10 @@ from annotator.pages.base import action, cleaned, errors_on, find_photo, page, p
 from annotator.pages.operations import follow
 from annotator.results import consensus
 from annotator.results.rows import Results
-from annotator.services import review, round_changes, selection
+from annotator.services import round_changes, selection
 from automation.analysis import overview, pictures, runs
 from ratings import rounds
+from ratings.batching import BATCH
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Invitation, Item, Role, Round
 from ratings.rounds import drafts, progress
@@ -111,7 +114,8 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         complete=results.complete_count(),
         saved=results.ratings_saved(),
         is_weighted=results.is_weighted,
-        has_disputes=next(review.queue(results), None) is not None,
+        # This page is asked for again and again, so it looks at the first photos only.
+        has_disputes=any(tally.to_review for tally in islice(results.all_tallies(), BATCH)),
         pending=round.items.pending().count() if round.state == Round.State.OPEN else 0,
         withheld=round.items.exclude(withheld="").select_related("photo"),
         run=run,

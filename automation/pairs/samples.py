@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from automation.models import Exclusion, Job, Matcher, Pair, Sample
 from automation.pairs import matchers, sampling
@@ -153,12 +154,19 @@ def _store_pairs(sample: Sample, rows: list[tuple[Any, ...]], tell: OnProgress) 
             )
 
 
+def drawn_pairs(sample: Sample) -> QuerySet[Pair]:
+    """Without those that have been left out since."""
+    left_out = Exclusion.objects.filter(
+        Q(first=OuterRef("first"), second=OuterRef("second"))
+        | Q(first=OuterRef("second"), second=OuterRef("first"))
+    )
+    return sample.pairs.filter(~Exists(left_out), kind__in=REGIONS)
+
+
 def regions_of(sample: Sample) -> dict[int, str]:
     """Each drawn photo once, with its region or both."""
     found = defaultdict(set)
-    for kind, *photos in sample.pairs.filter(kind__in=REGIONS).values_list(
-        "kind", "first", "second"
-    ):
+    for kind, *photos in drawn_pairs(sample).values_list("kind", "first", "second"):
         for photo in photos:
             found[photo].add(kind)
     return {

@@ -120,7 +120,9 @@ def test_cuts_are_fitted_for_a_scale_of_ones_own(study, three, as_admin):
         reverse("round-save-cuts", args=[round.pk]), {"name": "ours", "cuts": cuts, "use": 1}
     )
     assert all(row["auto_type"] == row["final"] != "" for row in build.table(round))
-    assert "fitted on these same photos" in methods.paragraph(Report(Results(round)))
+    report = Report(Results(round))
+    assert "fitted on these same photos" in methods.paragraph(report)
+    assert "flattered" in report.headlines()[-1][2]
 
 
 def test_a_panel_is_filled_from_a_sets_column(study, three, as_admin):

@@ -14,6 +14,7 @@ from annotator.results.report.data import Data
 from annotator.results.report.subjects import Subject, by_subject
 from annotator.results.rows import Results
 from automation.models import Job, Pair, Sample
+from automation.pairs import samples
 from ratings.batching import BATCH, OnProgress
 from ratings.columns import Column, Table
 from ratings.models import Photo, Rating, Upload, UploadEntry
@@ -99,8 +100,7 @@ def pairs(sample: Sample) -> Table[Pair]:
         *of_both("subject", lambda p: subject_of(image_set, p.metadata, p.name), "The subject"),
         *of_both("photo_id", lambda photo: photo.pk, "The number"),
     ]
-    drawn = sample.pairs.filter(
-        kind__in=(Pair.Kind.CENTRE, Pair.Kind.TAIL),
+    drawn = samples.drawn_pairs(sample).filter(
         sample__state=Job.State.DONE,
         first__is_hidden=False,
         second__is_hidden=False,

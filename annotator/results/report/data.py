@@ -185,7 +185,9 @@ class Data:
             raise GreycardError(f"There is nothing named “{key.partition(':')[2]}” to split by.")
         kind, _, name = key.partition(":")
         if kind == "column":
-            groups = groups_of(self.column(name), name)
+            groups = groups_of(
+                self.column(name), name, are_ids=name == self.round.image_set.subject_column
+            )
             return {label: self.of_photos(chosen) for label, chosen in groups.items()}
         answers = np.array([rater.answers.get(name) or NO_VALUE for rater in self.raters])
         ids = np.array([rater.pk for rater in self.raters])
@@ -227,9 +229,14 @@ def _metadata(round: Round, photos: Array) -> Iterator[tuple[str, dict[str, str]
     return ((name, values) for pk, name, values in rows.iterator() if pk in wanted)
 
 
-def groups_of(values: Array, name: str) -> dict[str, Array]:
+def _numbers_first(label: str) -> tuple[float, str]:
+    number = np.array(metadata.as_number(label), float)
+    return float(number) if np.isfinite(number) else np.inf, label
+
+
+def groups_of(values: Array, name: str, *, are_ids: bool = False) -> dict[str, Array]:
     """A mask for each value; or for each quarter, where there are many and they are numbers."""
-    labels = sorted(set(values.tolist()))
+    labels = sorted(set(values.tolist()), key=_numbers_first)
     if len(labels) <= MOST_GROUPS:
         groups = {label: values == label for label in labels}
         # A photo drawn for both regions of a pair sample belongs to each, as in the paper.
@@ -238,7 +245,7 @@ def groups_of(values: Array, name: str) -> dict[str, Array]:
         return groups
     numbers = np.array([metadata.as_number(value) for value in values.tolist()], float)
     is_number = np.isfinite(numbers)
-    if is_number.mean() < 0.5:
+    if are_ids or is_number.mean() < 0.5:
         raise GreycardError(
             f"“{name}” has {len(labels):,} values, and a split takes {MOST_GROUPS}."
         )

@@ -80,7 +80,9 @@ class _Writer:
             self.departs("photos that were not drawn by a matcher's scores in Greycard", True)
             return
         plan, summary = sample.plan, sample.summary or {}
-        centre, tail = (sample.pairs.filter(kind=kind).count() for kind in samples.REGIONS)
+        centre, tail = (
+            samples.drawn_pairs(sample).filter(kind=kind).count() for kind in samples.REGIONS
+        )
         which = (
             "The photos are"
             if drawn == rated

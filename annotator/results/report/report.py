@@ -98,6 +98,7 @@ class Report:
             near = part.estimate(agreement.within(part.automated, part.consensus, 1))
             value, interval = in_two_parts(near, percent)
             detail = f"{interval}; {exposure}"
+            detail += "; flattered by cuts fitted to these photos" * machine.has_own_cuts(data)
             if repeats := data.repeats().get(exposure):
                 detail += f"; {repeats.brief}"
             found.append(("Machine within one type", value, detail))
@@ -123,7 +124,8 @@ class Report:
             found.append(f"Left out: {names}.")
         if results.withdrawals:
             found.append(f"Left out, as they withdrew: {counted(results.withdrawals, 'rater')}.")
-        if incomplete := len(self.whole.photos) - results.complete_count():
+        incomplete = len(self.whole.photos) - results.complete_count()
+        if incomplete and not round.is_imported:  # an import wants no more than it has
             found.append(f"Ratings are still lacking for {counted(incomplete, 'photo')}.")
         if round.asks_again:
             found.append(
