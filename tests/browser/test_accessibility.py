@@ -91,7 +91,7 @@ def test_the_pages_of_a_full_study(server, admin, admin_page):
     build.decide(round, photos.photos.first().name, 4, "A shadow")
     review.invite_expert(round, "Dr Eze", 7, None)
     scales.save_scale(full, "Two tones", ["Light", "Dark"], ["#e5bfad", "#4f372c"], None)
-    invitations.create_open_link(round, None)
+    link = invitations.create_open_link(round, None)
     invitations.invite_member(full, "researcher", None)
     draft = rounds.create_paper_rounds(photos, None, counterbalanced=True)[0]
     rounds.set_known_answer(draft, photos.photos.first(), "practice", 5, None)
@@ -112,6 +112,7 @@ def test_the_pages_of_a_full_study(server, admin, admin_page):
             "queue",
             "import-ratings",
             "scales",
+            "erase-subject",
         ),
         photos: (
             "set",
@@ -124,6 +125,7 @@ def test_the_pages_of_a_full_study(server, admin, admin_page):
             "set-cuts",
         ),
         batch: ("upload-report",),
+        link: ("link-endings",),
         photos.photos.first(): ("photo", "erase-photo"),
         sample: ("sample",),
         full.panels.create(name="Our own"): ("panel",),

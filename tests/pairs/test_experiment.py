@@ -10,6 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from PIL import Image, ImageDraw
 
+from annotator.results.exports import tables
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
 from automation.models import Embedding, Matcher, Sample
@@ -149,6 +150,9 @@ def test_reviewing_excluding_and_drawing_again_in_the_browser(morph, as_admin):
             follow=True,
         ).text
     )
+    top.sample.pairs.filter(pk=top.pk).update(kind="tail")
+    assert top not in samples.drawn_pairs(top.sample)
+    assert top not in tables.pairs(top.sample).records
     as_admin.post(reverse("draw-again", args=[top.sample_id]))
     build.analyse()
     again, first = Sample.objects.all()
