@@ -155,8 +155,19 @@ urlpatterns = [
     path("rounds/<int:pk>/<slug:table>.csv", results.round_csv, name="round-csv"),
     path("rounds/<int:pk>/results.xlsx", results.round_workbook, name="round-workbook"),
     path("rounds/<int:pk>/report/", report.report_page, name="round-report"),
-    path("rounds/<int:pk>/report/<slug:slug>.svg", report.chart, name="round-chart"),
+    path("rounds/<int:pk>/report/<slug:slug>.svg", report.figure_file, name="round-chart"),
+    path(
+        "rounds/<int:pk>/report/<slug:slug>.<slug:format>", report.figure_file, name="round-figure"
+    ),
     path("rounds/<int:pk>/report/cuts/", report.save_cuts, name="round-save-cuts"),
+    path("rounds/<int:pk>/report/outcome/", report.keep_outcome, name="round-keep-outcome"),
+    path("rounds/<int:pk>/report/<slug:part>/", report.report_page, name="round-report-part"),
+    path("series/<int:pk>/report/", report.series_report, name="series-report"),
+    path(
+        "series/<int:pk>/report/<slug:slug>.<slug:format>",
+        report.series_report,
+        name="series-figure",
+    ),
     path("rounds/<int:pk>/results.zip", report.archive, name="round-archive"),
     path("rounds/<int:pk>/publish/", report.publish, name="round-publish"),
     path("studies/<int:pk>/import/", importing.import_ratings, name="import-ratings"),

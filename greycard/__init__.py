@@ -1,8 +1,9 @@
-"""Greycard's automated skin-tone rating, with no database and no Django set-up.
+"""Greycard's automated skin-tone rating, and results by tone, with no database and no Django.
 
 >>> import greycard
 >>> result = greycard.rate("face.jpg", correction="balance")
 >>> result.type, result.ita, result.flags
+>>> greycard.by_tone(tones, is_correct, subjects=people).gap
 """
 
 from __future__ import annotations
@@ -25,22 +26,25 @@ from automation.vision.places import Places
 from automation.vision.ranges import Ranges, parse_ranges
 from automation.vision.result import FLAGS, Result
 from automation.vision.settings import GREY_CARD, Settings
+from greycard.outcomes import ByTone, by_tone
 from ratings.errors import GreycardError
 from ratings.reading import images
 from ratings.stats.fusion import Consensus, fuse
 
 __all__ = [
     "FLAGS",
+    "ByTone",
     "Consensus",
     "GreycardError",
     "Ranges",
     "Result",
     "Settings",
+    "by_tone",
     "fuse",
     "parse_ranges",
     "rate",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 Photo = str | os.PathLike[str] | bytes | NDArray[Any]
 

@@ -35,7 +35,7 @@ def zip_response(pieces: Iterator[bytes], name: str) -> HttpResponseBase:
 
 
 def of_round(
-    request: HttpRequest, results: Results, name: str, split: str = ""
+    request: HttpRequest, results: Results, name: str, asked: dict[str, str] | None = None
 ) -> HttpResponseBase:
     round, table = results.round, name.partition(".")[0]
     if name not in NAMES:
@@ -46,11 +46,11 @@ def of_round(
     # A script gets the file, however long that takes. A browser is shown the progress.
     is_watched = "text/html" in request.headers.get("Accept", "") and table == "results"
     if is_watched and exporting.is_large(round):
-        operation = exporting.start(results, name, split, access.user_of(request))
+        operation = exporting.start(results, name, asked or {}, access.user_of(request))
         operations.finish(operation, within=0)
         return redirect("operation", operation.pk)
     if name.endswith(".zip"):
-        report = exporting.report_for(access.user_of(request), results, split)
+        report = exporting.report_for(access.user_of(request), results, asked or {})
         return zip_response(archives.everything(report), name)
     if name.endswith(".xlsx"):
         file = tempfile.TemporaryFile(dir=settings.DATA)  # noqa: SIM115  (the response closes it)

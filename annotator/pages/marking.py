@@ -12,13 +12,13 @@ from django.shortcuts import redirect
 from annotator.access import user_of
 from annotator.forms.marking import MarkForm, ReferenceForm
 from annotator.pages.base import action, errors_on, page, posted, show
-from annotator.results.report.figures import counted
 from automation.analysis import evidence, marking, references, runs
 from automation.models import Run, SkinMask
 from automation.vision import places
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Role
 from ratings.reading import images, sources
+from ratings.writing import counted
 
 PROBLEMS_SHOWN = 10
 

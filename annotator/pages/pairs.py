@@ -17,12 +17,10 @@ from annotator.results.exports import tables
 from annotator.services import scores
 from automation.models import Exclusion, Job, Matcher, Pair, Sample
 from automation.pairs import matchers, samples
-from automation.pairs.sampling import Plan
+from automation.pairs.sampling import MOST_ALIKE, Plan
 from ratings.models import ImageSet, Role
 from ratings.photos.subjects import subject_of
 from ratings.writing import listed
-
-TOP_PAIRS = 24
 
 
 @page(ImageSet, Role.ADMIN)
@@ -87,16 +85,15 @@ def sample_page(request: HttpRequest, sample: Sample) -> HttpResponse:
     image_set, sign = matcher.image_set, -1 if matcher.is_distance else 1
     exclusions = list(image_set.exclusions.select_related("first", "second"))
     left_out = {(one.first_id, one.second_id) for one in exclusions}
-    errors = sample.pairs.filter(kind__in=(Pair.Kind.TAIL, Pair.Kind.FALSE_MATCH)).select_related(
-        "first", "second"
-    )
+    kinds = (Pair.Kind.TAIL, Pair.Kind.FALSE_MATCH, Pair.Kind.NEAR_MATCH)
+    alike = sample.pairs.filter(kind__in=kinds).select_related("first", "second")
     top = [
         (
             pair,
             sign * pair.score,
             [(p, subject_of(image_set, p.metadata, p.name)) for p in (pair.first, pair.second)],
         )
-        for pair in errors.order_by("-score", "pk")[: TOP_PAIRS + len(left_out)]
+        for pair in alike.order_by("-score", "pk")[: MOST_ALIKE + len(left_out)]
         if (pair.first_id, pair.second_id) not in left_out
     ]
     context = {}
@@ -105,7 +102,8 @@ def sample_page(request: HttpRequest, sample: Sample) -> HttpResponse:
             "chart": score_chart.distributions(summary, is_distance=matcher.is_distance),
             "bounds": [sign * score for score in (*summary["centre"], summary["threshold"])],
             "drawn": {
-                kind.value: sample.pairs.filter(kind=kind).count() for kind in samples.REGIONS
+                kind.value: samples.drawn_pairs(sample).filter(kind=kind).count()
+                for kind in samples.REGIONS
             },
             "photos": len(samples.regions_of(sample)),
             "erased": summary["photos"] - len(sample.members),
@@ -118,7 +116,7 @@ def sample_page(request: HttpRequest, sample: Sample) -> HttpResponse:
         sample.study,
         sample=sample,
         image_set=image_set,
-        top=top[:TOP_PAIRS],
+        top=top[:MOST_ALIKE],
         exclusions=exclusions,
         waiting=waiting,
         **context,

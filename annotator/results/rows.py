@@ -21,6 +21,7 @@ from ratings.desk import standing
 from ratings.models import Decision, Item, Rater, Rating, Round
 from ratings.stats.bootstrap import Array
 from ratings.stats.fusion import Consensus
+from ratings.stats.sparse import SparseRatings
 
 
 @dataclass(frozen=True)
@@ -177,27 +178,31 @@ class Results:
         return self.round.items.filter(chance__lt=1).exists()
 
     @cached_property
-    def first_ratings(self) -> Array:
-        """`matrix`'s ratings, without those that were asked for because earlier ones disagreed.
+    def decided(self) -> dict[int, Label]:
+        """By photo, for those that an expert has decided."""
+        items = self.round.items.to_rate().exclude(decisions=None).values_list("pk", flat=True)
+        tallies = (tally for batch in batched(list(items)) for tally in self.tallies(batch))
+        return {tally.photo: tally.final for tally in tallies if tally.final.decision}
+
+    @cached_property
+    def first_ratings(self) -> SparseRatings:
+        """`ratings`, without those that were asked for because earlier ones disagreed.
 
         Stopping on agreement flatters it, so agreement is measured on these.
         """
-        photos, ratings = self.matrix
-        usual = self.round.ratings_per_photo
+        ratings, usual = self.ratings, self.round.ratings_per_photo
         if not usual or not self.round.asks_again:
             return ratings
         counted = Rating.objects.in_round(self.round).fused().values("trial")
         in_order = Rating.objects.filter(trial__in=counted, revision=1).order_by("pk")
-        rows = {photo: row for row, photo in enumerate(photos.tolist())}
-        columns = {rater.pk: column for column, rater in enumerate(self.raters)}
-        first, seen = ratings.copy(), Counter[int]()
-        for photo, rater in in_order.values_list(
-            "trial__item__photo", "trial__seat__rater"
-        ).iterator():
-            seen[photo] += 1
-            if seen[photo] > usual and photo in rows and rater in columns:
-                first[rows[photo], columns[rater]] = 0
-        return first
+        seen, later = Counter[int](), set()
+        for pair in in_order.values_list("trial__item__photo", "trial__seat__rater").iterator():
+            seen[pair[0]] += 1
+            if seen[pair[0]] > usual:
+                later.add(pair)
+        raters = (self.raters[place].pk for place in ratings.rater.tolist())
+        pairs = zip(self.photos[ratings.photo].tolist(), raters, strict=True)
+        return ratings.where(np.array([pair not in later for pair in pairs], bool))
 
     def ratings_saved(self) -> int:
         """By asking again only where raters disagreed, against asking `most_ratings` of all."""
@@ -206,20 +211,30 @@ class Results:
         return sum(max(0, most - n) for _, n in votes.annotate(Count("pk"))) if most else 0
 
     @cached_property
-    def matrix(self) -> tuple[Array, Array]:
-        """The photos' ids, rising; and (photos, raters) of types, with 0 for no rating."""
+    def photos(self) -> Array:
+        """Their ids, rising."""
         items = self.round.items.to_rate().order_by("photo")
-        photos = np.fromiter(items.values_list("photo", flat=True).iterator(), np.int64)
-        fused = Rating.objects.in_round(self.round).fused()
+        return np.fromiter(items.values_list("photo", flat=True).iterator(), np.int64)
+
+    @cached_property
+    def ratings(self) -> SparseRatings:
+        """Those that are fused, by their places in `photos` and `raters`."""
+        photos, fused = self.photos, Rating.objects.in_round(self.round).fused()
         rows = fused.values_list("trial__item__photo", "trial__seat__rater", "value")
         votes = np.fromiter(rows.iterator(), "i8,i8,i1")
         ids = np.array([rater.pk for rater in self.raters], np.int64)
         # A photo or rater added while this is read is left for the next time.
         votes = votes[np.isin(votes["f0"], photos) & np.isin(votes["f1"], ids)]
-        order, ratings = ids.argsort(), np.zeros((len(photos), len(ids)), np.int8)
-        columns = order[np.searchsorted(ids[order], votes["f1"])]
-        ratings[np.searchsorted(photos, votes["f0"]), columns] = votes["f2"]
-        return photos, ratings
+        order = ids.argsort()
+        photo = np.searchsorted(photos, votes["f0"])
+        rater = order[np.searchsorted(ids[order], votes["f1"])]
+        found = SparseRatings(photo, rater, votes["f2"], len(photos), len(ids))
+        return found.where(np.lexsort((rater, photo)))  # so that sums are the same on any database
+
+    @property
+    def matrix(self) -> tuple[Array, Array]:
+        """For scripts: `photos`, and (photos, raters) of types with 0 for no rating."""
+        return self.photos, self.ratings.matrix()
 
     def complete_count(self) -> int:
         return self._complete(self.round.items.to_rate()).count()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import tempfile
-from typing import IO
+from collections.abc import Mapping
+from typing import IO, Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -12,6 +13,7 @@ from django.db.models import Q
 from annotator.models import Operation
 from annotator.results import Results
 from annotator.results.exports import archives, workbook
+from annotator.results.report.outcomes import Choice
 from annotator.results.report.report import Report
 from annotator.services import operations
 from ratings.batching import OnProgress, unwatched
@@ -28,9 +30,25 @@ def is_large(round: Round) -> bool:
     return round.items.count() + Rating.objects.filter(trial__seat__round=round).count() > LARGE
 
 
-def report_for(reader: User | None, results: Results, split: str = "", group: str = "") -> Report:
+def report_for(reader: User | None, results: Results, asked: Mapping[str, Any]) -> Report:
+    """`asked` has the parameters of a report's address."""
     is_admin = reader is not None and results.round.study.role_of(reader) == Role.ADMIN
-    return Report(results, split, group, is_discreet=not is_admin)
+    return Report(
+        results,
+        asked.get("by", ""),
+        asked.get("group", ""),
+        is_discreet=not is_admin,
+        by_code=asked.get("raters") == "codes",
+        choice=Choice.of(asked),
+    )
+
+
+def keep_choice(round: Round, choice: Choice | None, actor: User | None) -> None:
+    """What the round's report, archive and methods give by tone from now on."""
+    kept = choice.as_dict() if choice else {}
+    with write_transaction():
+        Round.objects.filter(pk=round.pk).update(outcome=kept)
+        round.study.log(actor, "outcome chosen", round=round.pk, **kept)
 
 
 def write(report: Report, name: str, file: IO[bytes], on_progress: OnProgress = unwatched) -> None:
@@ -50,7 +68,7 @@ def _export(operation: Operation, on_progress: OnProgress) -> None:
     results = Results(round, round.image_set.runs.filter(pk=given["run"]).first())
     with tempfile.TemporaryFile(dir=settings.DATA) as file:
         write(
-            report_for(operation.actor, results, given["split"]), given["name"], file, on_progress
+            report_for(operation.actor, results, given["asked"]), given["name"], file, on_progress
         )
         (name,) = new_files.reserve("operations", image_set=round.image_set_id)
         files.save(name, file)
@@ -61,9 +79,9 @@ def _export(operation: Operation, on_progress: OnProgress) -> None:
             new_files.give_up(Q(name=name))
 
 
-def start(results: Results, name: str, split: str, actor: User | None) -> Operation:
+def start(results: Results, name: str, asked: Mapping[str, str], actor: User | None) -> Operation:
     round, run = results.round, results.run.pk if results.run else None
-    return _export.start(round.study, actor, round=round.pk, run=run, name=name, split=split)
+    return _export.start(round.study, actor, round=round.pk, run=run, name=name, asked=asked)
 
 
 def discard_exports(study: Study) -> None:

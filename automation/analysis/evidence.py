@@ -5,7 +5,7 @@ from __future__ import annotations
 from io import BytesIO
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
 from automation.models import Analysis
@@ -76,6 +76,13 @@ def draw(analysis: Analysis, stage: str) -> bytes:
         image = image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
     image.thumbnail((SIZE, SIZE))
     return recipes.encode(image)
+
+
+def skin_pixels(analysis: Analysis) -> NDArray[np.uint8]:
+    """(n, 3): a face's skin as it was corrected, before the Cb/Cr gate."""
+    image, result = read_image(files.load(analysis.photo.file), ENOUGH).image, analysis.result
+    corrected = recipes.correct(image, result.correction_recipe() if result else {})
+    return np.asarray(np.asarray(corrected)[np.asarray(_mask(analysis.skin_mask, image.size)) > 0])
 
 
 def _with_places(picture: Picture, result: Result) -> Image.Image:

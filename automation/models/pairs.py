@@ -109,6 +109,7 @@ class Pair(_TwoPhotos):
         TAIL = "tail"  # drawn from the tail; also a false match
         FALSE_MATCH = "false_match"  # in the tail, and not drawn
         FALSE_NON_MATCH = "false_non_match"
+        NEAR_MATCH = "near_match"  # among the most alike, where the tail is too small to show them
 
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="pairs")
     kind = models.CharField(max_length=16, choices=Kind)

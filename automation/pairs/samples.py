@@ -22,6 +22,7 @@ from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round
 from ratings.photos import metadata
 from ratings.photos.subjects import subject_of
+from ratings.reading.groups import BOTH_REGIONS
 from ratings.stats.bootstrap import Array
 from ratings.storage.write_lock import write_transaction
 
@@ -118,7 +119,7 @@ def draw(sample: Sample, tell: OnProgress) -> dict[str, Any]:
     rest = drawn.false_matches.where(~np.isin(drawn.false_matches.keys, drawn.tail.keys))
 
     rows = []
-    parts = (drawn.centre, drawn.tail, rest, drawn.false_non_matches)
+    parts = (drawn.centre, drawn.tail, rest, drawn.false_non_matches, drawn.near_matches)
     for kind, pairs in zip(Pair.Kind.values, parts, strict=True):
         ends = np.sort(photos[np.stack(np.divmod(pairs.keys, len(photos)), 1)], 1).tolist()
         rows += [
@@ -170,8 +171,7 @@ def regions_of(sample: Sample) -> dict[int, str]:
         for photo in photos:
             found[photo].add(kind)
     return {
-        pk: metadata.BOTH_REGIONS if len(kinds) > 1 else kinds.pop()
-        for pk, kinds in sorted(found.items())
+        pk: BOTH_REGIONS if len(kinds) > 1 else kinds.pop() for pk, kinds in sorted(found.items())
     }
 
 

@@ -21,6 +21,7 @@ from ratings.stats.bootstrap import Array
 
 BINS = 1 << 16
 PLOT_BINS = 60
+MOST_ALIKE = 24  # pairs to look through for one person under two names, however small the tail
 MOST_ERRORS = 1_000_000  # each is stored, for the rates by tone
 
 
@@ -53,6 +54,9 @@ class Pairs(NamedTuple):
     def where(self, chosen: Array) -> Pairs:
         return Pairs(self.keys[chosen], self.scores[chosen])
 
+    def highest(self, count: int) -> Pairs:
+        return self.where(np.lexsort((self.keys, -self.scores))[:count])
+
     def drawn(self, count: int, seed: int) -> Pairs:
         ranks = rank_of(self.keys, seed)
         return self.where(np.argpartition(ranks, count)[:count]) if count < len(ranks) else self
@@ -65,6 +69,7 @@ class Drawn:
     false_matches: Pairs
     false_non_matches: Pairs
     summary: dict[str, Any]
+    near_matches: Pairs  # those among the most alike that are under the threshold
 
 
 def rank_of(keys: Array, seed: int) -> Array:
@@ -106,7 +111,9 @@ def sample(scores: Scores, plan: Plan, tell: Callable[[float], None] = lambda sh
     places = (math.floor(lowest), math.ceil(highest) - 1, total - errors - 1)
     low_bin, high_bin, tail_bin = (int(np.searchsorted(below, p, "right")) - 1 for p in places)
 
-    edges, inner = list[Pairs](), Pairs.joined([])
+    alike_bin = int(np.searchsorted(below, max(0, total - MOST_ALIKE), "right")) - 1
+
+    edges, inner, alike = list[Pairs](), Pairs.joined([]), Pairs.joined([])
     for block in scores.impostors():
         bins = _bins(block.scores, scores.span)
         at_edge = np.flatnonzero((bins == low_bin) | (bins == high_bin) | (bins >= tail_bin))
@@ -115,6 +122,10 @@ def sample(scores: Scores, plan: Plan, tell: Callable[[float], None] = lambda sh
         inner = Pairs.joined([inner, Pairs(block.keys(inside), block.scores[inside])]).drawn(
             plan.pairs, plan.seed
         )
+        if errors < MOST_ALIKE:
+            top = np.flatnonzero(bins >= alike_bin)
+            alike = Pairs.joined([alike, Pairs(block.keys(top), block.scores[top])])
+            alike = alike.highest(MOST_ALIKE)
         tell(0.5 + block.progress / 2)
     edge = Pairs.joined(edges)
     edge_bins = _bins(edge.scores, scores.span)
@@ -151,7 +162,9 @@ def sample(scores: Scores, plan: Plan, tell: Callable[[float], None] = lambda sh
     centre, tail = (
         p.drawn(plan.pairs, plan.seed) for p in (Pairs.joined([inner, central]), false_matches)
     )
-    return Drawn(centre, tail, false_matches, missed_pairs, summary)
+    return Drawn(
+        centre, tail, false_matches, missed_pairs, summary, alike.where(alike.scores <= threshold)
+    )
 
 
 def _warnings(
@@ -165,12 +178,15 @@ def _warnings(
         advice = f"Try percentiles {50 - reach:g} to {50 + reach:g}." if needed < 0.5 else fewer
         found.append(f"The centre holds {in_centre:,} pairs, not {plan.pairs:,}. {advice}")
     if in_tail < plan.pairs:
-        advice = f"Try a false-match rate of {rate:.2g}." if needed < 0.25 else fewer
-        advice = (
-            advice
-            if rate > plan.false_match_rate
-            else "Many scores tie there, so try a higher rate."
-        )
+        if rate <= plan.false_match_rate:
+            advice = "Many scores tie there, so try a higher rate."
+        elif needed < 0.25:
+            advice = f"Try a false-match rate of {rate:.2g}."
+        else:
+            advice = (
+                f"There are only {total:,} impostor pairs in all, so raise the false-match rate:"
+                f" 0.2 gives a tail of {total // 5:,}."
+            )
         found.append(f"The tail holds {in_tail:,} pairs, not {plan.pairs:,}. {advice}")
     bins = np.arange(BINS)
     if genuine.any() and bins @ genuine / genuine.sum() < bins @ impostors / total:

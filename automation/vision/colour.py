@@ -71,11 +71,16 @@ def hue(lab: ArrayLike) -> float:
     return float(np.degrees(np.arctan2(b, a)) % 360)
 
 
-def passes_gate(rgb: NDArray[Any]) -> NDArray[np.bool_]:
-    """The paper's test for skin colour, on rounded full-range (JPEG) YCbCr."""
+def cb_cr(rgb: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Of full-range (JPEG) YCbCr, rounded."""
     red, green, blue = (rgb[..., channel].astype(np.int32) for channel in range(3))
     # In millionths, so that rounding at the bounds is exact and the same on every machine.
     cb = 128_500_000 - 168_736 * red - 331_264 * green + 500_000 * blue
     cr = 128_500_000 + 500_000 * red - 418_688 * green - 81_312 * blue
-    inside = (cb >= CB_RANGE[0] * 10**6) & (cb < (CB_RANGE[1] + 1) * 10**6)
-    return inside & (cr >= CR_RANGE[0] * 10**6) & (cr < (CR_RANGE[1] + 1) * 10**6)
+    return cb // 10**6, cr // 10**6
+
+
+def passes_gate(rgb: NDArray[Any]) -> NDArray[np.bool_]:
+    """The paper's test for skin colour."""
+    cb, cr = cb_cr(rgb)
+    return (cb >= CB_RANGE[0]) & (cb <= CB_RANGE[1]) & (cr >= CR_RANGE[0]) & (cr <= CR_RANGE[1])

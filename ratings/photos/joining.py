@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 from ratings.errors import GreycardError
 from ratings.models import ImageSet
-from ratings.photos.subjects import SUBJECT_HEADERS, subject_of
+from ratings.photos.subjects import subject_of
 from ratings.reading.matching import Matches, PhotoIndex, as_path
 from ratings.reading.tables import (
     IMAGE_HEADERS,
+    SUBJECT_HEADERS,
     Table,
     as_number,
     cell_error,

@@ -19,8 +19,6 @@ from ratings.storage.write_lock import write_transaction
 
 __all__ = ["Change", "Join", "as_number", "plan_join"]  # with what is defined below
 
-BOTH_REGIONS = "centre and tail"  # in the column that a pair sample writes
-
 
 class _Patched(Func):
     """One JSON object laid over another. A null takes its key away."""

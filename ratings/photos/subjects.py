@@ -3,14 +3,8 @@
 import re
 
 from ratings.models import ImageSet
-from ratings.reading.tables import column_key, is_missing
+from ratings.reading.tables import SUBJECT_HEADERS, column_key, is_missing
 
-# Headers as `column_key` gives them, likeliest first.
-SUBJECT_HEADERS = (
-    *("subject", "subjectid", "idnum", "person", "personid", "identity", "identityid"),
-    *("subjectname", "subjectno", "subjectnumber", "personname", "identityname", "subj", "subjid"),
-    *("patient", "patientid", "participant", "participantid", "individual", "individualid"),
-)
 _MORPH_NAME = re.compile(r"(?:^|/)(\d+)_\d+[MF]\d+\.\w+$", re.I)
 
 

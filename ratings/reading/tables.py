@@ -19,6 +19,11 @@ IMAGE_HEADERS = (
     *("imagefile", "imagefilename", "imageid", "photoname", "photoid", "img", "imgname"),
     *("imgpath", "picture", "md5hash", "item", "stimulus"),
 )
+SUBJECT_HEADERS = (
+    *("subject", "subjectid", "idnum", "person", "personid", "identity", "identityid"),
+    *("subjectname", "subjectno", "subjectnumber", "personname", "identityname", "subj", "subjid"),
+    *("patient", "patientid", "participant", "participantid", "individual", "individualid"),
+)
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "\N{EN DASH}", "."}
 _HEADER_SEARCH = 30
 

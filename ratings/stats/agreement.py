@@ -11,7 +11,8 @@ from typing import Literal
 
 import numpy as np
 
-from ratings.stats.bootstrap import Array, Statistic, ratio
+from ratings.stats.bootstrap import Array, Part, Statistic, ratio
+from ratings.stats.sparse import SparseRatings
 
 Weights = Literal["unweighted", "linear", "quadratic"]
 Metric = Literal["nominal", "ordinal", "interval"]
@@ -110,37 +111,42 @@ def cohen_kappa(first: Array, second: Array, k: int, weights: Weights = "quadrat
     return Statistic(features * both[:, None], formula, if_empty="they share no photo")
 
 
-def icc(ratings: Array, model: Literal[1, 2, 3] = 2) -> Statistic:
+def icc(ratings: Array | SparseRatings, model: Literal[1, 2, 3] = 2) -> Statistic:
     """Shrout and Fleiss's ICC(model, 1), for one rating.
 
     The variances come from Henderson's first method, which equals the usual analysis of variance
     on a full table and also takes one with gaps.
     """
-    given = (ratings > 0) & ((ratings > 0).sum(1, keepdims=True) >= 2)
-    values = np.where(given, ratings, 0).astype(np.float32)
-    n, total, raters = given.sum(1), values.sum(1, np.float64), ratings.shape[1]
-    photos = [n > 0, n**2, total**2 / np.maximum(n, 1), (values**2).sum(1)]
+    typed = SparseRatings.of(ratings).typed
+    given = typed.where(typed.per_photo()[typed.photo] >= 2)
+    values = given.value.astype(np.float64)
+    n, total, squared = (np.bincount(given.photo, values**p, given.photos) for p in (0, 1, 2))
+    features = np.column_stack([n > 0, n**2, total**2 / np.maximum(n, 1), squared, n, total])
+    each = np.column_stack([np.ones(len(values)), values])
+    parts = [Part(given.photo[own], each[own]) for own in given.by_rater if len(own)]
+
+    def of_rater(sums: Array) -> Array:
+        size, total = sums.T
+        return np.column_stack([size > 0, size**2, total**2 / np.where(size > 0, size, 1)])
 
     def formula(sums: Array) -> Array:
-        rows, squared_sizes, by_photo, squares = sums[:, :4].T
-        sizes, totals = sums[:, 4 : 4 + raters], sums[:, 4 + raters :]
-        count = sizes.sum(1)
-        spread = squares - totals.sum(1) ** 2 / count
+        rows, squared_sizes, by_photo, squares, count, total = sums[:, :6].T
+        raters, squared_loads, by_rater = sums[:, 6:].T
+        spread = squares - total**2 / count
         inside_photos = (squares - by_photo) / (count - rows)  # raters and error
         photo_weight = count - squared_sizes / count
         if model == 1:
             between = (spread - (count - 1) * inside_photos) / photo_weight
             return np.asarray(between / (between + inside_photos))
-        by_rater = (totals**2 / np.maximum(sizes, 1)).sum(1)
-        inside_raters = (squares - by_rater) / (count - (sizes > 0).sum(1))  # photos and error
-        rater_weight = count - (sizes**2).sum(1) / count
+        inside_raters = (squares - by_rater) / (count - raters)  # photos and error
+        rater_weight = count - squared_loads / count
         error = photo_weight * inside_raters + rater_weight * inside_photos - spread
         error /= photo_weight + rater_weight - count + 1
         between = inside_raters - error
         return np.asarray(between / (between + (inside_photos if model == 2 else error)))
 
-    features = np.column_stack([*photos, given, values])
-    return Statistic(features, formula, "too few photos, or the ratings do not vary")
+    reason = "too few photos, or the ratings do not vary"
+    return Statistic(features, formula, reason, parts=parts, of_part=of_rater)
 
 
 def spearman_brown(single: float, raters: float) -> float:
@@ -155,7 +161,7 @@ def raters_needed(single: float, target: float) -> int | None:
     return max(1, math.ceil(target * (1 - single) / (single * (1 - target)) - 1e-9))
 
 
-def coefficients(ratings: Array, counts: Array) -> dict[str, Statistic]:
+def coefficients(ratings: Array | SparseRatings, counts: Array) -> dict[str, Statistic]:
     """The usual measures of a whole table."""
     return {
         "alpha_ordinal": krippendorff_alpha(counts, "ordinal"),

@@ -6,9 +6,10 @@ one row of weights, and a thousand resamples are one matrix product.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,22 +35,43 @@ class Estimate:
         return Estimate(value, low, high, self.reason)
 
 
+class Part(NamedTuple):
+    """Features of a few photos, such as one rater's."""
+
+    photos: Array
+    features: Array
+
+
 @dataclass(frozen=True)
 class Statistic:
     features: Array  # (photos, d); all zero for a photo that takes no part
     formula: Callable[[Array], Array]  # from (resamples, d) sums to (resamples,) values
     if_undefined: str = "the ratings do not vary"
     if_empty: str = "no photo has two ratings"
+    # Each part's sums go through `of_part`, and the total of those follows the features' sums.
+    # Columns for each rater would do the same, at a cost of photos times raters.
+    parts: Sequence[Part] = ()
+    of_part: Callable[[Array], Array] = np.asarray
 
-    def of(self, sums: Array) -> Array:
+    def of(self, sums: Array, sums_of: Callable[[Part], Array] | None = None) -> Array:
         with np.errstate(all="ignore"):
+            if self.parts and sums_of:
+                sums = np.hstack([sums, sum(self.of_part(sums_of(part)) for part in self.parts)])
             return np.asarray(self.formula(sums.astype(np.float64)))
 
     def point(self) -> Estimate:
         if not self.features.any():
             return Estimate(None, reason=self.if_empty)
-        value = float(self.of(self.features.sum(0, np.float64)[None])[0])
+
+        def total(features: Array) -> Array:
+            return np.asarray(features.sum(0, np.float64)[None])
+
+        value = float(self.of(total(self.features), lambda part: total(part.features))[0])
         return Estimate(value) if np.isfinite(value) else Estimate(None, reason=self.if_undefined)
+
+    def weighted(self, weights: Array) -> Statistic:
+        parts = [Part(at, features * weights[at, None]) for at, features in self.parts]
+        return replace(self, features=self.features * weights[:, None], parts=parts)
 
 
 def ratio(top: Array, bottom: Array, if_empty: str = "no photo has two ratings") -> Statistic:
@@ -82,10 +104,23 @@ class Bootstrap:
         point = statistic.point()
         if point.value is None:
             return point
-        sums = np.stack([np.bincount(self.block, f, self.size) for f in statistic.features.T], 1)
+        sums = self._by_block(statistic.features)
         if np.count_nonzero(sums.any(1)) < MIN_CLUSTERS:
             return Estimate(point.value, reason="too few for an interval")
-        return with_interval(point.value, statistic.of(self.weights @ sums))
+        return with_interval(point.value, statistic.of(self.weights @ sums, self.sums_of))
+
+    def sums_of(self, part: Part) -> Array:
+        """(resamples, d), at a cost that follows the size of the part."""
+        blocks, place = np.unique(self.block[part.photos], return_inverse=True)
+        sums = np.stack([np.bincount(place, f, len(blocks)) for f in part.features.T], 1)
+        return np.asarray(self._weights_by_block[blocks].T @ sums)
+
+    def _by_block(self, features: Array) -> Array:
+        return np.stack([np.bincount(self.block, f, self.size) for f in features.T], 1)
+
+    @cached_property
+    def _weights_by_block(self) -> Array:
+        return np.ascontiguousarray(self.weights.T)
 
 
 def with_interval(value: float, resampled: Array) -> Estimate:

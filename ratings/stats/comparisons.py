@@ -8,6 +8,7 @@ import numpy as np
 
 from ratings.stats.agreement import distances, pair_share
 from ratings.stats.bootstrap import Array, Statistic, ratio
+from ratings.stats.sparse import SparseRatings
 
 
 def confusion(first: Array, second: Array, k: int) -> Array:
@@ -17,12 +18,26 @@ def confusion(first: Array, second: Array, k: int) -> Array:
     return np.bincount(cells, minlength=k * k).reshape(k, k)
 
 
-def rater_bias(own: Array, counts: Array) -> Statistic:
-    """How many types darker one rater is than the mean of the others on the same photos."""
+def _darker_than_others(own: Array, counts: Array) -> tuple[Array, Array]:
+    """For each rating, by how many types; and whether another rater typed its photo."""
     others = counts.sum(1) - 1
     shared = (own > 0) & (others > 0)
     their_mean = (counts @ np.arange(1, counts.shape[1] + 1) - own) / np.maximum(others, 1)
-    return ratio((own - their_mean) * shared, shared, "no photo is shared with another rater")
+    return (own - their_mean) * shared, shared
+
+
+def rater_bias(own: Array, counts: Array) -> Statistic:
+    """How many types darker one rater is than the mean of the others on the same photos."""
+    return ratio(*_darker_than_others(own, counts), "no photo is shared with another rater")
+
+
+def rater_biases(ratings: SparseRatings, counts: Array) -> tuple[Array, Array]:
+    """Every rater's `rater_bias`, or 0; and the number of photos that it rests on."""
+    darker, shared = (
+        np.bincount(ratings.rater, each, ratings.raters)
+        for each in _darker_than_others(ratings.value, counts[ratings.photo])
+    )
+    return darker / np.maximum(shared, 1), shared
 
 
 @dataclass(frozen=True)
@@ -42,18 +57,21 @@ class Contest:
         return ratio(hits, self.pairs, "no photo has two ratings and an automated type")
 
 
-def contest(ratings: Array, counts: Array, machine: Array, commonest: int, within: int) -> Contest:
-    """`ratings` has the columns of the raters under test; `counts` has everyone's ratings."""
+def contest(
+    ratings: Array | SparseRatings, counts: Array, machine: Array, commonest: int, within: int
+) -> Contest:
+    """`ratings` has the raters under test; `counts` has everyone's ratings."""
     near = distances(counts.shape[1]) <= within
-    matches, photos = counts @ near, np.arange(len(counts))  # ratings near each type
-    pairs, rater, by_machine, baseline = np.zeros((4, len(counts)))
-    for own in ratings.T:
-        takes_part = (own > 0) & (machine > 0)
-        pairs += takes_part * (counts.sum(1) - 1)
-        for hits, answer in ((rater, own), (by_machine, machine), (baseline, commonest)):
-            index = np.clip(answer, 1, None) - 1
-            hits += takes_part * (matches[photos, index] - near[index, own.clip(1) - 1])
-    return Contest(pairs, rater, by_machine, baseline)
+    matches = counts @ near  # ratings near each type
+    typed = SparseRatings.of(ratings).typed
+    tested = typed.where(machine[typed.photo] > 0)
+    photo, own = tested.photo, tested.value - 1
+
+    def hits(answer: Array | int) -> Array:
+        return np.bincount(photo, matches[photo, answer] - near[answer, own], len(counts))
+
+    pairs = tested.per_photo() * (counts.sum(1) - 1.0)
+    return Contest(pairs, hits(own), hits(machine[photo] - 1), hits(commonest - 1))
 
 
 def round_difference(first: Array, second: Array, within: int) -> tuple[Statistic, ...]:

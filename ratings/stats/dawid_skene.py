@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ratings.stats.bootstrap import Array
+from ratings.stats.sparse import SparseRatings
 
 MOST_STEPS, TOLERANCE = 200, 1e-4
 # Added to every cell of a rater's confusion table, so that no error is held impossible.
@@ -58,14 +60,18 @@ def dawid_skene(
     return Fit((belief.argmax(0) + 1) * is_clear, best, priors)
 
 
-def of_matrix(ratings: Array, k: int) -> Fit:
-    if not ratings.size:
-        return Fit(np.zeros(len(ratings), int), np.zeros(len(ratings)), np.zeros(k))
+def of_matrix(ratings: Array | SparseRatings, k: int) -> Fit:
+    typed = SparseRatings.of(ratings).typed
+    if not len(typed):
+        return Fit(np.zeros(typed.photos, int), np.zeros(typed.photos), np.zeros(k))
     # Photos with the same ratings get the same answer, and a few raters give few patterns.
-    rows = np.ascontiguousarray(ratings, np.int8)
-    _, first, pattern_of, copies = np.unique(
-        rows.view(f"V{rows.shape[1]}").ravel(), True, True, True
+    cells = (typed.rater.astype(np.int32) * k + typed.value)[np.lexsort((typed.rater, typed.photo))]
+    written, ends = cells.tobytes(), (typed.per_photo().cumsum() * cells.itemsize).tolist()
+    numbers: dict[bytes, int] = {}
+    pattern_of = np.array(
+        [numbers.setdefault(written[a:b], len(numbers)) for a, b in pairwise([0, *ends])]
     )
-    pattern, rater = np.nonzero(rows[first] > 0)
-    fit = dawid_skene(pattern, rater, rows[first][pattern, rater], len(first), k, copies)
+    _, first, copies = np.unique(pattern_of, return_index=True, return_counts=True)
+    some = typed.where(first[pattern_of[typed.photo]] == typed.photo)
+    fit = dawid_skene(pattern_of[some.photo], some.rater, some.value, len(first), k, copies)
     return Fit(fit.types[pattern_of], fit.confidence[pattern_of], fit.priors)

@@ -54,8 +54,8 @@ def open_file(name: str) -> IO[bytes]:
 
 
 def load(name: str) -> bytes:
-    with open_file(name) as file:
-        return file.read()
+    with _named_faults(name), default_storage.open(name) as file:
+        return bytes(file.read())
 
 
 def discard(name: str) -> None:

@@ -69,7 +69,7 @@ def test_two_waves_and_every_ending(server, study, prolific, admin_page, page):
     def practise(value):
         harness.pass_display_check(page)
         desk.rate(value)
-        page.get_by_role("button", name="Next face").click()
+        page.get_by_role("button", name="Next photo").click()
 
     def code():
         page.get_by_role("link", name="Finish").click()

@@ -47,9 +47,9 @@ def test_replaying_three_experts_saves_ratings_and_does_not_flatter_them(study, 
     (figure,) = (f for part in report.sections() for f in part.figures if f.slug == "coefficients")
     for level, (_, reported) in zip(("ordinal", "nominal"), figure.rows, strict=False):
         assert float(reported.split()[0]) == pytest.approx(alpha(table, level), abs=0.03)
-    assert alpha(report.whole.ratings, "nominal") > alpha(table, "nominal") + 0.05
+    assert alpha(report.whole.ratings.matrix(), "nominal") > alpha(table, "nominal") + 0.05
     assert "first 2 ratings" in " ".join(report.caveats())
-    assert "while they disagreed, up to 3" in methods.paragraph(report)
+    assert "while they disagreed, up to 3" in methods.write(report).text
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_a_decision_gives_the_final_label_and_changes_nothing_else(round):
         ("1", "0", "1"),
     ]
     assert after == before
-    assert "An expert labelled 2 photos" in methods.paragraph(Report(Results(round)))
+    assert "An expert labelled 2 photos" in methods.write(Report(Results(round))).text
 
 
 def test_a_decision_can_be_revised_or_taken_back_and_every_one_is_kept(round):

@@ -36,6 +36,7 @@ RESEARCHER = {
     *("round-review", "set-labels", "set-labels-file"),
     *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
     *("round", "round-results", "round-csv", "round-report", "round-chart"),
+    *("round-report-part", "round-figure", "round-keep-outcome", "series-report", "series-figure"),
     *("round-archive", "round-workbook", "round-publish", "round-save-cuts", "sample", "pairs-csv"),
 }
 EXPERT = {
@@ -73,7 +74,7 @@ class World:
         self.round = round = build.opened(image_set, colours="corrected")
         self.other = build.seat(round, "Other Rater")
         self.trial = assignment.deal(self.other).trials[1]
-        build.rate_all(self.other, -1, most=1)
+        build.rate_all(self.other, 3, most=1)
         self.link = invitations.invite_rater(round, "Ana", None)
         matcher = image_set.matchers.create(kind="scores", name="m")
         ends = dict(zip(("first", "second"), image_set.photos.all(), strict=True))
@@ -84,6 +85,7 @@ class World:
             "pairs": sample.pairs.create(kind="tail", score=1, **ends),
             "exclusions": image_set.exclusions.create(reason="r", **ends),
             "studies": study,
+            "series": study.series.create(),
             "members": study.members.get(),
             "links": invitations.create_open_link(round, None),
             "raters": self.other.rater,
@@ -99,21 +101,24 @@ class World:
             "scales": scales.save_scale(study, "Ours", ["Light", "Dark"], [], None),
             "experts": review.invite_expert(round, "Dr Eze", 1, None),
             "operations": exporting.start(
-                Results(round), "results.xlsx", "", study.members.get().user
+                Results(round), "results.xlsx", {}, study.members.get().user
             ),
         }
+        self.objects["series"].rounds.add(round)
         operations.finish(self.objects["operations"])
         accounts.reset_path(member := study.members.get(), member.user)
         self.objects["resets"] = member.password_links.get()
 
     def urls(self, link="unknown"):
         values = {"key": self.other.key, "token": self.trial.token, "value": 1}
-        values |= {"name": "skin", "table": "consensus", "slug": "unanimity"}
+        values |= {"name": "skin", "table": "consensus", "slug": "methods"}
+        values |= {"format": "txt", "part": "raters"}
         values |= {"uidb64": "MQ", "file": "ratings.csv", "link": link}
         values |= {"item": self.trial.item_id, "signature": "unsigned"}
         for name, pattern in routes():
             kind = re.search(r"(\w+)/<int:pk>", pattern)
             known = values | ({"pk": self.objects[kind[1]].pk} if kind else {})
+            known |= {"slug": "final-labels"} if name == "round-chart" else {}
             known |= {"file": "labels.csv"} if "labels" in name else {}
             yield (
                 name,

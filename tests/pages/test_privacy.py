@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from annotator.results.exports import archives
+from annotator.results.exports import publishing
 from ratings.models import Photo
 from ratings.rounds import roster
 from ratings.studies import consent, invitations
@@ -75,7 +75,7 @@ def test_a_column_of_peoples_names_brings_a_warning(study, as_admin):
             metadata=dict(zip(photos.columns, cells, strict=True))
         )
     url = reverse("round-publish", args=[(round := build.opened(photos)).pk])
-    assert archives.telling_columns(round) == ["who", "Surname", "contact"]
+    assert publishing.telling_columns(round) == ["who", "Surname", "contact"]
     assert "“who” seems to name people" in text_of(as_admin.post(url, {"columns": ["who", "age"]}))
     assert "seems to name" not in text_of(as_admin.post(url, {"columns": ["group", "age"]}))
     assert text_of(as_admin.get(url)).count("seems to name people</span>") == 3

@@ -126,3 +126,12 @@ def test_rates_equal_brute_force(is_listed, genuine, monkeypatch):
     assert clean.estimate.high == pytest.approx(
         3 / (clean.subjects if genuine else clean.subjects // 2), rel=0.1
     )
+
+
+def test_an_empty_tail_asks_for_a_higher_rate_and_keeps_the_most_alike():
+    vectors, subjects, _ = people(np.random.default_rng(0), 10)
+    drawn = sampling.sample(scores.Cosines(vectors, subjects, NONE), Plan())
+    assert not len(drawn.tail.keys)
+    assert "raise the false-match rate: 0.2 gives a tail of 36" in drawn.summary["warnings"][1]
+    impostors = [vectors[a] @ vectors[b] for a, b in combinations(range(20), 2) if a // 2 != b // 2]
+    assert drawn.near_matches.scores == pytest.approx(sorted(impostors)[::-1][:24], abs=1e-5)

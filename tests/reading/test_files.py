@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotator.results.charts.svg import Canvas
+from annotator.results.charts import report_charts
 from ratings.errors import GreycardError
 from ratings.reading.tables import read_table
 from ratings.writing import csv_text, quoted, without_guard
@@ -141,9 +141,9 @@ def test_any_text_survives_a_csv_and_none_of_it_is_a_formula(texts):
 
 
 def test_a_chart_is_valid_whatever_its_labels():
-    canvas = Canvas(10, 10, "a\x0bb")
-    canvas.text(0, 0, "x\x01<\u202ey (12)", aria_label="\x1f")
-    assert [part.text for part in ElementTree.fromstring(canvas.render())] == ["a�b", "x�<y (12)"]
+    chart = report_charts.bars("a\x0bb", {"x\x01<\u202ey $1$ (12)": 1, "名前": 2})
+    texts = {part.text for part in ElementTree.fromstring(chart.svg).iter()}
+    assert {"a�b", "x�<y $1$ (12)", "名前"} <= texts
 
 
 def test_a_name_cannot_reorder_its_message():

@@ -127,7 +127,7 @@ def test_repeatability_stands_beside_the_automated_figures(study, as_admin):
     found = figures(round)
     assert words in (note := found["apart-uncalibrated"].notes[-1]) and "5.0°" in note
     assert "repeatability-uncalibrated" in found and "repeatability-calibrated" not in found
-    assert words in methods.paragraph(Report(Results(round)))
+    assert words in methods.write(Report(Results(round))).text
     for page, pk in (("set", image_set.pk), ("photo", image_set.photos.get(name="a0").pk)):
         assert words in as_admin.get(reverse(page, args=[pk])).content.decode()
 

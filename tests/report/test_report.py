@@ -1,8 +1,5 @@
-import io
 import json
 import re
-import zipfile
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -10,12 +7,10 @@ from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotator.results.exports import archives, tables
-from annotator.results.exports.cells import THEIRS
+from annotator.results.exports import archives
 from annotator.results.report import methods
-from annotator.results.report.report import Report
+from annotator.results.report.report import PAGES, Report
 from annotator.results.rows import Results
-from annotator.services import demo
 from automation.analysis import runs
 from automation.models import Analysis, figures_of
 from automation.vision.result import Result
@@ -23,6 +18,7 @@ from automation.vision.settings import Settings
 from ratings import rounds
 from ratings.models import Photo, Rater, Round
 from ratings.rounds import roster
+from ratings.scales import MONK
 from tests.support import build
 from tests.support.services import greycard
 
@@ -136,13 +132,12 @@ def test_a_thin_round_never_shows_nan_or_fails(study, as_admin, votes):
         build.rate_all(
             build.seat(round, f"R{number}"), lambda t, own=own: own[t.number - 1], most=len(own)
         )
-    page = as_admin.get(reverse("round-report", args=[round.pk])).text
+    page = "".join(
+        as_admin.get(reverse("round-report-part", args=[round.pk, p])).text for p in PAGES
+    )
     assert "Undefined: " in page
     assert not re.search(r"\b(nan|inf|None)\b", page)
-    assert (
-        zipfile.ZipFile(io.BytesIO(b"".join(archives.everything(Report(Results(round)))))).testzip()
-        is None
-    )
+    assert "Methods" in archives.standalone_report(Report(Results(round)), [])
 
 
 @pytest.mark.parametrize("counterbalanced", [False, True])
@@ -204,93 +199,10 @@ def test_monk_cuts_are_fitted_saved_and_reused_and_uncalibrated_photos_stand_apa
     assert sum(int(row[1]) for row in after["apart-uncalibrated"].rows) == 40
     assert after["groups"].header[1:] == ("0 to 39", "40 to 79", "80 to 119", "120 to 159")
     assert "fitted on these photos" in after["fair-test-calibrated"].undefined
-    assert runs.find_ranges(study, "ours") == runs.current_run(image_set).ranges
-    assert "cuts fitted on these same photos" in methods.paragraph(Report(Results(round)))
-
-
-@pytest.fixture
-def rated(admin):
-    study = demo.load()
-    study.members.create(user=admin, role="admin")
-    build.analyse()
-    round = study.rounds.get()
-    build.rate_all(seat := build.seat(round, "Ana Secret"), 2, most=3)
-    Rater.objects.filter(pk=seat.rater_id).update(participant_id="PID999")
-    return round
-
-
-def members(response):
-    archive = zipfile.ZipFile(io.BytesIO(build.body(response)))
-    return {name: archive.read(name).decode() for name in archive.namelist()}
-
-
-def test_the_archive_is_whole_stable_and_explained(rated, as_admin):
-    url = reverse("round-archive", args=[rated.pk]) + "?by=column:light"
-    found = members(as_admin.get(url))
-    assert build.body(as_admin.get(url)) == build.body(as_admin.get(url))
-    names = ["consensus.csv", "ratings.csv", "subjects.csv", "automated.csv", "codebook.csv"]
-    assert list(found) == [*names, "protocol.json", "methods.txt", "report.html"]
-    assert not re.search(r"<img|<link|<script|href=|data:image", found["report.html"])
-    assert "Split by light" in found["report.html"]
-    assert json.loads(found["protocol.json"])["analysis"]["correction"] == "grey"
-    for said in (
-        "48 photos of 24 subjects",
-        "3 were simulated",
-        "3 to 4 ratings",
-        "one small BiSeNet",
-        "chosen by ITA",
-    ):
-        assert said in found["methods.txt"]
-
-    rows, first = (
-        build.read_csv(found["consensus.csv"])[:2],
-        build.read_csv(found["subjects.csv"])[0],
-    )
-    assert (first["subject"], first["photos"]) == ("s01", "2")
-    assert float(first["machine_median"]) == np.median([int(row["auto_type"]) for row in rows])
-    assert 0.5 < float(rows[0]["dawid_skene_confidence"]) <= 1
-    columns = [c for table in tables.ROUND_TABLES.values() for c in table(Results(rated)).columns]
-    explained = {column.name: column.meaning for column in columns}
-    explained |= {row["column"]: row["meaning"] for row in build.read_csv(found["codebook.csv"])}
-    assert all(explained.values())
-    assert {name for name, meaning in explained.items() if meaning == THEIRS} == {
-        "subject",
-        "light",
-        "exposure",
-        "made_ita",
-    }
-
-
-def test_the_archive_for_publishing_holds_only_what_was_ticked(rated, as_admin):
-    url = reverse("round-publish", args=[rated.pk])
-    found = members(as_admin.post(url, {"columns": ["light"]}))
-    assert not re.search(
-        r"Ana|PID999|face-\d|made_ita|\bs01\b|20\d\d-\d\d|Simulated A", "".join(found.values())
-    )
-    votes, code = build.read_csv(found["votes.csv"]), Rater.objects.get(name="Ana Secret").code
-    assert [row["checksum"] for row in votes] == sorted(
-        rated.image_set.photos.values_list("checksum", flat=True)
-    )
-    assert [row[f"rater_{code}"] for row in votes].count("2") == 3
-    assert {row["light"] for row in votes} == {"neutral", "warm", "cool", "green"}
-
-    assert "seem to identify" not in as_admin.get(url).text
-    rated.image_set.photos.filter(name="face-01-1.jpg").update(name="040198_0F49.JPG")
-    assert "seem to identify" in as_admin.get(url).text
-    assert "WARNING.txt" in members(as_admin.post(url, {"names": "on"}))
-
-
-def test_every_chart_downloads_as_svg_and_disagreements_lead_to_evidence(rated, as_admin):
-    page = as_admin.get(reverse("round-report", args=[rated.pk])).text
-    charts = re.findall(r'href="([^"]+\.svg)\??"', page.split("<main")[1])
-    assert len(charts) >= 12
-    for url in charts[::4]:
-        assert ElementTree.fromstring(as_admin.get(url).content).tag.endswith("svg")
-    assert reverse("photo", args=[figures(rated)["widest"].rows[0][0].photo]) in page
-    assert (
-        "nothing named"
-        in as_admin.get(reverse("round-report", args=[rated.pk]), {"by": "column:nothing"}).text
-    )
+    assert runs.find_ranges(study, "ours") == runs.current_run(image_set).ranges_for(MONK)
+    (finding,) = (one for one in Report(Results(round)).findings if one.page == "machine")
+    assert "flatters it: cross-validated, it gets" in finding.text
+    assert "cuts fitted on these same photos" in methods.write(Report(Results(round))).text
 
 
 def test_importing_on_the_page_joins_photos_and_is_all_or_nothing(study, as_admin):
@@ -312,7 +224,7 @@ def test_importing_on_the_page_joins_photos_and_is_all_or_nothing(study, as_admi
         good := "image,a,b\np0,1,2\np1,2,-1\nother,3,", preview="1"
     )
     assert not Round.objects.exists()
-    assert "Do all raters agree?" in send(good)
+    assert "Two raters gave a photo the same label" in send(good)
     assert "already has a round" in send(good)
     rows = build.table(round := Round.objects.get())
     assert [(r["image"], r["rule"], r["auto_status"]) for r in rows] == [

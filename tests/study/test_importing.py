@@ -177,7 +177,7 @@ def test_folders_uploaded_one_at_a_time_keep_their_photos_apart(study):
 def test_an_upgrade_gives_each_photo_its_uploads_folder(photos):
     build.upload(photos, {"01.jpg": face(5)}, folder="s1")
     photos.photos.update(folder="")
-    import_module("ratings.migrations.0004_photo_folder").fill_folders(apps, None)
+    import_module("ratings.migrations.0005_photo_folder").fill_folders(apps, None)
     assert [photo.folder for photo in photos.photos.order_by("pk")] == ["", "", "", "s1"]
 
 

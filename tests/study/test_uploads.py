@@ -138,16 +138,16 @@ def test_sub_folders_stay_in_the_name_and_can_be_a_column(image_set, tmp_path):
 
 
 def test_an_interrupted_upload_done_again_adds_only_the_rest(image_set, monkeypatch):
-    photos, store, before = {f"{n}.jpg": face(n) for n in range(6)}, files.store, stored_files()
+    photos, save, before = {f"{n}.jpg": face(n) for n in range(6)}, files.save, stored_files()
 
-    def fill_up(folder, data):
-        if data == face(3):
+    def fill_up(name, file):
+        if file.getvalue() == face(3):
             raise OSError(errno.ENOSPC, "No space left on device")
-        return store(folder, data)
+        return save(name, file)
 
     with monkeypatch.context() as patch:
         patch.setattr(uploads, "_BATCH_FILES", 2)
-        patch.setattr(files, "store", fill_up)
+        patch.setattr(files, "save", fill_up)
         with pytest.raises(GreycardError, match="No space left"):
             build.upload(image_set, photos)
     assert len(stored_files() - before) == image_set.photos.count() == 2

@@ -1,5 +1,6 @@
 import json
 from collections.abc import Iterable
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -11,6 +12,7 @@ from ratings.reading.rating_tables import Ratings
 from ratings.scales import SCALES
 from ratings.stats import agreement
 from ratings.stats.bootstrap import RESAMPLES, Array, Bootstrap, Estimate
+from ratings.stats.sparse import SparseRatings
 
 MOST_COMPARED = 500  # raters, who make 124,750 pairs
 
@@ -24,21 +26,23 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         table, k = rating_tables.read_rating_table(self, options), SCALES[options["scale"]].size
-        ratings = np.array(
-            [[votes.get(rater, 0) for rater in table.raters] for votes in table.by_image.values()],
-            np.int8,
-        )
-        counts, bootstrap = agreement.count_types(ratings, k), Bootstrap(np.arange(len(ratings)))
+        ratings = _sparse(table)
+        counts, bootstrap = ratings.counts(k), Bootstrap(np.arange(ratings.photos))
         estimates = {
             name: bootstrap.estimate(statistic)
             for name, statistic in agreement.coefficients(ratings, counts).items()
         }
         if table.is_anonymous:
             estimates["icc"] = Estimate(None, reason="the raters are unnamed")
-        totals = {"images": len(ratings), "raters": len(table.raters), "ratings": int(counts.sum())}
-        totals["cannot_tell"] = int((ratings < 0).sum())
+        totals = {
+            "images": ratings.photos,
+            "raters": len(table.raters),
+            "ratings": int(counts.sum()),
+        }
+        totals["cannot_tell"] = int((ratings.value < 0).sum())
+        column = cache(ratings.column)
         pairs = [
-            {"raters": [table.raters[a], table.raters[b]], **_pair(ratings[:, a], ratings[:, b], k)}
+            {"raters": [table.raters[a], table.raters[b]], **_pair(column(a), column(b), k)}
             for a, b in self._pairs_to_compare(table)
         ]
         if options["json"]:
@@ -78,6 +82,17 @@ class Command(base.Command):
             self.say(f"With over {MOST_COMPARED} raters, the pairs of raters are not listed.")
             return ()
         return combinations(range(len(table.raters)), 2)
+
+
+def _sparse(table: Ratings) -> SparseRatings:
+    places = {rater: place for place, rater in enumerate(table.raters)}
+    entries = (
+        (photo, places[rater], value)
+        for photo, votes in enumerate(table.by_image.values())
+        for rater, value in votes.items()
+    )
+    found = np.fromiter(entries, "i8,i8,i1")
+    return SparseRatings(found["f0"], found["f1"], found["f2"], len(table.by_image), len(places))
 
 
 def _pair(first: Array, second: Array, k: int) -> dict[str, Any]:

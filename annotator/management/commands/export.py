@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 
 from annotator.management import base, database
 from annotator.results import labels
-from annotator.results.exports import archives, tables, workbook
+from annotator.results.exports import archives, publishing, tables, workbook
 from annotator.results.exports.label_tables import SET_TABLES
 from annotator.results.report import matching
 from annotator.results.report.data import Data
@@ -44,6 +44,7 @@ class Command(base.Command):
         parser.add_argument(
             "--by", metavar="NAME", help="the column or question to split its report by"
         )
+        parser.add_argument("--codes", action="store_true", help="its report shows raters by code")
         parser.add_argument(
             "--publish", type=Path, metavar="FILE", help="the ZIP that is safe to publish"
         )
@@ -131,17 +132,17 @@ class Command(base.Command):
         if options["zip"]:
             by = options["by"]
             kind = "column" if by in round.image_set.columns else "question"
-            report = Report(results, f"{kind}:{by}" if by else "")
+            report = Report(results, f"{kind}:{by}" if by else "", by_code=options["codes"])
             self._write(
                 options["zip"], archives.everything(report, base.progress_of(self, "written"))
             )
             round.study.log(None, "exported", round=round.pk, tables=["results.zip"])
         if options["publish"]:
-            for text in archives.warnings(
+            for text in publishing.warnings(
                 round, options["columns"], with_names=options["with_names"]
             ):
                 self.say(f"Warning: {text}")
-            pieces = archives.for_publishing(
+            pieces = publishing.for_publishing(
                 results, options["columns"], with_names=options["with_names"]
             )
             self._write(options["publish"], pieces)

@@ -1,1 +1,1 @@
-"""Charts, drawn as SVG."""
+"""Charts. Each is drawn once, with Matplotlib, for the page and for SVG, PDF and PNG."""

@@ -1,81 +1,90 @@
 """Charts along the ITA scale, with light on the left as on the raters' scale."""
 
-import math
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
-from django.utils.safestring import SafeString
 
-from annotator.results.charts.svg import ACCENT, INK, MUTED, Axis, Canvas, axis, ink_on, round_ticks
+from annotator.results.charts.chart import ACCENT, INK, MUTED, PALE, Chart, ink_on, plain
+from annotator.results.charts.report_charts import height_of, label_rows, legend_above
+from annotator.results.report.figures import degrees
 from automation.vision.ranges import Ranges
+from ratings.stats.bootstrap import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 LIMIT, BIN = 90, 5
-WIDTH, LEFT, RIGHT = 720, 44, 12
-FOOT = 62  # the height that `draw_scale` takes
+WIDE = 7.2  # inches
 
 
-def ita_axis(left: float = LEFT) -> Axis:
-    return axis(-LIMIT, LIMIT, WIDTH - RIGHT, left)
+def _draw_scale(axes: Axes, ranges: Ranges | None, height: float) -> None:
+    """The ITA axis. With cuts, the types lie along the top as swatches, `height` of the axes."""
+    axes.set_xlim(LIMIT, -LIMIT)
+    axes.set_xlabel("ITA (degrees)")
+    if ranges is None:
+        return
+    edges = np.clip([LIMIT, *ranges.cuts, -LIMIT], -LIMIT, LIMIT).tolist()
+    steps = zip(pairwise(edges), ranges.scale.labels, ranges.scale.swatches, strict=True)
+    for (left, right), label, swatch in steps:
+        axes.axvspan(left, right, 1, 1 + height, color=swatch, linewidth=0, clip_on=False)
+        if left - right > 2.6 * len(label):
+            place, along = ((left + right) / 2, 1 + height / 2), axes.get_xaxis_transform()
+            style = {"ha": "center", "va": "center_baseline", "color": ink_on(swatch)}
+            axes.text(*place, plain(label), transform=along, **style)
+    ticks = edges[:1]
+    for cut in edges[1:]:
+        axes.axvline(cut, color=MUTED, linestyle=(0, (3, 3)), linewidth=0.6)
+        if ticks[-1] - cut > 11:  # close cuts would write over each other
+            ticks.append(cut)
+    axes.set_xticks(ticks, [degrees(tick).removesuffix(".0") for tick in ticks])
 
 
-def draw_scale(canvas: Canvas, x: Axis, ranges: Ranges, top: float) -> None:
-    """The types as a band of swatches at the foot, with each cut drawn up to `top`."""
-    base, edges = canvas.height - FOOT, (LIMIT, *ranges.cuts, -LIMIT)
-    for value, (label, swatch) in enumerate(
-        zip(ranges.scale.labels, ranges.scale.swatches, strict=True)
-    ):
-        left, right = x(edges[value]), x(edges[value + 1])
-        canvas.rect(left, base + 4, right - left, 20, swatch)
-        canvas.text((left + right) / 2, base + 18, label, fill=ink_on(swatch))
-    for cut in ranges.cuts:
-        canvas.line(x(cut), top, x(cut), base + 28, MUTED, stroke_dasharray="3 3")
-    taken = -math.inf
-    for edge in edges:  # close cuts would write over each other
-        half = 3.6 * len(f"{edge:g}")
-        place = min(max(x(edge), taken + half + 4), canvas.width - half)
-        canvas.text(place, base + 41, edge)
-        taken = place + half
-    canvas.text(x(0), base + 58, "ITA (degrees)")
+def histogram(angles: Sequence[float], ranges: Ranges) -> Chart:
+    """The end bins take the angles beyond them."""
+
+    def draw(axes: Axes) -> None:
+        bins = range(-LIMIT, LIMIT + 1, BIN)
+        axes.hist(np.clip(angles, -LIMIT, LIMIT), bins, color=ACCENT, rwidth=0.9)
+        axes.set_ylabel("Photos")
+        axes.locator_params("y", integer=True, nbins=4)
+        axes.grid(axis="y")
+        _draw_scale(axes, ranges, 0.12)
+
+    return Chart(f"Histogram of the ITA of {len(angles):,} photos", 2.3, draw, WIDE)
 
 
-def bin_counts(angles: Sequence[float]) -> list[tuple[int, int]]:
-    """Each bin's lower edge and count. The end bins take the angles beyond them."""
-    edges = np.arange(-LIMIT, LIMIT + 1, BIN)
-    counts, _ = np.histogram(np.clip(angles, -LIMIT, LIMIT), edges)
-    return list(zip(edges[:-1].tolist(), counts.tolist(), strict=True))
+def place_on_scale(ita: float, others: Mapping[str, float], ranges: Ranges) -> Chart:
+    marked = {"measured": ita, **others}
+    labels = [f"{name} {degrees(angle)}°" for name, angle in marked.items()]
+
+    def draw(axes: Axes) -> None:
+        colours = [INK] + [MUTED] * len(others)
+        angles = np.clip(list(marked.values()), -LIMIT, LIMIT)
+        axes.scatter(angles, range(len(marked)), c=colours, zorder=3, clip_on=False)
+        label_rows(axes, labels)
+        _draw_scale(axes, ranges, 0.8 / len(marked))
+
+    return Chart(f"An ITA of {ita:.1f} degrees on the scale", height_of(labels, 0.75), draw, WIDE)
 
 
-def histogram(angles: Sequence[float], ranges: Ranges) -> SafeString:
-    canvas, x = Canvas(WIDTH, 230, f"Histogram of the ITA of {len(angles)} photos"), ita_axis()
-    bins = bin_counts(angles)
-    ticks = round_ticks(max(count for _, count in bins))
-    y = axis(0, ticks[-1], canvas.height - FOOT, 22)
-    canvas.text(LEFT - 36, 11, "Photos", "start")
-    for tick in ticks:
-        canvas.line(LEFT, y(tick), WIDTH - RIGHT, y(tick))
-        canvas.text(LEFT - 6, y(tick) + 4, tick, "end")
-    for edge, count in bins:
-        canvas.rect(
-            x(edge + BIN) + 1, y(count), x(edge) - x(edge + BIN) - 2, y(0) - y(count), ACCENT
-        )
-    draw_scale(canvas, x, ranges, 22)
-    return canvas.render()
+def by_type(title: str, angles: Mapping[str, Array], ranges: Ranges | None) -> Chart:
+    def draw(axes: Axes) -> None:
+        rows = {row: some for row, some in enumerate(angles.values()) if len(some)}
+        if rows:
+            levels = (np.percentile(some, (5, 25, 50, 75, 95)) for some in rows.values())
+            low, lower, median, upper, high = np.clip(list(levels), -LIMIT, LIMIT).T
+            at = np.array(list(rows))
+            axes.hlines(
+                at, low, high, color=ACCENT, lw=0.8, zorder=1, label="5th to 95th percentile"
+            )
+            axes.barh(at, upper - lower, 0.6, lower, color=PALE, ec=ACCENT, label="Middle half")
+            axes.vlines(median, at - 0.3, at + 0.3, color=INK, label="Median")
+            legend_above(axes, 3)
+        label_rows(axes, angles)
+        _draw_scale(axes, ranges, 0.75 / len(angles))
 
-
-def place_on_scale(ita: float, others: Mapping[str, float], ranges: Ranges) -> SafeString:
-    canvas = Canvas(
-        WIDTH, FOOT + 26 + 18 * len(others), f"An ITA of {ita:.1f} degrees on the scale"
-    )
-    x, base = ita_axis(RIGHT), canvas.height - FOOT
-    draw_scale(canvas, x, ranges, base)
-    for row, (name, angle) in enumerate([*others.items(), ("measured", ita)]):
-        y, colour = 12 + 18 * row, INK if name == "measured" else MUTED
-        canvas.line(x(angle), y, x(angle), base + 4, colour, stroke_width=2 if colour == INK else 1)
-        canvas.add("circle", cx=x(angle), cy=y, r=4, fill=colour)
-        label = f"{name} {angle:.1f}°".replace("-", "\N{MINUS SIGN}")
-        # Labels go on the side away from the other markers' stems.
-        on_left = angle < -55 or (angle > ita and angle < 55)
-        canvas.text(
-            x(angle) + (-9 if on_left else 9), y + 4, label, "end" if on_left else "start", colour
-        )
-    return canvas.render()
+    return Chart(title, height_of(angles, 1.1), draw)

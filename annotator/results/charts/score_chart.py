@@ -1,54 +1,35 @@
 """The impostor and genuine distributions, with the regions marked."""
 
-import math
-from typing import Any
+from __future__ import annotations
 
-from django.utils.safestring import SafeString
+from typing import TYPE_CHECKING, Any
 
-from annotator.results.charts.svg import ACCENT, INK, MUTED, Canvas, axis, ticks_around
+import numpy as np
 
-WIDTH, HEIGHT, LEFT, TOP, FOOT = 720, 280, 52, 40, 44
+from annotator.results.charts.chart import ACCENT, MUTED, Chart
+from annotator.results.charts.report_charts import legend_above
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-def distributions(summary: dict[str, Any], *, is_distance: bool) -> SafeString:
+def distributions(summary: dict[str, Any], *, is_distance: bool) -> Chart:
     """Counts are on a log scale, without which the tail could not be seen."""
-    plot, base = summary["plot"], HEIGHT - FOOT
-    edges, decades = (
-        plot["edges"],
-        max(1, math.ceil(math.log10(max(plot["impostor"] + plot["genuine"])))),
-    )
-    canvas = Canvas(
-        WIDTH, HEIGHT, "Impostor and genuine scores, with the centre and the tail marked"
-    )
-    x, y = axis(edges[0], edges[-1], LEFT, WIDTH - 16), axis(-0.3, decades, base, TOP)
-    for name, (low, high) in (
-        ("centre", summary["centre"]),
-        ("tail", (summary["threshold"], edges[-1])),
-    ):
-        canvas.rect(x(low), TOP - 4, max(2, x(high) - x(low)), base - TOP + 4, "#fcf2d9")
-        canvas.text(
-            x(low) + (4 if name == "tail" else 0),
-            TOP - 9,
-            name,
-            "start" if name == "tail" else "middle",
-            INK,
-        )
-    for decade in range(0, decades + 1, 1 + decades // 6):
-        canvas.line(LEFT, y(decade), WIDTH - 16, y(decade))
-        canvas.text(LEFT - 6, y(decade) + 4, f"1e{decade}" if decade > 3 else 10**decade, "end")
-    for number, (name, colour) in enumerate((("impostor", ACCENT), ("genuine", MUTED))):
-        heights = [y(math.log10(count)) if count else base for count in plot[name]]
-        steps = "".join(
-            f"V{height:.1f}H{x(edge):.1f}" for height, edge in zip(heights, edges[1:], strict=True)
-        )
-        canvas.add(
-            "path", d=f"M{LEFT} {base}{steps}V{base}", stroke=colour, fill=colour, fill_opacity=0.2
-        )
-        canvas.rect(WIDTH - 230 + 115 * number, 4, 10, 10, colour)
-        canvas.text(WIDTH - 215 + 115 * number, 13, f"{name} pairs", "start")
-    for score in ticks_around(edges[0], edges[-1], 8):
-        if edges[0] <= score <= edges[-1]:
-            canvas.line(x(score), base, x(score), base + 4, MUTED)
-            canvas.text(x(score), base + 17, (-score if is_distance else score) + 0.0)
-    canvas.text(WIDTH / 2, HEIGHT - 6, "Distance" if is_distance else "Similarity")
-    return canvas.render()
+    plot, sign = summary["plot"], -1 if is_distance else 1
+    edges = sign * np.array(plot["edges"])
+
+    def draw(axes: Axes) -> None:
+        regions = {"Centre": summary["centre"], "Tail": (summary["threshold"], plot["edges"][-1])}
+        for (name, ends), colour in zip(regions.items(), ("#f3dc9b", "#fcebe9"), strict=True):
+            axes.axvspan(sign * ends[0], sign * ends[1], color=colour, label=name)
+        for name, colour in (("impostor", ACCENT), ("genuine", MUTED)):
+            style = {"edgecolor": colour, "facecolor": (colour, 0.2), "linewidth": 1}
+            axes.stairs(plot[name], edges, fill=True, label=f"{name.title()} pairs", **style)
+        axes.set_yscale("log")
+        axes.set_ylim(0.5, 2 * max(plot["impostor"] + plot["genuine"]))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.minorticks_off()
+        axes.set(xlabel="Distance" if is_distance else "Similarity", ylabel="Pairs")
+        legend_above(axes, 4)
+
+    return Chart("Impostor and genuine scores, with the centre and the tail marked", 2.8, draw, 7.2)

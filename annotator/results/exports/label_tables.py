@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any, TypeVar
@@ -13,8 +13,9 @@ from annotator.results.exports.photo_tables import DECIDED_BY, FINAL, UNUSABLE, 
 from annotator.results.labels import Finding, ScaleLabels, SetLabels
 from annotator.results.rows import Results
 from automation.vision.ranges import Ranges
+from ratings.batching import batched
 from ratings.columns import Column, Table
-from ratings.models import Decision
+from ratings.models import Decision, Item
 
 R = TypeVar("R")
 
@@ -73,12 +74,16 @@ def _of_scale(
     ]
 
 
-def of_photos(labels: SetLabels) -> Table[MeasuredPhoto]:
+def _of_photo(labels: SetLabels) -> list[Column[MeasuredPhoto]]:
     def on(one: ScaleLabels) -> list[Column[MeasuredPhoto]]:
         return _of_scale(labels, one, lambda photo: one.of_photo(photo.photo), _ita)
 
     ours: list[Column[MeasuredPhoto]] = [column for one in labels.by_scale for column in on(one)]
-    ours += [*photo_tables.MACHINE, photo_tables.PHOTO_ID, photo_tables.CHECKSUM]
+    return [*ours, *photo_tables.MACHINE, photo_tables.PHOTO_ID, photo_tables.CHECKSUM]
+
+
+def of_photos(labels: SetLabels) -> Table[MeasuredPhoto]:
+    ours = _of_photo(labels)
     first: list[Column[MeasuredPhoto]] = [photo_tables.IMAGE]
     metadata: list[Column[MeasuredPhoto]] = theirs(
         labels.image_set.columns, lambda photo: photo.metadata, first + ours
@@ -139,6 +144,46 @@ SET_TABLES: dict[str, Callable[[SetLabels], Table[Any]]] = {
     "labels": of_photos,
     "subject-labels": of_people,
 }
+
+
+def public(results: Results, columns: Sequence[str], *, with_names: bool) -> dict[str, Table[Any]]:
+    """Both tables for one round's photos, naming nobody unless that was asked for."""
+    round = results.round
+    labels = SetLabels(round.image_set, [round])
+    # As in votes.csv, by checksum: the order of upload can give away names or cohorts.
+    rated = round.items.to_rate().order_by("photo__checksum", "photo")
+    shown_too = round.items.filter(role=Item.Role.COMPANION).order_by("photo__checksum", "photo")
+    in_order = [pk for items in (rated, shown_too) for pk in items.values_list("photo", flat=True)]
+    numbers = {photo: number for number, photo in enumerate(in_order, 1)}
+    people: dict[str, int] = {}
+    for photo in filter(labels.subjects.__contains__, in_order):
+        people.setdefault(labels.subjects[photo], len(people) + 1)
+
+    def photos() -> Iterator[MeasuredPhoto]:
+        for batch in batched(in_order):
+            found = photo_tables.measured(labels.run, round.image_set.photos.filter(pk__in=batch))
+            yield from sorted(found, key=lambda photo: numbers[photo.photo])
+
+    (scale,) = labels.by_scale
+    private = {"photo_id", f"{scale.scale.key}_round"} | (set() if with_names else {"image"})
+    person: Column[str] = Column("person", people.get, "The person's number in this archive.")
+    ours: list[Column[MeasuredPhoto]] = [
+        Column("photo", lambda one: numbers[one.photo], "The photo's number, as in votes.csv."),
+        *([person.of(lambda one: labels.subjects.get(one.photo))] if people else []),
+        *(one for one in [photo_tables.IMAGE, *_of_photo(labels)] if one.name not in private),
+    ]
+    found: dict[str, Table[Any]] = {
+        "labels.csv": Table(ours + theirs(columns, lambda one: one.metadata, ours), photos())
+    }
+    if people:
+        everyone = of_people(labels)
+        private |= set() if round.image_set.subject_column in columns else {"subject"}
+        kept = [one for one in everyone.columns if one.name not in private]
+        records = sorted(
+            (s for s in everyone.records if s.name in people), key=lambda s: people[s.name]
+        )
+        found["subject-labels.csv"] = Table([person.of(lambda s: s.name), *kept], records)
+    return found
 
 
 def decisions(results: Results) -> Table[Decision]:

@@ -134,8 +134,8 @@ class _SecondConsensus:
 
     @cached_property
     def _by_photo(self) -> dict[int, tuple[int, float]]:
-        photos, matrix = self.results.matrix
-        fit = dawid_skene.of_matrix(matrix, self.results.round.rating_scale.size)
+        photos = self.results.photos
+        fit = dawid_skene.of_matrix(self.results.ratings, self.results.round.rating_scale.size)
         found = zip(photos.tolist(), fit.types.tolist(), fit.confidence.tolist(), strict=True)
         return {photo: (value, chance) for photo, value, chance in found if chance}
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
@@ -16,14 +18,14 @@ from automation.models import Run
 from automation.vision.ranges import Ranges
 from ratings.errors import GreycardError
 from ratings.models import Photo, Rater, Round
-from ratings.photos import metadata
+from ratings.models.decisions import UNUSABLE
 from ratings.photos.subjects import subject_of
+from ratings.reading.groups import groups_of
 from ratings.scales import Scale
-from ratings.stats import agreement, dawid_skene
+from ratings.stats import dawid_skene
 from ratings.stats.bootstrap import Array, Bootstrap, Estimate, Statistic
+from ratings.stats.sparse import SparseRatings
 
-MOST_GROUPS = 24
-NO_VALUE = "(none)"
 FEWEST_RATERS = 5  # in a group, for a reader who may not know who gave which answer
 OTHERS = "(other answers)"
 
@@ -34,21 +36,21 @@ class Data:
     run: Run | None
     raters: list[Rater]
     photos: Array  # ids, rising
-    ratings: Array  # (photos, raters): a type; 0 for none; -1 for "cannot tell"
+    ratings: SparseRatings
+    decisions: Array  # an expert's type; UNUSABLE; or 0 for no decision
     ita: Array  # NaN where the machine has none
     calibrated: Array
     subjects: Array  # positions in `subject_names`; -1 where unknown
     subject_names: list[str]
     repeats: Callable[[], dict[str, Repeats]] = dict  # of the whole set, when first asked for
     ranges: Ranges | None = None  # the set's cuts for the round's scale
-    first: Array | None = None  # `ratings`, less those asked for after a disagreement, if any were
+    first: SparseRatings | None = None  # without those asked for after a disagreement, if any were
     weights: Array | None = None  # in a stratified sample, in proportion to what a photo stands for
     hides_raters: bool = False  # whether no figure may show who is among them
 
     @classmethod
-    def load(cls, results: Results) -> Data:
-        round, run = results.round, results.run
-        photos, ratings = results.matrix
+    def load(cls, results: Results, *, by_code: bool = False) -> Data:
+        round, run, photos = results.round, results.run, results.photos
         ita, calibrated = np.full(len(photos), np.nan), np.zeros(len(photos), bool)
         if run:
             measured = run.analyses.filter(photo__items__round=round, ita__isnull=False)
@@ -62,12 +64,14 @@ class Data:
         for place, (name, values) in enumerate(_metadata(round, photos)):
             if subject := subject_of(image_set, values, name):
                 subjects[place] = codes.setdefault(subject, len(codes))
-        return cls(
+        decided = {photo: label.value or UNUSABLE for photo, label in results.decided.items()}
+        data = cls(
             round,
             run,
             results.raters,
             photos,
-            ratings,
+            results.ratings,
+            np.array([decided.get(photo, 0) for photo in photos.tolist()], int),
             ita,
             calibrated,
             subjects,
@@ -77,33 +81,44 @@ class Data:
             first=results.first_ratings if round.asks_again else None,
             weights=_weights(round, photos) if results.is_weighted else None,
         )
+        return data._by_code() if by_code else data
+
+    def _by_code(self) -> Data:
+        """In the order of the codes too, as the roster's order could give a rater away."""
+        order = sorted(range(len(self.raters)), key=lambda place: self.raters[place].code)
+        moved = np.argsort(order)
+        data = self._with_ratings(lambda some: replace(some, rater=moved[some.rater]))
+        return replace(data, raters=[coded(self.raters[place]) for place in order])
+
+    def _with_ratings(self, change: Callable[[SparseRatings], SparseRatings]) -> Data:
+        first = None if self.first is None else change(self.first)
+        return replace(self, ratings=change(self.ratings), first=first)
 
     def of_photos(self, chosen: Array) -> Data:
-        fields = ("photos", "ratings", "ita", "calibrated", "subjects", "first", "weights")
+        fields = ("photos", "decisions", "ita", "calibrated", "subjects", "weights")
         given = {name: value for name in fields if (value := getattr(self, name)) is not None}
-        return replace(self, **{name: value[chosen] for name, value in given.items()})
+        data = self._with_ratings(lambda some: some.of_photos(chosen))
+        return replace(data, **{name: value[chosen] for name, value in given.items()})
 
     def of_raters(self, chosen: set[int]) -> Data:
-        columns = [place for place, rater in enumerate(self.raters) if rater.pk in chosen]
-        return replace(
-            self,
-            raters=[self.raters[column] for column in columns],
-            ratings=self.ratings[:, columns],
-            first=None if self.first is None else self.first[:, columns],
-        )
+        kept = np.array([rater.pk in chosen for rater in self.raters], bool)
+        data = self._with_ratings(lambda some: some.of_raters(kept))
+        return replace(data, raters=[rater for rater in self.raters if rater.pk in chosen])
 
     def aligned(self, other: Data) -> Data:
         """Another round's ratings of these photos."""
         _, ours, theirs = np.intersect1d(self.photos, other.photos, return_indices=True)
-
-        def placed(given: Array) -> Array:
-            ratings = np.zeros((len(self.photos), len(other.raters)), np.int8)
-            ratings[ours] = given[theirs]
-            return ratings
-
-        first = None if other.first is None else placed(other.first)
+        places, decisions = np.full(len(other.photos), -1), np.zeros(len(self.photos), int)
+        places[theirs], decisions[ours] = ours, other.decisions[theirs]
+        moved = other._with_ratings(lambda some: some.moved(places, len(self.photos)))
         return replace(
-            self, round=other.round, raters=other.raters, ratings=placed(other.ratings), first=first
+            self,
+            round=other.round,
+            raters=other.raters,
+            ratings=moved.ratings,
+            first=moved.first,
+            decisions=decisions,
+            ranges=other.ranges,
         )
 
     @cached_property
@@ -115,19 +130,24 @@ class Data:
     def scale(self) -> Scale:
         return self.round.rating_scale
 
-    @property
+    @cached_property
     def active_raters(self) -> list[Rater]:
         """Those who have answered for any of these photos."""
-        return [r for r, own in zip(self.raters, self.ratings.T, strict=True) if own.any()]
+        return [self.raters[place] for place in np.flatnonzero(self.ratings.per_rater())]
 
     @cached_property
     def counts(self) -> Array:
-        return agreement.count_types(self.ratings, self.scale.size)
+        return self.ratings.counts(self.scale.size)
 
     @cached_property
     def consensus(self) -> Array:
         """0 where there is none."""
         return consensus.of_counts(self.counts, self.scale)
+
+    @cached_property
+    def final(self) -> Array:
+        """0 where there is none."""
+        return np.where(self.decisions != 0, self.decisions.clip(0), self.consensus)
 
     @cached_property
     def second_consensus(self) -> dawid_skene.Fit:
@@ -139,7 +159,7 @@ class Data:
         if (ranges := self.ranges) is None:
             return np.zeros(len(self.photos), int)
         return np.array(
-            [0 if np.isnan(ita) else ranges.type_of(ita) for ita in self.ita.tolist()], int
+            [0 if math.isnan(ita) else ranges.type_of(ita) for ita in self.ita.tolist()], int
         )
 
     @property
@@ -161,18 +181,14 @@ class Data:
         if self.weights is None or not len(self.weights):
             return statistic
         # With a mean of 1, so that corrections for a small sample see its true size.
-        return replace(
-            statistic, features=statistic.features * (self.weights / self.weights.mean())[:, None]
-        )
+        return statistic.weighted(self.weights / self.weights.mean())
 
     def metadata(self) -> list[dict[str, str]]:
         return [values for _, values in _metadata(self.round, self.photos)]
 
-    def column(self, name: str) -> Array:
+    def column(self, name: str) -> list[str]:
         """One metadata column."""
-        return np.array(
-            [values.get(name) or NO_VALUE for _, values in _metadata(self.round, self.photos)]
-        )
+        return [values.get(name, "") for _, values in _metadata(self.round, self.photos)]
 
     def splits(self) -> dict[str, str]:
         """What the report can be split by: a key for the address, and a label."""
@@ -189,7 +205,7 @@ class Data:
                 self.column(name), name, are_ids=name == self.round.image_set.subject_column
             )
             return {label: self.of_photos(chosen) for label, chosen in groups.items()}
-        answers = np.array([rater.answers.get(name) or NO_VALUE for rater in self.raters])
+        answers = [rater.answers.get(name, "") for rater in self.raters]
         ids = np.array([rater.pk for rater in self.raters])
         alike = {label: set(ids[c].tolist()) for label, c in groups_of(answers, name).items()}
         if is_discreet:
@@ -197,6 +213,13 @@ class Data:
             alike = _merge_small({label: some & active for label, some in alike.items()})
         whole = replace(self, hides_raters=is_discreet)
         return {label: whole.of_raters(some) for label, some in alike.items()}
+
+
+def coded(rater: Rater) -> Rater:
+    """A copy that goes by the rater's random code, as in the archive for publishing."""
+    unnamed = copy(rater)
+    unnamed.name = rater.code
+    return unnamed
 
 
 def _merge_small(groups: dict[str, set[int]]) -> dict[str, set[int]]:
@@ -227,29 +250,3 @@ def _metadata(round: Round, photos: Array) -> Iterator[tuple[str, dict[str, str]
         .values_list("pk", "name", "metadata")
     )
     return ((name, values) for pk, name, values in rows.iterator() if pk in wanted)
-
-
-def _numbers_first(label: str) -> tuple[float, str]:
-    number = np.array(metadata.as_number(label), float)
-    return float(number) if np.isfinite(number) else np.inf, label
-
-
-def groups_of(values: Array, name: str, *, are_ids: bool = False) -> dict[str, Array]:
-    """A mask for each value; or for each quarter, where there are many and they are numbers."""
-    labels = sorted(set(values.tolist()), key=_numbers_first)
-    if len(labels) <= MOST_GROUPS:
-        groups = {label: values == label for label in labels}
-        # A photo drawn for both regions of a pair sample belongs to each, as in the paper.
-        if (both := groups.pop(metadata.BOTH_REGIONS, None)) is not None:
-            groups |= {region: both | (values == region) for region in ("centre", "tail")}
-        return groups
-    numbers = np.array([metadata.as_number(value) for value in values.tolist()], float)
-    is_number = np.isfinite(numbers)
-    if are_ids or is_number.mean() < 0.5:
-        raise GreycardError(
-            f"“{name}” has {len(labels):,} values, and a split takes {MOST_GROUPS}."
-        )
-    quarter = np.searchsorted(np.quantile(numbers[is_number], (0.25, 0.5, 0.75)), numbers)
-    masks = [is_number & (quarter == number) for number in range(4)]
-    groups = {f"{numbers[m].min():g} to {numbers[m].max():g}": m for m in masks if m.any()}
-    return groups | ({} if is_number.all() else {NO_VALUE: ~is_number})

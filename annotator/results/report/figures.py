@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from django.utils.safestring import SafeString
-
+from annotator.results.charts.chart import Chart
 from ratings.models import Rater
 from ratings.stats.bootstrap import Estimate
 
@@ -19,6 +18,7 @@ class PhotoLink:
 
     photo: int
     name: str
+    has_file: bool = True
 
     def __str__(self) -> str:
         return self.name
@@ -31,10 +31,19 @@ class Figure:
     reading: str  # one plain sentence
     header: Sequence[str] = ()
     rows: Sequence[Sequence[object]] = ()
-    chart: SafeString | None = None
+    chart: Chart | None = None
     notes: list[str] = field(default_factory=list)
     undefined: str = ""  # why there is nothing to show
     cuts: str = ""  # fitted cuts that an admin can save
+
+    @property
+    def photos(self) -> list[tuple[PhotoLink, list[tuple[str, object]]]]:
+        """If each row is about a photo: that photo, and the row's other cells by their headers."""
+        return [
+            (row[0], list(zip(self.header[1:], row[1:], strict=True)))
+            for row in self.rows
+            if isinstance(row[0], PhotoLink)
+        ]
 
     @property
     def is_wide(self) -> bool:
@@ -70,10 +79,6 @@ def points(difference: float) -> str:
     return f"{100 * difference:+z.1f}".replace("-", "\N{MINUS SIGN}")
 
 
-def counted(count: float, thing: str) -> str:
-    return f"{count:,.0f} {thing}{'s' * (int(count) != 1)}"
-
-
 def share_of(count: float, total: float) -> str:
     return percent(count / total) if total else "undefined"
 
@@ -99,6 +104,17 @@ def verdict(difference: Estimate, above: str, below: str) -> str:
     if difference.low is None or difference.high is None:
         return "cannot say"
     return above if difference.low > 0 else below if difference.high < 0 else "no clear difference"
+
+
+def in_words(estimate: Estimate, style: Style = number) -> str:
+    """For a sentence, in which a bare interval would not be understood."""
+    if estimate.value is None or estimate.low is None or estimate.high is None:
+        return "undefined" if estimate.value is None else style(estimate.value)
+    return written(estimate, style).replace(" (", " (95% CI ")
+
+
+def joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def name_of(rater: Rater) -> str:

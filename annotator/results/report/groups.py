@@ -18,7 +18,7 @@ def _column(data: Data) -> dict[str, str]:
         total = sum(counts.values())
         return {prefix + label: f"{n:,} ({share_of(n, total)})" for label, n in counts.items()}
 
-    cells = {"Photos": f"{len(data.photos):,}", "Raters": f"{data.ratings.any(0).sum():,}"}
+    cells = {"Photos": f"{len(data.photos):,}", "Raters": f"{len(data.active_raters):,}"}
     first = data.for_agreement
     cells |= shares(people.unanimity(first))
     alpha = data.estimate(agreement.krippendorff_alpha(first.counts, "ordinal"))

@@ -6,12 +6,11 @@ from collections import Counter
 
 import numpy as np
 
-from annotator.results.charts import report_charts
+from annotator.results.charts import ita_charts, report_charts
 from annotator.results.report.data import Data
 from annotator.results.report.figures import (
     Figure,
     Section,
-    counted,
     degrees,
     name_of,
     percent,
@@ -25,6 +24,7 @@ from automation.models import SavedCuts
 from automation.vision.ranges import Ranges, ranges_on
 from ratings.stats import agreement, comparisons, cuts
 from ratings.stats.bootstrap import Array, Bootstrap
+from ratings.writing import counted
 
 APART = ("Same type", "1 apart", "2 apart", "More than 2 apart")
 MOST_RATERS = 12
@@ -122,7 +122,7 @@ def _no_result(data: Data) -> Figure:
     )
 
 
-def _ita_by_type(data: Data, ranges: Ranges) -> Figure:
+def ita_by_type(data: Data, ranges: Ranges | None) -> Figure:
     angles = {
         label: data.ita[chosen & np.isfinite(data.ita)]
         for label, chosen in _by_consensus(data).items()
@@ -141,15 +141,21 @@ def _ita_by_type(data: Data, ranges: Ranges) -> Figure:
         "Boxes hold the middle half of each type's photos; if the cuts fit, each sits between two.",
         ("Consensus", "Photos", "5%", "25%", "Median", "75%", "95%"),
         rows,
-        report_charts.ita_by_type(
-            f"ITA by consensus type, with the {ranges.name} cuts", angles, ranges
-        ),
+        ita_charts.by_type("ITA by consensus type", angles, ranges),
         undefined="" if np.isfinite(data.ita).any() else "no photo has an ITA",
     )
 
 
+def cross_validated(data: Data) -> Array | None:
+    """Each photo's type under cuts that never saw its subject, if there are enough to fit."""
+    usable = np.isfinite(data.ita) & (data.consensus > 0)
+    if usable.sum() < cuts.MIN_PHOTOS or len(set(data.clusters[usable].tolist())) < cuts.FOLDS:
+        return None
+    return cuts.cross_validated_types(data.ita, data.consensus, data.clusters, data.scale.size)
+
+
 def _fitted(data: Data) -> tuple[Figure, Array | None]:
-    """The fitted cuts' figure, and each photo's type under cuts that never saw its subject."""
+    """The fitted cuts' figure, and the cross-validated types."""
     figure = Figure(
         "fitted-cuts",
         "Cuts fitted to the consensus",
@@ -160,12 +166,11 @@ def _fitted(data: Data) -> tuple[Figure, Array | None]:
         ("Cuts", "Same as consensus", "Within one"),
     )
     usable, k = np.isfinite(data.ita) & (data.consensus > 0), data.scale.size
-    if usable.sum() < cuts.MIN_PHOTOS or len(set(data.clusters[usable].tolist())) < cuts.FOLDS:
+    if (held_out := cross_validated(data)) is None:
         figure.undefined = f"fitting needs {cuts.MIN_PHOTOS} rated photos of {cuts.FOLDS} subjects"
         return figure, None
     fitted = cuts.fit_cuts(data.ita[usable], data.consensus[usable], k)
     ranges = ranges_on(data.scale, fitted, "fitted")
-    held_out = cuts.cross_validated_types(data.ita, data.consensus, data.clusters, k)
     candidates = {
         "Fitted, cross-validated": held_out,
         "Fitted, on the same photos (flattering)": cuts.apply_cuts(data.ita, fitted) * usable,
@@ -182,7 +187,7 @@ def _fitted(data: Data) -> tuple[Figure, Array | None]:
         )
         for label, types in candidates.items()
     ]
-    figure.cuts, figure.chart = str(ranges), _ita_by_type(data, ranges).chart
+    figure.cuts, figure.chart = str(ranges), ita_by_type(data, ranges).chart
     figure.notes = [f"The cuts, light to dark: {', '.join(map(degrees, fitted))}."]
     if unused := [
         data.scale.label(v) for v in data.scale.values if v not in data.consensus[usable]
@@ -198,7 +203,8 @@ def _fair_test(data: Data, machine: Array, slug: str, title: str) -> Figure:
     commonest = int(data.counts.sum(0).argmax()) + 1
     everyone = [("All raters", data.ratings)]
     if len(data.raters) <= MOST_RATERS and not data.hides_raters:
-        everyone += [(name_of(rater), data.ratings[:, [c]]) for c, rater in enumerate(data.raters)]
+        own = zip(data.raters, data.ratings.by_rater, strict=True)
+        everyone += [(name_of(rater), data.ratings.where(entries)) for rater, entries in own]
     rows, drawn = [], []
     for within, measure in enumerate(("same", "within one")):
         for label, columns in everyone:
@@ -261,11 +267,11 @@ def _repeatability(repeats: Repeats) -> Figure:
     )
 
 
-def _section(data: Data, exposure: str, ranges: Ranges) -> Section:
+def _section(data: Data, exposure: str) -> Section:
     fitted, held_out = _fitted(data)
     is_flattered = has_own_cuts(data)
     fair = _fair_test(data, data.automated, "fair-test", "A fair test of the machine")
-    figures = [_apart(data), _confusion(data), fair, _ita_by_type(data, ranges), fitted]
+    figures = [_apart(data), _confusion(data), fair, ita_by_type(data, data.ranges), fitted]
     if is_flattered:
         fair.undefined = (
             "the set's cuts were fitted on these photos; see the cross-validated test below"
@@ -296,9 +302,7 @@ def parts(data: Data) -> dict[str, Data]:
 def sections(data: Data) -> list[Section]:
     if data.run is None:
         return []
-    found = [
-        _section(part, name, data.ranges or data.run.ranges) for name, part in parts(data).items()
-    ]
+    found = [_section(part, name) for name, part in parts(data).items()]
     found = found or [Section("The machine", [_apart(data)])]
     found[0].figures.insert(2, _no_result(data))
     return found

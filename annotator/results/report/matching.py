@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annotator.results.charts import report_charts
-from annotator.results.report.data import NO_VALUE, Data, groups_of
+from annotator.results.report.data import Data
 from annotator.results.report.figures import (
     Figure,
     Section,
@@ -21,6 +21,7 @@ from automation.models import Job, Matcher, Pair, Run, Sample
 from automation.pairs import samples
 from automation.vision.ranges import Ranges
 from ratings.errors import GreycardError
+from ratings.reading.groups import groups_of
 from ratings.scales import Scale
 from ratings.stats import pairs as stats
 from ratings.stats.bootstrap import Array
@@ -73,6 +74,10 @@ class _Cohort:
             )
         )
 
+    def drawn(self, region: str) -> Array:
+        pairs = samples.drawn_pairs(self.sample).filter(kind=region)
+        return self.places(np.array(pairs.values_list("first", "second"), np.int64))
+
     def spread(self, photos: Array, types: Array) -> Array:
         tones, known = np.zeros(len(self.photos), int), np.isin(photos, self.photos)
         tones[np.searchsorted(self.photos, photos[known])] = types[known]
@@ -88,7 +93,7 @@ class _Cohort:
 
 
 def _regions(cohort: _Cohort, tones: Array, scale: Scale, by: str) -> list[Figure]:
-    drawn = {kind.value: cohort.pairs(kind) for kind in samples.REGIONS}
+    drawn = {kind.value: cohort.drawn(kind) for kind in samples.REGIONS}
     involved = np.unique(np.concatenate(list(drawn.values())))
     drawn = {name: np.searchsorted(involved, pairs) for name, pairs in drawn.items()}
     tones = tones[involved]
@@ -245,7 +250,7 @@ def _within(cohort: _Cohort, column: str | None) -> tuple[dict[str, Array], list
             column
         )
     values = dict(image_set.photos.values_list("pk", "metadata"))
-    known = np.array([values.get(pk, {}).get(column) or NO_VALUE for pk in cohort.photos.tolist()])
+    known = [values.get(pk, {}).get(column, "") for pk in cohort.photos.tolist()]
     try:
         return {f"{label}, ": chosen for label, chosen in groups_of(known, column).items()}, []
     except GreycardError as error:

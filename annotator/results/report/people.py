@@ -10,7 +10,6 @@ from annotator.results.report.figures import (
     Figure,
     PhotoLink,
     Section,
-    counted,
     name_of,
     number,
     percent,
@@ -19,7 +18,8 @@ from annotator.results.report.figures import (
 )
 from ratings.models import Photo
 from ratings.stats import agreement, comparisons
-from ratings.stats.bootstrap import Estimate
+from ratings.stats.bootstrap import Array, Estimate
+from ratings.writing import counted
 
 NEEDS_TWO = "no photo has two ratings"
 COEFFICIENTS = {
@@ -30,7 +30,8 @@ COEFFICIENTS = {
     "icc": "ICC(2,1)",
 }
 SHARES = {"exact": "Two ratings are the same", "within_one": "Two ratings are within one type"}
-MOST_PAIRS, MOST_PHOTOS = 60, 12
+MOST_PAIRS, MOST_PHOTOS = 28, 12
+MOST_PAIRED = 60  # raters: a crowd has too many pairs to look through
 
 
 def unanimity(data: Data) -> dict[str, int]:
@@ -125,20 +126,33 @@ def _reliability(data: Data, single: Estimate) -> Figure:
     return figure
 
 
-def _pairs(data: Data) -> Figure:
-    given = (data.ratings > 0).astype(np.float32)
-    shared = np.triu(given.T @ given, 1)
+def rater_pairs(data: Data) -> tuple[list[tuple[str, Array, Array]], list[str]]:
+    """The pairs that share most photos, each with its name and both raters' types; and notes."""
+    busiest = data.ratings.busiest(MOST_PAIRED)
+    columns = [data.ratings.column(rater) for rater in busiest]
+    given = (np.reshape(columns, (len(busiest), len(data.photos))) > 0).astype(np.float32)
+    shared = np.triu(given @ given.T, 1)
     pairs = sorted(np.argwhere(shared).tolist(), key=lambda pair: -shared[pair[0], pair[1]])
+    names = [name_of(data.raters[rater]) for rater in busiest]
+    chosen = sorted(pairs[:MOST_PAIRS])
+    notes = []
+    if len(data.active_raters) > MOST_PAIRED:
+        notes.append(f"The pairs that share most photos, of the {MOST_PAIRED} busiest raters.")
+    elif len(pairs) > MOST_PAIRS:
+        notes.append(f"The {MOST_PAIRS} of {len(pairs):,} pairs that share most photos.")
+    return [(f"{names[a]} and {names[b]}", columns[a], columns[b]) for a, b in chosen], notes
+
+
+def _pairs(data: Data) -> Figure:
+    pairs, notes = rater_pairs(data)
     rows, drawn = [], []
-    for a, b in sorted(pairs[:MOST_PAIRS]):
-        first, second = data.ratings[:, a], data.ratings[:, b]
+    for label, first, second in pairs:
         exact, near = (data.estimate(agreement.within(first, second, types)) for types in (0, 1))
         kappa = data.estimate(agreement.cohen_kappa(first, second, data.scale.size))
-        label = f"{name_of(data.raters[a])} and {name_of(data.raters[b])}"
         rows.append(
             (
                 label,
-                f"{shared[a, b]:,.0f}",
+                f"{((first > 0) & (second > 0)).sum():,}",
                 written(exact, percent),
                 written(near, percent),
                 written(kappa),
@@ -152,33 +166,33 @@ def _pairs(data: Data) -> Figure:
         ("Raters", "Photos", "Same", "Within one", "Cohen's kappa, quadratic"),
         rows,
         report_charts.intervals("Photos given the same type", drawn, (0, 1), "{:.0%}".format),
-        [f"The {MOST_PAIRS} of {len(pairs):,} pairs that share most photos."]
-        * (len(pairs) > MOST_PAIRS),
+        notes,
         "" if pairs else NEEDS_TWO,
     )
 
 
-def _widest(data: Data) -> Figure:
+def widest(data: Data, most: int = MOST_PHOTOS) -> Figure:
     used, types = data.counts > 0, np.array(data.scale.values)
     span = np.where(used, types, 0).max(1, initial=0) - np.where(used, types, 99).min(1, initial=99)
     n = np.maximum(data.counts.sum(1), 1)
     variance = data.counts @ types**2 / n - (data.counts @ types / n) ** 2
-    worst = [
-        place for place in np.lexsort((-variance, -span))[:MOST_PHOTOS].tolist() if span[place] > 0
-    ]
-    names = dict(Photo.objects.filter(pk__in=data.photos[worst].tolist()).values_list("pk", "name"))
+    worst = [place for place in np.lexsort((-variance, -span))[:most].tolist() if span[place] > 0]
+    photos = Photo.with_hidden.in_bulk(data.photos[worst].tolist())
 
     def label(value: int) -> str:
         return data.scale.label(value) if value else "none"
 
-    rows = [
-        (
-            PhotoLink(photo := int(data.photos[place]), names[photo]),
-            ", ".join(map(label, np.repeat(types, data.counts[place]).tolist())),
-            *(label(data.consensus[place]), label(data.automated[place])),
-        )
-        for place in worst
-    ]
+    def votes(counts: Array) -> str:
+        if counts.sum() <= 8:
+            return ", ".join(map(label, np.repeat(types, counts).tolist()))
+        return ", ".join(f"{label(at + 1)} ({counts[at]:,})" for at in np.flatnonzero(counts))
+
+    rows = []
+    for place in worst:
+        photo = photos[int(data.photos[place])]
+        fused, automated = label(data.consensus[place]), label(data.automated[place])
+        link = PhotoLink(photo.pk, photo.name, bool(photo.file))
+        rows.append((link, votes(data.counts[place]), fused, automated))
     return Figure(
         "widest",
         "The widest disagreements",
@@ -229,7 +243,6 @@ def sections(data: Data) -> list[Section]:
     statistics = agreement.coefficients(first.ratings, first.counts)
     found = {key: data.estimate(statistic) for key, statistic in statistics.items()}
     together = [_unanimity(first), _coefficients(found)]
-    together += [] if data.hides_raters else [_pairs(first)]
+    together += [] if data.hides_raters else [widest(data), _pairs(first)]
     together += [_reliability(first, found["icc"]), _second_consensus(data)]
-    together += [] if data.hides_raters else [_widest(data)]
     return [Section("Agreement between raters", together)]

@@ -40,7 +40,7 @@ def _caveat(ours: Round, theirs: Round, raters: set[int]) -> str:
     return f"{earlier} of the {len(raters)} raters in both took this round first."
 
 
-def _against(data: Data, other: Data) -> Figure:
+def against(data: Data, other: Data) -> Figure:
     data, other = data.for_agreement, other.for_agreement
     common = {rater.pk for rater in set(data.active_raters) & set(other.active_raters)}
     ours, theirs = (one.of_raters(common) if len(common) >= 2 else one for one in (data, other))
@@ -80,7 +80,7 @@ def _against(data: Data, other: Data) -> Figure:
 
 def sections(data: Data, others: Sequence[Data]) -> list[Section]:
     return (
-        [Section("Round against round", [_against(data, other) for other in others])]
+        [Section("Round against round", [against(data, other) for other in others])]
         if others
         else []
     )

@@ -9,12 +9,11 @@ import numpy as np
 
 from annotator.results.charts import reference_charts, report_charts
 from annotator.results.report import machine
-from annotator.results.report.data import NO_VALUE, Data, groups_of
+from annotator.results.report.data import Data
 from annotator.results.report.figures import (
     Figure,
     Section,
     Style,
-    counted,
     degrees,
     number,
     percent,
@@ -23,9 +22,11 @@ from annotator.results.report.figures import (
 from automation.analysis import references
 from automation.vision.ranges import PAPER, Ranges
 from ratings.errors import GreycardError
+from ratings.reading.groups import groups_of
 from ratings.scales import SCALES, Scale
 from ratings.stats import measurements
 from ratings.stats.bootstrap import Array
+from ratings.writing import counted
 
 _ERRORS = ("Photos", "Bias", "Mean absolute error")
 
@@ -205,8 +206,7 @@ def sections(data: Data, split: str | None) -> list[Section]:
     rows, columns = data.metadata(), {}
     for column in filter(None, (references.site_column(image_set), split)):
         with suppress(GreycardError):  # too many values to list
-            values = np.array([row.get(column) or NO_VALUE for row in rows])
-            columns[column] = groups_of(values, column)
+            columns[column] = groups_of([row.get(column, "") for row in rows], column)
 
     def section(title: str, comparisons: list[Comparison], unread: list[str]) -> Section:
         figures = [figure for one in comparisons for figure in one.figures(columns)]

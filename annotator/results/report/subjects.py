@@ -11,7 +11,8 @@ import numpy as np
 
 from annotator.results.charts import report_charts
 from annotator.results.report.data import Data
-from annotator.results.report.figures import Figure, Section, counted, share_of
+from annotator.results.report.figures import Figure, Section, share_of
+from ratings.writing import counted
 
 
 class Tone(NamedTuple):
