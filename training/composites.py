@@ -75,11 +75,14 @@ def _old_backdrop(light: Array, person: Array) -> Array:
 
 
 def _matte(light: Array, person: Array) -> Array:
-    """MediaPipe's matte is coarse, so near its edge darkness against the backdrop decides."""
-    darkness = 1 - light.mean(2) / (_old_backdrop(light, person).mean(2) + 1e-6)
+    """MediaPipe's matte is coarse, so near its edge the difference from the backdrop decides."""
+    relative = light / (_old_backdrop(light, person) + 1e-6)
+    darkness = 1 - relative.mean(2)
+    # Pale skin is nearly as bright as the wall. Taken for half wall, it would come out dark.
+    redness = 1 - relative[..., 2] / (relative[..., 0] + 1e-6)
     inside = cv2.GaussianBlur(cv2.erode(person, np.ones((21, 21), np.uint8)), (0, 0), 2)
     near = cv2.dilate(person, np.ones((31, 31), np.uint8))
-    keyed = ((darkness - 0.06) / 0.6).clip(0, 1) * (near > 0.5)
+    keyed = np.maximum((darkness - 0.06) / 0.6, (redness - 0.06) / 0.25).clip(0, 1) * (near > 0.5)
     return np.maximum(inside, keyed)[..., None].astype(np.float32)
 
 

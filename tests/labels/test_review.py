@@ -104,6 +104,7 @@ def test_a_decision_gives_the_final_label_and_changes_nothing_else(round):
         ("2", "2", "0"),
         ("1", "0", "1"),
     ]
+    del before["final-labels"]
     assert after == before
     assert "An expert labelled 2 photos" in methods.write(Report(Results(round))).text
 

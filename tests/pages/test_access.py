@@ -74,7 +74,7 @@ class World:
         self.round = round = build.opened(image_set, colours="corrected")
         self.other = build.seat(round, "Other Rater")
         self.trial = assignment.deal(self.other).trials[1]
-        build.rate_all(self.other, 3, most=1)
+        build.rate_all(self.other, -1, most=1)
         self.link = invitations.invite_rater(round, "Ana", None)
         matcher = image_set.matchers.create(kind="scores", name="m")
         ends = dict(zip(("first", "second"), image_set.photos.all(), strict=True))
@@ -118,7 +118,7 @@ class World:
         for name, pattern in routes():
             kind = re.search(r"(\w+)/<int:pk>", pattern)
             known = values | ({"pk": self.objects[kind[1]].pk} if kind else {})
-            known |= {"slug": "final-labels"} if name == "round-chart" else {}
+            known |= {"slug": "distributions"} if name == "round-chart" else {}
             known |= {"file": "labels.csv"} if "labels" in name else {}
             yield (
                 name,

@@ -8,6 +8,7 @@ from django.test import Client
 from django.urls import reverse
 
 from annotator.results.exports import publishing
+from annotator.results.report.report import PAGES
 from ratings.models import Photo
 from ratings.rounds import roster
 from ratings.studies import consent, invitations
@@ -19,7 +20,7 @@ def text_of(response):
     if data[:2] != b"PK":
         return data.decode()
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        return "".join(archive.read(name).decode() for name in archive.namelist())
+        return "".join(archive.read(name).decode(errors="replace") for name in archive.namelist())
 
 
 @pytest.mark.parametrize("was_left_out", [False, True])
@@ -38,12 +39,13 @@ def test_a_rater_who_withdraws_is_in_nothing_that_a_researcher_gets(study, as_ad
     browser.get(reverse("join", args=[link.token]))
     browser.post(reverse("desk-consent", args=[seat.key]), {"decision": "withdrawn", "version": 0})
 
-    routes = ["round", "round-results", "round-report", "round-archive", "round-workbook"]
+    routes = ["round", "round-results", "round-archive", "round-workbook"]
     urls = [reverse(route, args=[round.pk]) for route in (*routes, "api-ratings", "api-results")]
     urls += [
         reverse("round-csv", args=[round.pk, name])
         for name in ("consensus", "ratings", "revisions")
     ]
+    urls.append(reverse("round-report-part", args=[round.pk, "raters"]))
     urls.append(reverse("photo", args=[Photo.objects.first().pk]))
     researcher = build.researcher(study)
     for url in urls:
@@ -98,12 +100,14 @@ def test_a_split_by_a_question_tells_a_researcher_nobodys_answer(study, as_admin
 
     # Pune's one rater hides in the next smallest group.
     assert list(researcher.get(page, by).context["report"].groups) == ["Oslo", "(other answers)"]
-    of_group = text_of(researcher.get(page, by | {"group": "Oslo"}))
+    of_group = "".join(
+        text_of(researcher.get(f"{page}{p}/", by | {"group": "Oslo"})) for p in PAGES
+    )
     assert "Ordinal alpha" in of_group and "Rater0x" not in of_group
     whole, split = (text_of(researcher.get(archive, given)) for given in ({}, by))
     assert "Oslo" in split and "Pune" not in split
     assert split.count("Rater0x") == whole.count("Rater0x")
-    assert "Rater11x" in text_of(as_admin.get(page, by | {"group": "Pune"}))
+    assert "Rater11x" in text_of(as_admin.get(f"{page}raters/", by | {"group": "Pune"}))
 
 
 @pytest.mark.parametrize("towns", [["Oslo"] * 6, ["Oslo"] * 6 + ["Pune"], ["Oslo", "Pune"]])

@@ -99,7 +99,7 @@ def test_the_papers_experiment_on_the_london_photos(
     build.add_photos(round, [photos.photos.exclude(items__round=round).first().pk])
     samples.request_sample(Matcher.objects.get(), Plan(200, false_match_rate=0.01), {}, None)
     build.analyse()
-    page = as_admin.get(reverse("round-report", args=[round.pk])).text
+    page = as_admin.get(reverse("round-report-part", args=[round.pk, "by-tone"])).text
     assert "chosen by their scores" in page
     archive = zipfile.ZipFile(
         io.BytesIO(build.body(as_admin.get(reverse("round-archive", args=[round.pk]))))

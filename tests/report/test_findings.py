@@ -86,7 +86,7 @@ def test_a_persons_label_goes_for_all_of_their_photos(study):
 
 def test_a_monk_round_cites_monk_gives_no_other_cuts_and_stands_against_fitzpatrick(tested, study):
     votes = {str(n): {"D": 3 + 5 * (n >= 60), "E": 3 + 5 * (n >= 50)} for n in range(120)}
-    monk = build.imported(study, votes, tested.image_set, scale="monk")
+    monk = build.imported(study, votes, tested.image_set, scale="monk", name="Monk")
     prose = methods.write(Report(Results(monk)))
     assert "Monk scale (Monk, 2019)" in prose.text and "No cuts were set" in prose.text
     assert "Fitzpatrick" not in prose.text + prose.bibtex and "50, 25" not in prose.text

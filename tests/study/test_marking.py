@@ -90,7 +90,7 @@ def test_raters_get_the_corrected_skin_and_every_page_works(arms, as_admin):
     assert colour.to_lab(shown.mean((0, 1))) == pytest.approx(lit.SKIN_LAB, abs=0.7)
     build.rate_all(build.seat(round), 4)
     assert [row["shown_corrected"] for row in build.table(round)] == ["true", *["false"] * 3]
-    report = as_admin.get(reverse("round-report", args=[round.pk])).content.decode()
+    report = as_admin.get(reverse("round-report-part", args=[round.pk, "methods"])).content.decode()
     assert "grey card" in report and "BiSeNet" not in report and "dlib" not in report
     analysis = Analysis.objects.get(run__is_current=True, photo__name="0.png")
     assert evidence.stages_of(analysis) == ["original", "places", "corrected", "patch", "even"]

@@ -21,20 +21,24 @@ LIMIT, BIN = 90, 5
 WIDE = 7.2  # inches
 
 
-def _draw_scale(axes: Axes, ranges: Ranges | None, height: float) -> None:
-    """The ITA axis. With cuts, the types lie along the top as swatches, `height` of the axes."""
+def _draw_scale(axes: Axes, ranges: Ranges | None) -> None:
+    """The ITA axis. With cuts, the types lie along the top as swatches."""
+    from matplotlib.transforms import ScaledTranslation, blended_transform_factory
+
     axes.set_xlim(LIMIT, -LIMIT)
     axes.set_xlabel("ITA (degrees)")
     if ranges is None:
         return
+    inches_above = axes.figure.dpi_scale_trans + ScaledTranslation(0, 1, axes.transAxes)
+    along = {"transform": blended_transform_factory(axes.transData, inches_above), "clip_on": False}
+    axes.set_title(" ", pad=10)  # makes room for them
     edges = np.clip([LIMIT, *ranges.cuts, -LIMIT], -LIMIT, LIMIT).tolist()
     steps = zip(pairwise(edges), ranges.scale.labels, ranges.scale.swatches, strict=True)
     for (left, right), label, swatch in steps:
-        axes.axvspan(left, right, 1, 1 + height, color=swatch, linewidth=0, clip_on=False)
+        axes.fill([left, right, right, left], [0, 0, 0.2, 0.2], swatch, scaley=False, **along)
         if left - right > 2.6 * len(label):
-            place, along = ((left + right) / 2, 1 + height / 2), axes.get_xaxis_transform()
             style = {"ha": "center", "va": "center_baseline", "color": ink_on(swatch)}
-            axes.text(*place, plain(label), transform=along, **style)
+            axes.text((left + right) / 2, 0.1, plain(label), **style, **along)
     ticks = edges[:1]
     for cut in edges[1:]:
         axes.axvline(cut, color=MUTED, linestyle=(0, (3, 3)), linewidth=0.6)
@@ -52,7 +56,7 @@ def histogram(angles: Sequence[float], ranges: Ranges) -> Chart:
         axes.set_ylabel("Photos")
         axes.locator_params("y", integer=True, nbins=4)
         axes.grid(axis="y")
-        _draw_scale(axes, ranges, 0.12)
+        _draw_scale(axes, ranges)
 
     return Chart(f"Histogram of the ITA of {len(angles):,} photos", 2.3, draw, WIDE)
 
@@ -66,9 +70,9 @@ def place_on_scale(ita: float, others: Mapping[str, float], ranges: Ranges) -> C
         angles = np.clip(list(marked.values()), -LIMIT, LIMIT)
         axes.scatter(angles, range(len(marked)), c=colours, zorder=3, clip_on=False)
         label_rows(axes, labels)
-        _draw_scale(axes, ranges, 0.8 / len(marked))
+        _draw_scale(axes, ranges)
 
-    return Chart(f"An ITA of {ita:.1f} degrees on the scale", height_of(labels, 0.75), draw, WIDE)
+    return Chart(f"An ITA of {ita:.1f} degrees on the scale", height_of(labels, 0.85), draw, WIDE)
 
 
 def by_type(title: str, angles: Mapping[str, Array], ranges: Ranges | None) -> Chart:
@@ -85,6 +89,6 @@ def by_type(title: str, angles: Mapping[str, Array], ranges: Ranges | None) -> C
             axes.vlines(median, at - 0.3, at + 0.3, color=INK, label="Median")
             legend_above(axes, 3)
         label_rows(axes, angles)
-        _draw_scale(axes, ranges, 0.75 / len(angles))
+        _draw_scale(axes, ranges)
 
     return Chart(title, height_of(angles, 1.1), draw)

@@ -57,7 +57,7 @@ def _of_tones(data: Data) -> str:
     sizes = {value: len(np.unique(data.clusters[data.final == value])) for value in scale.values}
     who = "subjects" if (data.subjects >= 0).any() else "photos"
     if absent := [scale.label(value) for value, size in sizes.items() if not size]:
-        text += f" None is labelled {joined(absent).replace(' and ', ' or ')}."
+        text += f" No photo is labelled {joined(absent).replace(' and ', ' or ')}."
     thin = [scale.label(value) for value, size in sizes.items() if 0 < size < THIN]
     if len(thin) == scale.size - len(absent):
         text += f" No label has {THIN} {who}, so figures for one tone are weak."
