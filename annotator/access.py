@@ -23,7 +23,7 @@ RATER_LINKS = "rater_links"  # in the session: for each study, the link that thi
 
 # The desk asks for these many times a second, so their joins are worked out once.
 _SEATS = Seat.objects.order_by()
-_LEASES: QuerySet[Any] = Trial.objects.leased().values_list(
+_LEASES: QuerySet[Any] = Trial.objects.viewable().values_list(
     "seat__key",
     "seat__rater__user",
     "seat__rater__invitations",

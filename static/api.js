@@ -11,6 +11,8 @@ export class ApiError extends Error {
 // Read each time: signing in again changes it.
 export const csrfToken = () => document.cookie.match(/(?:^|; )greycard_csrf=([^;]+)/)?.[1] ?? "";
 
+export const SIGNED_OUT = "Your sign-in has ended. Sign in again in another tab, then try once more here.";
+
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** A signal that gives a request up. Safari before 16 has no AbortSignal.timeout. */

@@ -1,6 +1,7 @@
 // Small comforts for every page: copying, confirming and live progress.
 
 import { pause } from "./api.js";
+import "./picking.js";
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches("[data-copy]")) return;
@@ -15,9 +16,10 @@ document.addEventListener("click", async ({ target }) => {
 const submitted = new WeakMap();
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  const isDoubleClick = form.method === "post" && Date.now() - (submitted.get(form) ?? 0) < 3000;
+  const [button, at] = submitted.get(form) ?? [];
+  const isDoubleClick = form.method === "post" && button === event.submitter && Date.now() - at < 3000;
   if (isDoubleClick || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
-  else submitted.set(form, Date.now());
+  else submitted.set(form, [event.submitter, Date.now()]);
 });
 
 // The report was once one page, so a link to a section of it goes on to that section's page.
@@ -44,7 +46,7 @@ async function keepLive() {
       const next = fresh.getElementById(part.id);
       // A part full of pictures changes only when the work is done.
       const isEarly = "settles" in part.dataset && again;
-      const isInUse = part.contains(document.activeElement) && again;
+      const isInUse = (part.contains(document.activeElement) && again) || part.querySelector(".picking :checked");
       if (next && !isEarly && !isInUse) part.replaceWith(next);
     }
     // A slow page is asked for less often.

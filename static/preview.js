@@ -1,5 +1,7 @@
 // Shows what a table was taken for, and imports it without leaving the page until that has worked.
 
+import { SIGNED_OUT } from "./api.js";
+
 const FAILED = "The table could not be sent. Reload the page and choose it again.";
 
 for (const form of document.querySelectorAll("form[data-preview]")) {
@@ -18,7 +20,7 @@ for (const form of document.querySelectorAll("form[data-preview]")) {
     }
     const html = response?.ok && !response.redirected ? await response.text() : null;
     if (mine !== latest) return false;
-    if (html === null) preview.textContent = FAILED;
+    if (html === null) preview.textContent = response?.redirected ? SIGNED_OUT : FAILED;
     else preview.innerHTML = html;
     return false;
   }

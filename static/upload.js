@@ -1,6 +1,6 @@
 // Sends any number of files in small requests, and shows how far it has got.
 
-import { ApiError, call, csrfToken, pause } from "./api.js";
+import { ApiError, call, csrfToken, pause, SIGNED_OUT } from "./api.js";
 
 const PART_FILES = 100;
 const PART_BYTES = 24e6;
@@ -27,7 +27,7 @@ async function filesUnder(entry, found) {
   const reader = entry.createReader();
   for (let some; (some = await new Promise((ok, fail) => reader.readEntries(ok, fail))).length; ) {
     await Promise.all(some.map((child) => filesUnder(child, found)));
-    element("status").textContent = `Found ${number(found.length)} files…`;
+    element("status").textContent = `Files found: ${number(found.length)}…`;
   }
 }
 
@@ -74,7 +74,7 @@ async function upload({ folder, files }) {
     const read = batch.added + batch.skipped + batch.refused;
     const isUnpacking = batch.received - read > PART_FILES;
     element("bar").value = isUnpacking ? read / batch.received : bytes / total;
-    element("status").textContent = `${number(read)} of ${number(Math.max(files.length, batch.received))} files read. ` +
+    element("status").textContent = `Files read: ${number(read)} of ${number(Math.max(files.length, batch.received))}. ` +
       `${number(Math.round(bytes / 1e6))} of ${number(Math.round(total / 1e6))} MB sent.`;
   };
   for (const part of parts(files)) {
@@ -120,7 +120,7 @@ async function start(gather) {
   } catch (error) {
     setBusy(false);
     element("problem").hidden = false;
-    element("problem").textContent = `${error.message} Whatever arrived is kept, and a second try adds only the rest.`;
+    element("problem").textContent = `${error.status === 401 ? SIGNED_OUT : error.message} Whatever arrived is kept, and a second try adds only the rest.`;
   }
 }
 

@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator import access
-from ratings.desk import answers, assignment, eligibility
+from ratings.desk import answers, assignment, eligibility, recall
 from ratings.desk.answers import Answer, Receipt
 from ratings.models import Item, Seat, Trial
 from ratings.photos import renditions
@@ -189,6 +189,17 @@ class Answers(DeskView):
         """The other half: store a list of answers, in order, and give a receipt for each."""
         seat = access.load_seat(request, key).seat
         return Response([vars(one) for one in answers.store_answers(seat, _answers_in(request))])
+
+
+class Recall(DeskView):
+    @extend_schema(request=None, responses=_shape("Recalled", trials=serializers.ListField()))
+    def post(self, request: Request, key: str) -> Response:
+        """The rater's last few answers, oldest first, with their pictures, so as to undo them."""
+        visit = access.load_seat(request, key)
+        image = reverse("desk-face", args=[key, "TOKEN"])
+        found = [] if visit.has_expired else recall.recall(visit.seat)
+        trials = [_describe(trial, image, more) | {"value": value} for trial, value, more in found]
+        return Response({"trials": trials})
 
 
 class Face(DeskView):

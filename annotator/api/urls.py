@@ -21,6 +21,7 @@ urlpatterns = [
     path("desk/<slug:key>/faces/<slug:token>.jpg", desk.Face.as_view(), name="desk-face"),
     path("desk/<slug:key>/answers/", desk.Answers.as_view(), name="api-answers"),
     path("desk/<slug:key>/progress/", desk.Progress.as_view(), name="api-progress"),
+    path("desk/<slug:key>/recall/", desk.Recall.as_view(), name="api-recall"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
     path("docs/", docs.Docs.as_view(), name="api-docs"),
     path("studies/", studies.Studies.as_view(), name="api-studies"),

@@ -31,16 +31,24 @@ class FromSetForm(forms.Form):
         ]
 
 
+class PanelNameForm(forms.Form):
+    name = forms.CharField(max_length=200)
+
+
 class CandidateForm(forms.Form):
+    """An upload. In its place, a photo of the study can be named."""
+
     value = forms.TypedChoiceField(label="Type", coerce=int)
-    file = forms.FileField(label="Upload a picture", required=False)
-    photo = forms.CharField(
-        label="Or name a photo of this study",
-        required=False,
-        widget=forms.TextInput({"list": "photo-names"}),
-        help_text="It is cropped to the face, in its set's corrected colours. A round that uses"
-        " this panel does not rate it.",
+    file = forms.FileField(
+        label="Picture", required=False, widget=forms.FileInput({"required": True})
     )
+    crop = forms.BooleanField(
+        label="Crop it to the face",
+        initial=True,
+        required=False,
+        help_text="If no face is found, it stays whole. Its colours are not corrected.",
+    )
+    photo = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, panel: Panel, data: Any, files: Any) -> None:
         super().__init__(data, files)

@@ -1,23 +1,28 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 from django.core.validators import URLValidator
 
 from annotator.forms.base import DaysField, lines
+from annotator.forms.picked import ROLES, as_text, in_set
 from annotator.forms.scales import scale_choices
 from annotator.services.selection import Selection
 from automation.analysis import overview, runs
+from automation.vision.result import title_of
 from ratings.errors import GreycardError
-from ratings.models import ImageSet, Item, Panel, Round
+from ratings.models import ImageSet, Panel, Round
 from ratings.photos import metadata
 from ratings.scales import FITZPATRICK
 from ratings.studies import endings, invitations
 
 _LABELS = {
     "unit": "Rate",
+    "direction": "Order of the choices",
+    "panel": "Exemplar panel",
     "most_ratings": "Most ratings, while raters disagree",
     "reference": "Beside the photo",
     "colours": "Photos are shown",
@@ -114,17 +119,21 @@ class PhotosForm(forms.Form):
         empty_value=None,
         required=False,
     )
+    picked = forms.CharField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, image_set: ImageSet, data: Any) -> None:
-        super().__init__(data)
+    def __init__(self, image_set: ImageSet, data: Any, picked: Sequence[int] = ()) -> None:
+        super().__init__(data, initial={"picked": as_text(picked)})
         self.image_set, run = image_set, runs.current_run(image_set)
         fields: Any = self.fields
-        choices: list[Any] = [("", f"All {image_set.photos.with_file().count():,} in {image_set}")]
+        whole = f"All {image_set.photos.with_file().count():,} in {image_set}"
+        if keys := self["picked"].value():
+            whole = f"The {keys.count(',') + 1:,} that you selected"
+        choices: list[Any] = [("", whole)]
         fields["where"].choices = choices + group_choices(image_set)
         flags = overview.flag_counts(run).most_common() if run else []
         fields["flag"].choices = [
             ("", "Any or none"),
-            *((flag, f"{flag.replace('_', ' ')} ({n:,})") for flag, n in flags),
+            *((flag, f"{title_of(flag)} ({n:,})") for flag, n in flags),
         ]
         earlier = image_set.rounds.exclude(state=Round.State.DRAFT).values_list("pk", "name")
         fields["disputed_in"].choices = [("", "No such condition"), *earlier]
@@ -133,6 +142,9 @@ class PhotosForm(forms.Form):
         data = self.cleaned_data
         where, types = json.loads(data["where"] or "[]"), data["automated_types"]
         given: dict[str, Any] = data | {"where": tuple(where), "automated_types": tuple(types)}
+        given["picked"] = (
+            in_set(self.image_set, data["picked"].split(",")) if data["picked"] else ()
+        )
         return Selection(**given)
 
     def photos(self) -> list[int]:
@@ -187,13 +199,7 @@ class OpenLinkForm(EndingsForm):
 
 class KnownAnswerForm(forms.Form):
     photo = forms.CharField(label="Photo's name", widget=forms.TextInput({"list": "photo-names"}))
-    role = forms.ChoiceField(
-        label="Use it as",
-        choices=[
-            (Item.Role.PRACTICE, "Practice, with feedback"),
-            (Item.Role.CHECK, "A hidden check"),
-        ],
-    )
+    role = forms.ChoiceField(label="Use it as", choices=ROLES)
     expected = forms.TypedChoiceField(label="Your answer", coerce=int)
 
     def __init__(self, round: Round, data: Any) -> None:

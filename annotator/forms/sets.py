@@ -6,7 +6,7 @@ from django import forms
 
 from automation.analysis import runs
 from automation.vision import charts
-from automation.vision.ranges import NAMED, Ranges
+from automation.vision.ranges import Ranges
 from automation.vision.settings import GREY_CARD, Settings
 from ratings import limits
 from ratings.errors import GreycardError
@@ -69,13 +69,15 @@ class SetForm(forms.Form):
         label="ITA ranges",
         initial="paper",
         max_length=200,
-        help_text=f"{', '.join(NAMED)}, or your own cuts from light to dark: 5 for Fitzpatrick, 9"
-        " for Monk. Changing them measures nothing again.",
+        help_text="The ITA values at which one type ends and the next begins. Type paper for those"
+        " of Krishnapriya et al., del-bino, kinyanjui, or your own from light to dark: 5 for"
+        " Fitzpatrick, 9 for Monk. Changing them measures nothing again.",
     )
     strict = forms.BooleanField(
         label="Strict replication",
         required=False,
-        help_text="No detection retries, and no fallback where the Cb/Cr gate misleads.",
+        help_text="Exactly as Krishnapriya et al.: one try to find the face, and only"
+        " pixels in their range of skin colours, even where that leaves too few.",
     )
 
     def __init__(self, study: Study, data: Any, **options: Any) -> None:

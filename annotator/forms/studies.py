@@ -3,6 +3,7 @@ from __future__ import annotations
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 
 from annotator.forms.base import lines
 from ratings.models import Study
@@ -14,6 +15,18 @@ class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ("name", "description")
         widgets = {"description": lines(3)}  # noqa: RUF012
         help_texts = {"name": "Raters see this name, so keep cohorts and hypotheses out of it."}  # noqa: RUF012
+
+    def __init__(self, user: User, data: Any, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.user = user
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if name != self.instance.name and self.user.memberships.filter(study__name=name).exists():
+            raise forms.ValidationError(
+                "You have a study of this name already. It is under Studies."
+            )
+        return name
 
 
 class QuestionsField(forms.CharField):

@@ -13,6 +13,7 @@ from ratings.errors import GreycardError
 from ratings.reading.matching import match_names
 from ratings.reading.sources import clean_name
 from ratings.reading.tables import IMAGE_HEADERS, Table, cell_error
+from ratings.writing import counted
 
 Rows = dict[str, tuple[int, dict[str, str]]]  # by photo's name: the row's number, and its cells
 
@@ -52,7 +53,9 @@ def join(
     masks = {job.mask_in.resolve() for job in joined if job.mask_in}
     if overwritten := masks & {job.mask_out.resolve() for job in jobs if job.mask_out}:
         raise GreycardError(f"--masks would overwrite {min(overwritten)}. Choose another folder.")
-    notes = [f"Metadata joined to {len(matches.photos):,} photos by “{table.columns[key]}”."]
+    notes = [
+        f"Metadata joined to {counted(len(matches.photos), 'photo')} by “{table.columns[key]}”."
+    ]
     if not columns:
         notes.append("It has no column that gives a place, such as skin_x, card_x or chart_x1.")
     if settings.skin == "face" and unmarked.expects_skin:

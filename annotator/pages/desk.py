@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from annotator import access
 from annotator.pages.base import jpeg_response
-from ratings.models import Exemplar, Round
+from ratings.models import Exemplar, Round, Trial
 from ratings.storage import files
 
 GREY_STEPS = [
@@ -58,6 +58,9 @@ def desk(request: HttpRequest, key: str) -> HttpResponse:
         "seats": list(rater.seats.values_list("key", flat=True)),
         "api": reverse("api-trials", args=["SEAT"]).removesuffix("trials/"),
         "study": rater.study_id,
+        # Other raters draw on the same photos, so a total is only the most that there can be.
+        "isShared": round.ratings_per_photo is not None,
+        "hasAnswered": visit.seat.trials.exclude(state=Trial.State.OPEN).exists(),
         "erasures": rater.study.erasures,
         "link": reverse("join", args=[visit.link.token]) if visit.link else None,
     }

@@ -18,8 +18,10 @@ from annotator.services.erasure_targets import Target, photos_of_subject
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Rater, Role, Study, Upload
 from ratings.photos.subjects import subject_of
+from ratings.writing import counted
 
 PHOTOS_SHOWN = 12  # of a subject, from each set
+MOST_PICKED = 5000  # each is named in the erasure's queries, several times over
 
 
 def _confirm(
@@ -59,6 +61,18 @@ def erase_photo(request: HttpRequest, photo: Photo) -> HttpResponse:
             request, photo.study, subject, [str(photo.image_set_id)], back, then
         )
     return _confirm(request, Target(photo.study, [photo.pk]), f"the photo {photo}", back, then)
+
+
+def erase_picked(
+    request: HttpRequest, study: Study, photos: list[int], back: str, carried: dict[str, str]
+) -> HttpResponse:
+    if len(photos) > MOST_PICKED:
+        raise GreycardError(
+            f"Erase up to {MOST_PICKED:,} photos at once, or a whole upload or set."
+        )
+    faces = Photo.objects.with_file().filter(pk__in=photos[:PHOTOS_SHOWN])
+    what = counted(len(photos), "selected photo")
+    return _confirm(request, Target(study, photos), what, back, back, carried=carried, faces=faces)
 
 
 @page(Study, Role.ADMIN)

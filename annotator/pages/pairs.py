@@ -20,7 +20,7 @@ from automation.pairs import matchers, samples
 from automation.pairs.sampling import MOST_ALIKE, Plan
 from ratings.models import ImageSet, Role
 from ratings.photos.subjects import subject_of
-from ratings.writing import listed
+from ratings.writing import counted, listed
 
 
 @page(ImageSet, Role.ADMIN)
@@ -33,7 +33,7 @@ def pairs_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
             planned = importing.plan(image_set)
             operation = scores.start_import(planned, user)
             if names := planned.unmatched:
-                left_out = f"{len(names):,} names match no one photo, and are left out"
+                left_out = f"Left out, for matching no one photo: {counted(len(names), 'name')}"
                 messages.warning(request, f"{left_out}: {listed(names)}")
             for note in planned.matches.notes():
                 messages.warning(request, note)

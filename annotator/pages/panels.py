@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from django.contrib import messages
-from django.db import transaction
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from annotator.access import user_of
-from annotator.forms.panels import CandidateForm, FromSetForm, PanelForm
+from annotator.forms.panels import CandidateForm, FromSetForm, PanelForm, PanelNameForm
 from annotator.pages.base import (
     action,
     cleaned,
@@ -22,10 +20,10 @@ from annotator.pages.base import (
     posted,
     show,
 )
-from annotator.pages.rounds import NAMES_OFFERED
-from annotator.services import labelled_panels
-from automation.analysis import framing
-from ratings.models import Exemplar, Panel, Photo, Role, Study
+from annotator.pages.browsing import browser, catalogue_of_set
+from annotator.services import labelled_panels, panel_changes
+from ratings.errors import GreycardError
+from ratings.models import Exemplar, ImageSet, Panel, Photo, Role, Study
 from ratings.photos import panels
 from ratings.reading.images import read_limited
 from ratings.storage import files
@@ -34,32 +32,38 @@ from ratings.storage import files
 @page(Study, Role.ADMIN)
 def panel_list(request: HttpRequest, study: Study) -> HttpResponse:
     form = PanelForm(study, posted(request))
-    if form.is_valid():
-        return redirect("panel", study.panels.create(**form.cleaned_data).pk)
     panels.default_panel(study)
+    if form.is_valid():
+        with errors_on(form):
+            return redirect("panel", panels.create(study, **form.cleaned_data).pk)
     return show(request, "panels/list.html", study, form=form, panels=study.panels.all())
+
+
+def _back_to(panel: int, value: int) -> HttpResponse:
+    return redirect(f"{reverse('panel', args=[panel])}#type-{value}")
 
 
 @page(Panel, Role.ADMIN)
 def panel_page(request: HttpRequest, panel: Panel) -> HttpResponse:
-    form = CandidateForm(panel, posted(request), request.FILES or None)
-    photos = Photo.objects.filter(image_set__in=panel.study.image_sets.all())
+    form, user = CandidateForm(panel, posted(request), request.FILES or None), user_of(request)
     if form.is_valid():
-        with errors_on(form), transaction.atomic():
-            data: dict[str, Any] = form.cleaned_data
-            if data["file"]:
-                origin = f"uploaded as {data['file'].name}"
-                added = panels.offer(panel, data["value"], read_limited(data["file"]), origin)
+        with errors_on(form):
+            data = form.cleaned_data
+            if file := data["file"]:
+                panel_changes.add_upload(
+                    panel, data["value"], read_limited(file), file.name, user, crop=data["crop"]
+                )
             else:
-                added = framing.offer_photo(panel, data["value"], find_photo(photos, data["photo"]))
-            panels.choose(added, user_of(request))
+                photos = Photo.objects.filter(image_set__in=panel.study.image_sets.all())
+                panel_changes.add_photos(
+                    panel, {find_photo(photos, data["photo"]): data["value"]}, user
+                )
             return redirect("panel", panel.pk)
     scale, exemplars = panel.rating_scale, list(panel.exemplars.all())
     types = [
         (value, scale.title(value), [one for one in exemplars if one.value == value])
         for value in scale.values
     ]
-    names = photos.with_file().values_list("name", flat=True)[:NAMES_OFFERED]
     return show(
         request,
         "panels/panel.html",
@@ -67,9 +71,59 @@ def panel_page(request: HttpRequest, panel: Panel) -> HttpResponse:
         panel=panel,
         types=types,
         form=form,
-        names=names,
+        has_photos=_sets_to_pick_from(panel).exists(),
+        name_form=PanelNameForm(initial={"name": panel.name}),
         from_set=FromSetForm(panel.study, None),
     )
+
+
+def _sets_to_pick_from(panel: Panel) -> QuerySet[ImageSet]:
+    return panel.study.image_sets.filter(runs__is_current=True)
+
+
+@page(Panel, Role.ADMIN)
+def pick(request: HttpRequest, panel: Panel, value: int) -> HttpResponse:
+    """One click on a photo makes it a type's exemplar."""
+    sets, wanted = _sets_to_pick_from(panel), request.GET.get("set", "")
+    image_set = (sets.filter(pk=wanted) if wanted.isdecimal() else sets).first()
+    if image_set is None or value not in panel.rating_scale.values:
+        raise Http404
+    if (key := request.POST.get("photo", "")).isdecimal():
+        photo = get_object_or_404(image_set.photos.with_file(), pk=key)
+        try:
+            panel_changes.add_photos(panel, {photo: value}, user_of(request))
+            return _back_to(panel.pk, value)
+        except GreycardError as error:
+            messages.error(request, str(error))
+    address = request.GET.copy()
+    address["view"] = "grid"
+    return show(
+        request,
+        "panels/pick.html",
+        panel.study,
+        panel=panel,
+        title=panel.rating_scale.title(value),
+        sets=sets,
+        browser=browser(address, catalogue_of_set(address, image_set), "grid"),
+    )
+
+
+@action(Panel)
+def rename(request: HttpRequest, panel: Panel) -> HttpResponse:
+    panels.rename(panel, cleaned(PanelNameForm(request.POST))["name"], user_of(request))
+    return redirect("panel", panel.pk)
+
+
+@action(Panel)
+def delete(request: HttpRequest, panel: Panel) -> HttpResponse:
+    panel_changes.delete(panel, user_of(request))
+    return redirect("panels", panel.study_id)
+
+
+@action(Exemplar)
+def remove(request: HttpRequest, exemplar: Exemplar) -> HttpResponse:
+    panel_changes.remove(exemplar, user_of(request))
+    return _back_to(exemplar.panel_id, exemplar.value)
 
 
 @action(Panel)
@@ -84,7 +138,7 @@ def fill_from_set(request: HttpRequest, panel: Panel) -> HttpResponse:
 @action(Exemplar)
 def choose(request: HttpRequest, exemplar: Exemplar) -> HttpResponse:
     panels.choose(exemplar, user_of(request))
-    return redirect(f"{reverse('panel', args=[exemplar.panel_id])}#type-{exemplar.value}")
+    return _back_to(exemplar.panel_id, exemplar.value)
 
 
 @page(Exemplar)

@@ -3,10 +3,10 @@
 from django.http import Http404, HttpRequest, HttpResponse
 
 from annotator.pages.base import jpeg_response, page, show
-from annotator.pages.sets import chosen_run
+from annotator.pages.browsing import chosen_run
 from annotator.results import Results
 from annotator.results.charts import ita_charts
-from automation.analysis import evidence, marking, repeatability
+from automation.analysis import evidence, framing, marking, repeatability
 from automation.models import Analysis
 from automation.vision.calibration import POOR_FIT
 from ratings.models import Photo
@@ -19,14 +19,14 @@ THUMBNAIL = 240
 
 @page(Photo)
 def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
-    run = chosen_run(request, photo.image_set)
+    run = chosen_run(request.GET, photo.image_set)
     analyses = list(photo.analyses.select_related("run").order_by("-run"))
     analysis = next((analysis for analysis in analyses if analysis.run == run), None)
     result = analysis.result if analysis else None
     scale = mean_colour = repeats = None
     if result and result.ita is not None and result.rgb:
         others = {"before correction": result.ita_uncorrected if result.corrected else None}
-        others |= {"without the gate": result.ita_ungated} if result.gate_used else {}
+        others |= {"all of the skin": result.ita_ungated} if result.gate_used else {}
         known = {name: angle for name, angle in others.items() if angle is not None}
         scale = ita_charts.place_on_scale(result.ita, known, result.ranges)
         (mean_colour,) = evidence.css_colours([result.rgb])
@@ -78,10 +78,13 @@ def stage(request: HttpRequest, analysis: Analysis, name: str) -> HttpResponse:
 
 @page(Photo)
 def thumbnail(request: HttpRequest, photo: Photo) -> HttpResponse:
-    """As uploaded; or, with `round`, as that round's raters saw it."""
+    """As uploaded; `corrected`; or, with `round`, as that round's raters saw it."""
     if not photo.file:
         raise Http404
     round = request.GET.get("round", "")
     shown = photo.renditions.filter(items__round=int(round)).first() if round.isdecimal() else None
     size = LONG_SIDE if "large" in request.GET else THUMBNAIL
-    return jpeg_response(renditions.draw(photo, shown.recipe if shown else {}, size))
+    recipe = shown.recipe if shown else {}
+    if "corrected" in request.GET:
+        recipe = framing.current_recipe(photo, corrected=True) or {}
+    return jpeg_response(renditions.draw(photo, recipe, size))

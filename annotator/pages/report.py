@@ -11,8 +11,8 @@ from django.shortcuts import redirect, resolve_url
 from annotator.access import user_of
 from annotator.pages import downloads
 from annotator.pages.base import action, go_back, page, show
+from annotator.pages.browsing import chosen_run
 from annotator.pages.downloads import as_download
-from annotator.pages.sets import chosen_run
 from annotator.results.exports import archives, figure_files, publishing
 from annotator.results.report import methods
 from annotator.results.report.figures import Figure
@@ -28,7 +28,7 @@ from ratings.models import Role, Round, Series
 
 
 def _report(request: HttpRequest, round: Round) -> Report:
-    results, asked = Results(round, chosen_run(request, round.image_set)), request.GET.dict()
+    results, asked = Results(round, chosen_run(request.GET, round.image_set)), request.GET.dict()
     report = exporting.report_for(user_of(request), results, asked)
     try:
         report.groups, report.data  # noqa: B018

@@ -17,20 +17,13 @@ from annotator.forms.review import ExpertForm, ReviewSettingsForm
 from annotator.pages.base import action, cleaned, page, show
 from annotator.pages.desk import scale_context
 from annotator.results import Results
+from annotator.results.consensus import REASONS
 from annotator.results.people import people_of
 from annotator.services import review
 from ratings import rounds
 from ratings.models import ReviewLink, Round
 
 PHOTOS_SHOWN = 24
-REASONS = {
-    "tie": "Tied",
-    "no_majority": "No majority",
-    "wide_spread": "Wide spread",
-    "cannot_tell": "Cannot tell",
-    "far_from_machine": "Far from the machine",
-    "votes_changed": "Votes changed since",
-}
 
 
 @page(Round)
@@ -56,6 +49,7 @@ def review_page(request: HttpRequest, round: Round) -> HttpResponse:
         round=round,
         waiting=len(cases),
         reasons=[(label, reasons[name]) for name, label in REASONS.items() if reasons[name]],
+        was_asked=reasons["asked"],
         first=first.select_related("photo").order_by("photo"),
         page=decisions,
         outdated={label.decision for label in labels if label.is_outdated},
@@ -74,6 +68,12 @@ def change_settings(request: HttpRequest, round: Round) -> HttpResponse:
 @action(Round)
 def invite_expert(request: HttpRequest, round: Round) -> HttpResponse:
     review.invite_expert(round, actor=access.user_of(request), **cleaned(ExpertForm(request.POST)))
+    return redirect("round-review", round.pk)
+
+
+@action(Round)
+def take_back_requests(request: HttpRequest, round: Round) -> HttpResponse:
+    review.take_back_requests(round, access.user_of(request))
     return redirect("round-review", round.pk)
 
 

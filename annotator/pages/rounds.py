@@ -6,11 +6,11 @@ from itertools import islice
 
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Max
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, resolve_url
 
 from annotator.access import user_of
+from annotator.forms import purposes
 from annotator.forms.rounds import (
     EndingsForm,
     InviteForm,
@@ -20,15 +20,16 @@ from annotator.forms.rounds import (
     RoundForm,
 )
 from annotator.pages.base import action, cleaned, errors_on, find_photo, page, posted, show
+from annotator.pages.new_round import follow_making
 from annotator.pages.operations import follow
 from annotator.results import consensus
 from annotator.results.rows import Results
-from annotator.services import round_changes, selection
-from automation.analysis import overview, pictures, runs
+from annotator.services import guidance, round_changes
+from automation.analysis import overview, pictures
 from ratings import rounds
 from ratings.batching import BATCH
 from ratings.errors import GreycardError
-from ratings.models import ImageSet, Invitation, Item, Role, Round
+from ratings.models import Invitation, Item, Role, Round
 from ratings.rounds import drafts, progress
 from ratings.studies import invitations
 
@@ -37,43 +38,6 @@ NAMES_OFFERED = 2000
 
 def _path_of(round: Round) -> str:
     return resolve_url("round", round.pk)
-
-
-def _follow_making(request: HttpRequest, begun: drafts.Begun, done: str = "") -> HttpResponse:
-    operation = round_changes.make(begun, user_of(request))
-    return follow(request, operation, _path_of(begun.rounds[0]), done)
-
-
-@page(ImageSet, Role.ADMIN)
-def new_round(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
-    name = f"Round {image_set.study.rounds.count() + 1}"
-    run = runs.current_run(image_set)
-    colours = "original" if run and run.settings.correction == "none" else "corrected"
-    form = RoundForm(image_set, posted(request), initial={"name": name, "colours": colours})
-    photos = PhotosForm(image_set, posted(request))
-    if form.is_valid() and photos.is_valid():
-        with errors_on(form):
-            begun = selection.begin_round(
-                image_set, photos.selection(), user_of(request), **form.cleaned_data
-            )
-            return _follow_making(request, begun)
-    return show(
-        request, "rounds/form.html", image_set.study, image_set=image_set, form=form, photos=photos
-    )
-
-
-@action(ImageSet)
-def paper_rounds(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
-    counterbalanced = request.POST.get("order") == "counterbalanced"
-    earlier = image_set.rounds.filter(
-        state=Round.State.DRAFT, series__is_counterbalanced=counterbalanced
-    )
-    if (made_before := earlier.first()) and earlier.count() >= 3:  # as after the back button
-        messages.info(request, "The set has these three as drafts already.")
-        return redirect("round", made_before.pk)
-    begun = drafts.begin_paper_rounds(image_set, user_of(request), counterbalanced=counterbalanced)
-    done = "The paper's three rounds are ready. A rater invited to one gets all three."
-    return _follow_making(request, begun, done)
 
 
 @page(Round, Role.ADMIN)
@@ -85,13 +49,22 @@ def edit_round(request: HttpRequest, round: Round) -> HttpResponse:
             return follow(
                 request, round_changes.settle(round.study, user_of(request)), _path_of(round)
             )
-    return show(request, "rounds/form.html", round.study, round=round, form=form)
+    return show(
+        request,
+        "rounds/form.html",
+        round.study,
+        round=round,
+        image_set=round.image_set,
+        form=form,
+        defaults=purposes.defaults(round.study),
+    )
 
 
 @page(Round)
 def round_page(request: HttpRequest, round: Round) -> HttpResponse:
     items, work = round.items.to_rate(), progress.work_by_rater(round)
-    if round.study.role_of(request.user) != Role.ADMIN:  # admins may still have to pay them
+    is_admin = round.study.role_of(request.user) == Role.ADMIN
+    if not is_admin:  # admins may still have to pay them
         withdrawn = consensus.withdrawn(round.study_id)
         work = [one for one in work if one.seat.rater_id not in withdrawn]
     results = Results(round)
@@ -103,7 +76,6 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
     }
     series = list(round.series.rounds.all()) if round.series else []
     photos = items.filter(withheld="").count()
-    wanted = items.aggregate(most=Max("wanted", default=0))["most"]
     return show(
         request,
         "rounds/round.html",
@@ -124,8 +96,7 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         greyscale=items.filter(photo__flags__contains="greyscale").count(),
         known=round.items.with_known_answer().count(),
         work=[(one, links.get(one.seat.rater_id)) for one in work],
-        too_few=sum(one.seat.is_active for one in work) < wanted,
-        wanted=wanted,
+        obstacles=guidance.obstacles(round) if is_admin else [],
         series=series,
         other_drafts=any(one != round and one.state == Round.State.DRAFT for one in series),
         open_links=[link for link in round.open_links.all() if link.is_live],
@@ -138,7 +109,7 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
 def change_round(request: HttpRequest, round: Round, change: str) -> HttpResponse:
     user = user_of(request)
     if change == "clone":
-        return _follow_making(request, drafts.begin_clone(round, user))
+        return follow_making(request, drafts.begin_clone(round, user))
     if change == "delete":
         then = resolve_url("study", round.study_id)
         return follow(request, round_changes.delete_draft(round, user), then)
@@ -205,7 +176,7 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
         with errors_on(known):
             data = known.cleaned_data
             photo = find_photo(round.image_set.photos.all(), data["photo"])
-            rounds.set_known_answer(round, photo, data["role"], data["expected"], user)
+            rounds.set_known_answers(round, {photo: data["expected"]}, data["role"], user)
             return redirect("round-photos", round.pk)
     return show(
         request,
@@ -214,6 +185,7 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
         round=round,
         adding=adding,
         known=known,
+        obstacles=guidance.about_practice(round),
         items=round.items.with_known_answer().select_related("photo").order_by("-role", "pk"),
         names=round.image_set.photos.with_file().values_list("name", flat=True)[:NAMES_OFFERED],
     )
@@ -221,5 +193,5 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
 
 @action(Item)
 def forget_answer(request: HttpRequest, item: Item) -> HttpResponse:
-    rounds.set_known_answer(item.round, item.photo, Item.Role.MAIN, None, user_of(request))
+    rounds.set_known_answers(item.round, {item.photo: None}, Item.Role.MAIN, user_of(request))
     return redirect("round-photos", item.round_id)

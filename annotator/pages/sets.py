@@ -1,44 +1,31 @@
-"""An image set: its settings, its analysis, and its gallery."""
+"""An image set: its settings, its analysis, and its photos."""
 
 from __future__ import annotations
 
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Count, F, Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, QueryDict
+from django.db.models import Count, Q
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
 from annotator.access import user_of
 from annotator.forms.sets import SetForm
 from annotator.pages.base import action, errors_on, page, posted, show
+from annotator.pages.browsing import browser, catalogue_of_set, chosen_run
 from annotator.pages.downloads import csv_response
+from annotator.results.catalogue import Catalogue
 from annotator.results.charts import ita_charts
 from annotator.results.exports import tables
 from automation.analysis import marking, overview, repeatability, runs
-from automation.models import Analysis, Run, Sample
+from automation.models import Run, Sample
 from automation.vision import charts, model_files
 from automation.vision.settings import GREY_CARD
-from ratings.models import ImageSet, Role, Round, Study
+from ratings.models import ImageSet, Role, Study
 
-ORDERS = {
-    "name": ("Name", F("photo__name").asc()),
-    "light": ("Lightest first", F("ita").desc(nulls_last=True)),
-    "dark": ("Darkest first", F("ita").asc(nulls_last=True)),
-    "status": ("Status", F("status").asc()),
-    "flags": ("Flags", F("flags").desc()),
-}
 _UNMARKED = Q(flags__regex=" (card_missing|chart_missing|poor_fit) ")
-
-
-def chosen_run(request: HttpRequest, image_set: ImageSet) -> Run | None:
-    """The run that the address asks for, else the current one."""
-    wanted = request.GET.get("run", "")
-    if wanted.isdecimal():
-        return get_object_or_404(image_set.runs, pk=wanted)
-    return runs.current_run(image_set)
 
 
 def _current_run(image_set: ImageSet) -> Run:
@@ -100,61 +87,44 @@ def retry(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
 
 @page(ImageSet)
 def set_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
-    run = chosen_run(request, image_set)
-    context: dict[str, Any] = {
-        "image_set": image_set,
-        "run": run,
-        "photo_count": image_set.photos.count(),
-        "has_labels": image_set.rounds.exclude(state=Round.State.DRAFT).exists(),
-    }
-    context["samples"] = Sample.objects.filter(matcher__image_set=image_set).only("pk")[:5]
-    if run is None:
-        return show(request, "sets/set.html", image_set.study, **context)
-    analyses = overview.shown(run).defer("skin_mask", "backdrop_mask")
-    angles = [ita for ita in analyses.values_list("ita", flat=True) if ita is not None]
-    statuses = analyses.exclude(status="").values_list("status").annotate(n=Count("pk"))
-    progress, advice = overview.progress(run), overview.advice(run)
-    gallery = Paginator(_filtered(analyses, run, request.GET).select_related("photo"), 60)
+    photos = catalogue_of_set(request.GET, image_set)
+    run, shown = photos.run, browser(request.GET, photos, "grid")
+    # Someone who is browsing has seen the overview, and should not wait for it again.
+    has_overview = run is not None and not request.GET.keys() - {"run"}
     return show(
         request,
         "sets/set.html",
         image_set.study,
-        **context,
-        all_runs=image_set.runs.all(),
-        progress=progress,
-        advice=advice,
-        to_mark=analyses.filter(_UNMARKED).order_by("photo__name").first() if advice else None,
-        markable=marking.markable(run.settings),
-        # While the analysis runs, this page is asked for every second.
-        repeats={} if progress.waiting else repeatability.of_run(run),
-        histogram=ita_charts.histogram(angles, run.ranges) if angles else None,
-        statuses=sorted(statuses),
-        flags=overview.flag_counts(run).most_common(),
-        orders={key: label for key, (label, _) in ORDERS.items()},
-        page=gallery.get_page(request.GET.get("page")),
+        image_set=image_set,
+        run=run,
+        browser=shown,
+        photo_count=len(photos.photos),
+        samples=Sample.objects.filter(matcher__image_set=image_set).only("pk")[:5],
+        other_runs=image_set.runs.exclude(pk=run.pk if run else None),
+        overview=_overview(run, photos) if run and has_overview else None,
     )
 
 
-def _filtered(analyses: QuerySet[Analysis], run: Run, query: QueryDict) -> QuerySet[Analysis]:
-    asked = {
-        name: query.get(name, "").replace("\0", "") for name in ("type", "status", "flag", "q")
+def _overview(run: Run, photos: Catalogue) -> dict[str, Any]:
+    analyses = overview.shown(run).defer("skin_mask", "backdrop_mask")
+    angles = photos.ita[~np.isnan(photos.ita)].tolist()
+    progress, advice = overview.progress(run), overview.advice(run)
+    return {
+        "progress": progress,
+        "advice": advice,
+        "to_mark": analyses.filter(_UNMARKED).order_by("photo__name").first() if advice else None,
+        "markable": marking.markable(run.settings),
+        # While the analysis runs, this page is asked for every second.
+        "repeats": {} if progress.waiting else repeatability.of_run(run),
+        "histogram": ita_charts.histogram(angles, run.ranges) if angles else None,
+        "statuses": sorted(analyses.exclude(status="").values_list("status").annotate(Count("pk"))),
+        "flags": overview.flag_counts(run).most_common(),
     }
-    if asked["type"] in map(str, run.ranges.scale.values):
-        analyses = analyses.filter(overview.has_type(run.ranges, int(asked["type"])))
-    if asked["status"] == Analysis.State.FAILED:
-        analyses = analyses.filter(state=Analysis.State.FAILED)
-    elif asked["status"]:
-        analyses = analyses.filter(status=asked["status"])
-    if asked["flag"]:
-        analyses = analyses.filter(overview.has_flag(run.ranges, asked["flag"]))
-    if asked["q"]:
-        analyses = analyses.filter(photo__name__icontains=asked["q"])
-    return analyses.order_by(ORDERS.get(query.get("sort", ""), ORDERS["name"])[1], "pk")
 
 
 @page(ImageSet)
 def automated_csv(request: HttpRequest, image_set: ImageSet) -> HttpResponseBase:
-    run = chosen_run(request, image_set)
+    run = chosen_run(request.GET, image_set)
     if run is None:
         raise Http404
     image_set.study.log(user_of(request), "exported", run=run.pk, tables=["automated"])

@@ -1,15 +1,13 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from annotator import access
 from annotator.forms.studies import StudyForm, StudySettingsForm
 from annotator.pages.base import page, posted, show
-from annotator.results import Results, consensus
-from annotator.services import log, review
-from automation.analysis import overview, runs
+from annotator.services import log
+from annotator.services.home import Home
 from ratings import studies
 from ratings.models import Role, Study
 
@@ -20,10 +18,8 @@ def study_list(request: HttpRequest) -> HttpResponse:
 
 
 def new_study(request: HttpRequest) -> HttpResponse:
-    form = StudyForm(posted(request))
     user = access.user_of(request)
-    if form.is_valid() and user.memberships.filter(study__name=form.cleaned_data["name"]).exists():
-        form.add_error("name", "You have a study of this name already. It is under Studies.")
+    form = StudyForm(user, posted(request))
     if form.is_valid():
         study = studies.create_study(admin=user, **form.cleaned_data)
         return redirect("study", study.pk)
@@ -32,21 +28,14 @@ def new_study(request: HttpRequest) -> HttpResponse:
 
 @page(Study)
 def study_page(request: HttpRequest, study: Study) -> HttpResponse:
-    sets = []
-    for image_set in study.image_sets.annotate(count=Count("photos")).order_by("pk"):
-        run = runs.current_run(image_set)
-        sets.append((image_set, run, run and overview.progress(run)))
-    rounds = [
-        (round, round.items.to_rate().count(), consensus.ratings_of(round).fused().count())
-        for round in study.rounds.annotate(raters=Count("seats")).order_by("pk")
-    ]
-    disputed = len(list(review.queue(Results(rounds[0][0])))) if study.is_demo and rounds else 0
-    return show(request, "studies/study.html", study, sets=sets, rounds=rounds, disputed=disputed)
+    return show(request, "studies/study.html", study, home=Home(study))
 
 
 @page(Study, Role.ADMIN)
 def study_settings(request: HttpRequest, study: Study) -> HttpResponse:
-    form = StudySettingsForm(posted(request), instance=Study.objects.get(pk=study.pk))
+    form = StudySettingsForm(
+        access.user_of(request), posted(request), instance=Study.objects.get(pk=study.pk)
+    )
     if form.is_valid():
         studies.update_study(form.instance, access.user_of(request))
         messages.success(request, "The settings are saved.")

@@ -77,7 +77,9 @@ def metadata_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
             context["join"] = join = form.plan(image_set, table)
             if not previews.is_preview(request):
                 operation = metadata_changes.start(image_set, join, user_of(request))
-                done = " ".join([f"Metadata joined to {len(join.values):,} photos.", *join.notes])
+                done = " ".join(
+                    [f"Metadata joined to {counted(len(join.values), 'photo')}.", *join.notes]
+                )
                 then = resolve_url("set", image_set.pk)
                 return previews.onward(request, follow(request, operation, then, done))
         except GreycardError as error:

@@ -6,7 +6,7 @@ The pages, the API, the report and the exports all ask here.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -69,6 +69,16 @@ def votes_on(items: Iterable[int]) -> dict[int, Votes]:
     return votes
 
 
+def vote_counts(round: Round) -> tuple[Array, Array]:
+    """The photos that have votes, rising; and their counts of "cannot tell", then of each type."""
+    ratings = Rating.objects.fused().filter(trial__item__round=round)
+    votes = np.fromiter(ratings.values_list("trial__item__photo", "value"), "i8,i8")
+    photos, place_of = np.unique(votes["f0"], return_inverse=True)
+    width = round.rating_scale.size + 1
+    cells = place_of * width + votes["f1"].clip(0)
+    return photos, np.bincount(cells, minlength=len(photos) * width).reshape(-1, width)
+
+
 def of_votes(votes: Votes) -> Consensus:
     return fuse(votes.values())
 
@@ -88,6 +98,17 @@ def final_label(votes: Collection[int], decision: Decision | None) -> Label:
     return Label(value, "consensus" if value else "")
 
 
+REASONS = {  # for which something waits for an expert
+    "tie": "Tied",
+    "no_majority": "No majority",
+    "wide_spread": "Wide spread",
+    "cannot_tell": "Cannot tell",
+    "far_from_machine": "Far from the machine",
+    "votes_changed": "Votes changed since",
+    "asked": "Sent by an admin",
+}
+
+
 def disputes(votes: Collection[int], scale: Scale) -> list[str]:
     """Why some votes need an expert's decision, if they do."""
     typed, rule = [vote for vote in votes if vote != CANNOT_TELL], fuse(votes).rule
@@ -101,11 +122,20 @@ def disputes(votes: Collection[int], scale: Scale) -> list[str]:
     return [name for name, applies in found.items() if applies]
 
 
+def patterns(counts: Array, values: Sequence[int]) -> tuple[list[list[int]], Array]:
+    """From (photos, values) of counts: the distinct lists of votes, and which each photo has.
+
+    There are few, so a rule can be applied to each list and not to each photo.
+    """
+    places: dict[tuple[int, ...], int] = {}
+    place_of = [places.setdefault(row, len(places)) for row in zip(*counts.T.tolist(), strict=True)]
+    return [np.repeat(values, row).tolist() for row in places], np.array(place_of, int)
+
+
 def of_counts(counts: Array, scale: Scale) -> Array:
     """From (photos, types) of counts, each photo's consensus; 0 where there is none."""
-    patterns, pattern_of = np.unique(counts, axis=0, return_inverse=True)
-    votes = (np.repeat(scale.values, pattern).tolist() for pattern in patterns)
-    return np.array([fuse(some).value or 0 for some in votes], int)[pattern_of.ravel()]
+    votes, place_of = patterns(counts, scale.values)
+    return np.array([fuse(some).value or 0 for some in votes], int)[place_of]
 
 
 def expected_seats(round: Round) -> list[int]:

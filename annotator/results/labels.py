@@ -12,6 +12,7 @@ from annotator.results.consensus import Label
 from annotator.results.people import Person, people_of
 from annotator.results.rows import Results, Tally
 from automation.analysis import runs
+from automation.models import Run
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Round
 from ratings.photos.subjects import subjects_by_photo
@@ -113,8 +114,11 @@ class ScaleLabels:
 
 
 class SetLabels:
-    def __init__(self, image_set: ImageSet, rounds: Sequence[Round]) -> None:
-        self.image_set, self.rounds, self.run = image_set, rounds, runs.current_run(image_set)
+    def __init__(
+        self, image_set: ImageSet, rounds: Sequence[Round], run: Run | None = None
+    ) -> None:
+        self.image_set, self.rounds = image_set, rounds
+        self.run = run or runs.current_run(image_set)
 
     @cached_property
     def subjects(self) -> dict[int, str]:

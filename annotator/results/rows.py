@@ -116,6 +116,7 @@ class Results:
         )
         complete = set(self._complete(some).values_list("pk", flat=True))
         decisions = consensus.standing_decisions(Decision.objects.filter(item__in=items))
+        asked = dict(some.exclude(review_asked_at=None).values_list("pk", "review_asked_at"))
         gap = round.review_machine_gap
         automated = self.automated_types(list(photos.values())) if gap else {}
         for item, photo in photos.items():
@@ -134,6 +135,8 @@ class Results:
                     and abs(automated.get(photo, fused.value) - fused.value) >= gap
                 ):
                     reasons.append("far_from_machine")
+            if item in asked and not (final.decision and final.decision.at > asked[item]):
+                reasons.append("asked")
             yield Tally(item, photo, votes[item], fused, item in complete, final, reasons)
 
     def automated_types(self, photos: Sequence[int]) -> dict[int, int]:

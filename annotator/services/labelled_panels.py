@@ -27,6 +27,7 @@ def fill(panel: Panel, image_set: ImageSet, column: str, actor: User | None) -> 
         for photo in (Photo.objects.get(pk=pk) for pk in photos[:CANDIDATES]):
             if photo.checksum in offered:
                 continue
+            offered.add(photo.checksum)
             exemplar = framing.offer_photo(panel, value, photo)
             if value not in chosen:
                 panels.choose(exemplar, actor)

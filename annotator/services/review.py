@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -12,6 +12,7 @@ from django.utils import timezone
 from annotator.results import Results, consensus
 from annotator.results.people import Person, people_of
 from annotator.results.rows import Tally
+from ratings.batching import batched, paced
 from ratings.errors import GreycardError
 from ratings.models import Decision, Item, ReviewLink, Round
 from ratings.models.decisions import UNUSABLE
@@ -132,6 +133,30 @@ def decide(
         decision.key = key or decision.key
         decision.save()
     return decision
+
+
+def ask_for(round: Round, photos: Sequence[int], actor: User | None) -> int:
+    """Put photos in the queue until their next decision. Gives how many the round could take."""
+    if round.state == Round.State.DRAFT:
+        raise GreycardError("A draft has no ratings to decide on.")
+    items: set[int] = set()
+    for batch in batched(photos):
+        own = round.items.filter(photo__in=batch).exclude(photo__file="")
+        items.update(lead or pk for pk, lead in own.values_list("pk", "lead"))
+    count, now = 0, timezone.now()
+    for batch in paced(sorted(items)):
+        with Round.locked(round.pk):
+            count += Item.objects.to_rate().filter(pk__in=batch).update(review_asked_at=now)
+    if not count:
+        raise GreycardError(f"“{round}” rates none of those photos.")
+    round.study.log(actor, "sent to review", round=round.pk, photos=count)
+    return count
+
+
+def take_back_requests(round: Round, actor: User | None) -> None:
+    with Round.locked(round.pk):
+        round.items.exclude(review_asked_at=None).update(review_asked_at=None)
+        round.study.log(actor, "taken back from review", round=round.pk)
 
 
 def standing(round: Round) -> list[Decision]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -19,6 +20,7 @@ from ratings.models import ImageSet, Round
 from ratings.models.scales import find_scale
 from ratings.rounds import drafts
 from ratings.scales import FITZPATRICK, Scale
+from ratings.writing import counted
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Selection:
     disputed_in: int | None = None  # a round
     sample: int | None = None
     stratified: bool = False  # the sample, by automated type
+    picked: Sequence[int] = ()  # in the photo browser
 
     def photos(self, image_set: ImageSet, scale: Scale = FITZPATRICK) -> dict[int, float]:
         """Each chosen photo, with its chance of being drawn if that differs between them."""
@@ -46,7 +49,8 @@ class Selection:
             raise GreycardError("Give the size of the stratified sample.")
         if self.sample and self.sample > len(chosen):
             raise GreycardError(
-                f"A sample of {self.sample} is more than the {len(chosen)} photos there are."
+                f"A sample of {self.sample} is more than the {counted(len(chosen), 'photo')}"
+                f" to draw from."
             )
         if self.sample and self.stratified:
             return _stratified(chosen, _automated_types(image_set, scale), self.sample)
@@ -55,7 +59,7 @@ class Selection:
         )
 
     def _conditions(self, image_set: ImageSet) -> list[set[int]]:
-        found = []
+        found = [set(self.picked)] if self.picked else []
         if self.automated_types:
             types = _automated_types(image_set, FITZPATRICK)
             found.append({photo for photo, value in types.items() if value in self.automated_types})
@@ -112,13 +116,30 @@ def _stratified(photos: list[int], types: dict[int, int], size: int) -> dict[int
 def begin_round(
     image_set: ImageSet, selection: Selection, actor: User | None, **settings: Any
 ) -> drafts.Begun:
+    return _begin(
+        partial(drafts.begin_round, image_set, actor=actor), image_set, selection, settings
+    )
+
+
+def begin_paper_rounds(
+    image_set: ImageSet, selection: Selection, actor: User | None, **settings: Any
+) -> drafts.Begun:
+    return _begin(
+        partial(drafts.begin_paper_rounds, image_set, actor), image_set, selection, settings
+    )
+
+
+def _begin(
+    begin: Callable[..., drafts.Begun],
+    image_set: ImageSet,
+    selection: Selection,
+    settings: dict[str, Any],
+) -> drafts.Begun:
     if selection.sample and settings.get("unit") == Round.Unit.PERSON:
         raise GreycardError("A sample draws photos, so it cannot be taken for a round of people.")
     scale = find_scale(image_set.study_id, settings.get("scale", FITZPATRICK.key))
     chosen = selection.photos(image_set, scale)
-    begun = drafts.begin_round(image_set, actor=actor, photos=list(chosen), **settings)
-    return (
-        replace(begun, chances=[chosen[pk] for pk in begun.photos])
-        if selection.stratified
-        else begun
+    begun = begin(photos=list(chosen), **settings)
+    return replace(
+        begun, chances=[chosen[pk] for pk in begun.photos] if selection.stratified else ()
     )

@@ -48,6 +48,19 @@ def words(code: object) -> str:
 
 
 @register.filter
+def plainly(code: str) -> str:
+    return result.title_of(code)
+
+
+@register.filter
+def at(found: dict[int, object], key: int) -> object:
+    return found.get(key)
+
+
+register.filter("sorted", lambda values: sorted(values))
+
+
+@register.filter
 def meaning(flag: str) -> str:
     return FLAGS.get(flag, "")
 

@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from automation.vision import geometry
+from automation.vision import detection, geometry
 from automation.vision.result import Result
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, Panel, Photo
 from ratings.photos import panels
+from ratings.reading import recipes
+from ratings.reading.images import ENOUGH_TO_CROP, read_image
 from ratings.reading.recipes import Recipe
 from ratings.storage import files
 
 # In the aligned crop's unit square.
 _EYE_BAR = np.array([(0.2, 0.385), (0.8, 0.385), (0.8, 0.52), (0.2, 0.52)])
 _FACE_FRAME = np.array([(0.13, 0.03), (0.87, 0.03), (0.87, 0.97), (0.13, 0.97)])
+# Two corners, in widths of the detector's box from its centre. The box leaves out the forehead.
+_ROUND_A_DETECTION = np.array([(-0.62, -0.95), (0.62, 0.6)])
 
 
 def recipe_for(
@@ -35,12 +39,29 @@ def recipe_for(
     return recipe
 
 
+def current_recipe(photo: Photo, **how: bool) -> Recipe | None:
+    """Under its set's settings as they are now. None if it has not been analysed."""
+    analysis = photo.analyses.filter(run__is_current=True).first()
+    result = analysis.result if analysis else None
+    return recipe_for(photo, result, **how) if result else None
+
+
 def offer_photo(panel: Panel, value: int, photo: Photo) -> Exemplar:
     """Offer a study's photo as an exemplar, as a corrected and cropped round would show it."""
-    analysis = photo.analyses.filter(run__is_current=True).first()
-    if analysis is None or analysis.result is None:
+    recipe = current_recipe(photo, corrected=True, crop=True)
+    if recipe is None:
         raise GreycardError(f"{photo} has not been analysed yet.")
-    recipe = recipe_for(photo, analysis.result, corrected=True, crop=True)
-    colours = "corrected" if analysis.result.corrected else "as uploaded"
+    colours = "corrected" if recipes.is_corrected(recipe) else "as uploaded"
     origin = f"{photo} in {photo.image_set}, {colours}"
     return panels.offer(panel, value, files.load(photo.file), origin, recipe, photo)
+
+
+def offer_upload(panel: Panel, value: int, data: bytes, name: str, *, crop: bool) -> Exemplar:
+    """With `crop`, cut to its largest face. A picture in which none is found stays whole."""
+    recipe: Recipe = {}
+    picture = read_image(data, ENOUGH_TO_CROP)
+    if crop and (faces := detection.plain_scan(picture.image.convert("L"))):
+        corners = np.array(faces[0].centre) + faces[0].width * _ROUND_A_DETECTION
+        recipe["crop"] = (corners.clip(0, picture.image.size) / picture.scale).ravel().tolist()
+    origin = f"uploaded as {name}{', cropped to the face' if recipe else ''}"
+    return panels.offer(panel, value, data, origin, recipe)

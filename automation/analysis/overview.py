@@ -52,21 +52,18 @@ def weights_of(run: Run) -> list[str]:
     return sorted(run.analyses.exclude(weights="").values_list("weights", flat=True).distinct())
 
 
-def has_type(ranges: Ranges, value: int) -> Q:
-    bounds = (float("inf"), *ranges.cuts, float("-inf"))
-    upper, lower = min(bounds[value - 1], 1000), max(bounds[value], -1000)
-    return (
-        Q(ita__gte=lower, ita__lt=upper)
-        if ranges.lighter_on_cut
-        else Q(ita__gt=lower, ita__lte=upper)
-    )
-
-
 def has_flag(ranges: Ranges, flag: str) -> Q:
     if flag != "near_cut":
         return Q(flags__contains=f" {flag} ") | Q(photo__flags__contains=flag)
     near = (Q(ita__gt=cut - NEAR_CUT, ita__lt=cut + NEAR_CUT) for cut in ranges.cuts)
     return Q(*near, _connector=Q.OR)
+
+
+def flags_of(run: Run) -> set[str]:
+    """Those that it may have. This is quicker than counting them."""
+    ours = run.analyses.values_list("flags", flat=True).distinct()
+    of_uploads = run.image_set.photos.values_list("flags", flat=True).distinct()
+    return {"near_cut", *" ".join([*ours, *of_uploads]).split()}
 
 
 def flag_counts(run: Run) -> Counter[str]:

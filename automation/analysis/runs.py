@@ -14,6 +14,7 @@ from automation.queue import tasks
 from automation.vision import model_files, places
 from automation.vision.ranges import NAMED, Ranges, parse_ranges
 from automation.vision.settings import Settings
+from ratings import naming
 from ratings.batching import paced
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round, Study, Upload
@@ -40,10 +41,8 @@ def create_image_set(
 
 
 def rename_image_set(image_set: ImageSet, name: str, actor: User | None) -> None:
-    others = image_set.study.image_sets.exclude(pk=image_set.pk)
-    if others.filter(name=name).exists():
-        raise GreycardError(f"The study already has an image set named “{name}”.")
     if name != image_set.name:
+        naming.require_free(image_set.study.image_sets.all(), name, "an image set")
         ImageSet.objects.filter(pk=image_set.pk).update(name=name)
         image_set.study.log(actor, "set renamed", image_set=image_set.pk)
 

@@ -7,7 +7,6 @@ from django.db.models import Q
 from django.utils import timezone
 
 from automation.models.jobs import Job
-from automation.vision import charts
 from automation.vision.ranges import Ranges, parse_ranges
 from automation.vision.result import Result
 from automation.vision.settings import Settings
@@ -44,19 +43,7 @@ class Run(models.Model):
         )
 
     def __str__(self) -> str:
-        settings = self.settings
-        words = ["skin patches" if settings.skin == "patch" else f"{settings.engine} engine"]
-        words.append(f"correction {settings.correction}")
-        if settings.correction == "chart":
-            words[-1] += f" ({charts.name_of(settings.chart)})"
-        elif settings.reflectance:
-            words[-1] += f" of {settings.reflectance:g}%"
-        elif settings.correction in ("grey", "card"):
-            words[-1] += f" to {settings.target}"
-        words += {"cropped": ["already cropped"], "boxes": ["given boxes"]}.get(settings.faces, [])
-        if settings.strict:
-            words.append("strict")
-        return f"Run {self.pk}: " + ", ".join(words)
+        return self.settings.description
 
     @property
     def study(self) -> Study:

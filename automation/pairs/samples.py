@@ -16,7 +16,7 @@ from automation.models import Exclusion, Job, Matcher, Pair, Sample
 from automation.pairs import matchers, sampling
 from automation.pairs.scores import Cosines, Listed, Scores
 from automation.queue import tasks
-from ratings import rounds
+from ratings import naming, rounds
 from ratings.batching import OnProgress, paced
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round
@@ -190,7 +190,8 @@ def create_rounds(sample: Sample, actor: User | None, *, paper: bool = False) ->
         return rounds.create_paper_rounds(
             image_set, actor, counterbalanced=False, photos=list(regions)
         )
-    return [rounds.create_round(image_set, str(sample), actor, regions)]
+    name = naming.free(image_set.study.rounds.all(), str(sample))
+    return [rounds.create_round(image_set, name, actor, regions)]
 
 
 @transaction.atomic

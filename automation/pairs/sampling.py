@@ -18,6 +18,7 @@ import numpy as np
 from automation.pairs.scores import Scores
 from ratings.errors import GreycardError
 from ratings.stats.bootstrap import Array
+from ratings.writing import counted
 
 BINS = 1 << 16
 PLOT_BINS = 60
@@ -176,7 +177,7 @@ def _warnings(
     fewer = f"There are only {total:,} impostor pairs in all, so ask for fewer."
     if in_centre < plan.pairs:
         advice = f"Try percentiles {50 - reach:g} to {50 + reach:g}." if needed < 0.5 else fewer
-        found.append(f"The centre holds {in_centre:,} pairs, not {plan.pairs:,}. {advice}")
+        found.append(f"The centre holds {counted(in_centre, 'pair')}, not {plan.pairs:,}. {advice}")
     if in_tail < plan.pairs:
         if rate <= plan.false_match_rate:
             advice = "Many scores tie there, so try a higher rate."
@@ -187,7 +188,7 @@ def _warnings(
                 f"There are only {total:,} impostor pairs in all, so raise the false-match rate:"
                 f" 0.2 gives a tail of {total // 5:,}."
             )
-        found.append(f"The tail holds {in_tail:,} pairs, not {plan.pairs:,}. {advice}")
+        found.append(f"The tail holds {counted(in_tail, 'pair')}, not {plan.pairs:,}. {advice}")
     bins = np.arange(BINS)
     if genuine.any() and bins @ genuine / genuine.sum() < bins @ impostors / total:
         found.append(

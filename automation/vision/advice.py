@@ -9,6 +9,7 @@ from automation.vision import chart_detection
 from automation.vision.correction import STRONG_GAIN
 from automation.vision.result import Triple
 from automation.vision.settings import Settings
+from ratings.writing import counted
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def advise(settings: Settings, gains: Sequence[Triple], uncorrected: int) -> Adv
         return Advice("Skin patches have no backdrop to correct by. Use a card or a chart.", "none")
     if uncorrected > len(gains):
         return Advice(
-            f"{uncorrected} of {uncorrected + len(gains)} photos have no plain, neutral backdrop to"
+            f"{_have(uncorrected, len(gains))} no plain, neutral backdrop to"
             " correct by. A set that is only partly corrected cannot be compared with itself.",
             "none",
         )
@@ -46,9 +47,15 @@ def _about_marking(thing: str, corrected: int, uncorrected: int) -> Advice | Non
     if not uncorrected:
         return None
     warning = (
-        f"{uncorrected} of {uncorrected + corrected} photos have no {thing} that could be read, and"
-        f" are not corrected. Mark the {thing}, or give its place in the metadata."
+        f"{_have(uncorrected, corrected)} no {thing} that could be read, and"
+        f" {'is' if uncorrected == 1 else 'are'} not corrected."
+        f" Mark the {thing}, or give its place in the metadata."
     )
     if thing == "chart" and not chart_detection.is_installed():
         warning += ' To have charts found, run pip install ".[charts]" in the Greycard folder.'
     return Advice(warning, "")
+
+
+def _have(uncorrected: int, corrected: int) -> str:
+    verb = "has" if uncorrected == 1 else "have"
+    return f"{uncorrected:,} of {counted(uncorrected + corrected, 'photo')} {verb}"

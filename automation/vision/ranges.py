@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ratings.errors import GreycardError
 from ratings.scales import FITZPATRICK, SCALES, Scale
 
@@ -38,8 +41,18 @@ class Ranges:
     def type_of(self, ita: float) -> int:
         return 1 + sum(ita < cut if self.lighter_on_cut else ita <= cut for cut in self.cuts)
 
+    def types_of(self, angles: NDArray[np.float64]) -> NDArray[np.int64]:
+        """The same for many, with 0 for NaN."""
+        types = 1 + np.digitize(angles, self.cuts, right=not self.lighter_on_cut)
+        return np.where(np.isnan(angles), 0, types)
+
     def is_near_cut(self, ita: float) -> bool:
         return any(abs(ita - cut) < NEAR_CUT for cut in self.cuts)
+
+    @property
+    def title(self) -> str:
+        """For a sentence."""
+        return _TITLES.get(self.name) or f"the cuts {self}"
 
     def __str__(self) -> str:
         """The text that `parse_ranges` reads back."""
@@ -51,6 +64,11 @@ NAMED = {
     "paper": PAPER,
     "del-bino": Ranges("del-bino", (55, 41, 28, 10, -30), lighter_on_cut=False),
     "kinyanjui": Ranges("kinyanjui", (55, 41, 28, 19, 10), lighter_on_cut=False),
+}
+_TITLES = {
+    "paper": "the cuts of Krishnapriya et al.",
+    "del-bino": "the cuts of Del Bino et al.",
+    "kinyanjui": "the cuts of Kinyanjui et al.",
 }
 
 

@@ -30,9 +30,9 @@ FLAGS = {
     "clipped_highlights": "Over 5% of the skin is clipped at the top of a channel.",
     "clipped_shadows": "Over 5% of the skin is clipped at black.",
     "uneven_light": "One side of the face is over 15 L* brighter than the other.",
-    "little_skin_kept": "The Cb/Cr gate kept under 25% of the skin.",
-    "gate_bypassed": "The gate kept under 10% of the skin, so all of the skin was measured.",
-    "gate_darkens": "The gate made the skin over 20 degrees darker, so all of it was measured.",
+    "little_skin_kept": "Under 25% of the skin passed the filter for skin colours (Cb/Cr).",
+    "gate_bypassed": "Under 10% passed the filter for skin colours, so all was measured.",
+    "gate_darkens": "The filter for skin colours took over 20° off the ITA, so was unused.",
     "skin_not_marked": "Others in the set have a skin box or mask; here the whole photo was used.",
     "little_even_skin": "Too little of the patch is skin of one colour. Mark a plainer part.",
     "not_skin_colour": "The patch's colour is not that of any skin. Check what was marked.",
@@ -55,6 +55,38 @@ FLAGS = {
     "near_cut": "The ITA is within 2 degrees of a cut, so the next type is about as likely.",
     **images.FLAGS,
 }
+STATUS_TITLES = {
+    "ok": "measured",
+    "no_face": "no face",
+    "no_skin": "no skin",
+    "no_colour": "no colour",
+    "unreadable": "unreadable",
+    "too_large": "too large",
+}
+# Files and the API give the codes. Pages give these, where a code would mean little to a newcomer.
+_TITLES = STATUS_TITLES | {
+    "turned": "sideways or upside down",
+    "detection_retried": "face hard to find",
+    "box_missing": "no face box",
+    "clipped_highlights": "burnt-out highlights",
+    "clipped_shadows": "black shadows",
+    "little_skin_kept": "little skin measured",
+    "gate_bypassed": "skin filter skipped",
+    "gate_darkens": "skin filter overruled",
+    "b_not_positive": "bluish skin",
+    "clipped_backdrop": "burnt-out or black backdrop",
+    "calibration_glare": "glare on card or chart",
+    "calibration_clipped": "card or chart burnt out",
+    "calibration_uneven": "card or chart unevenly lit",
+    "calibration_borrowed": "corrected by another photo",
+    "poor_fit": "card or chart misread",
+    "near_cut": "between two types",
+}
+
+
+def title_of(code: str) -> str:
+    """A flag or a status in plain words."""
+    return _TITLES.get(code) or code.replace("_", " ")
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,30 @@ class Settings:
             )
 
     @property
+    def description(self) -> str:
+        """What is done to the photos, in plain words."""
+        level = f" of level {self.target}" if self.target != GREY_CARD else ""
+        if self.reflectance:
+            level = f" of {self.reflectance:g}%"
+        words = [
+            {
+                "grey": f"corrected by a grey backdrop{level}",
+                "balance": "corrected for colour cast only",
+                "none": "not colour-corrected",
+                "card": f"corrected by a grey card{level}",
+                "chart": f"corrected by a colour chart ({charts.name_of(self.chart)})",
+            }[self.correction]
+        ]
+        unusual = {
+            "skin without a face": self.skin == "patch",
+            "with the published networks": self.engine == "published",
+            "already cropped": self.faces == "cropped",
+            "with given face boxes": self.faces == "boxes",
+            "as a strict replication": self.strict,
+        }
+        return ", ".join(words + [text for text, applies in unusual.items() if applies])
+
+    @property
     def card_light(self) -> float:
         """The share of the light that the card reflects."""
         return self.reflectance / 100 if self.reflectance else float(to_linear(self.target))

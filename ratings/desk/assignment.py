@@ -28,6 +28,7 @@ Kind = Trial.Kind
 State = Barrier | Literal["rating", "waiting", "done", "full"]
 
 _TOTALS = Trial.objects.values_list("state", "kind").annotate(Count("pk"), Max("number"))
+_DEALING_CHANGES = ("plan", "practice", "finished_at", "was_sent_away")  # of a seat
 _random = random.SystemRandom()
 
 
@@ -68,11 +69,19 @@ def progress(seat: Seat) -> tuple[int, int]:
     return done, max(done, mains + mains * round.repeat_percent // 100 + checks)
 
 
+def companions_of(round: Round, trials: Sequence[Trial]) -> dict[int, int]:
+    """By item, how many more pictures it has."""
+    if round.unit == Round.Unit.PHOTO:
+        return {}
+    shown = Item.objects.ready().filter(lead__in=[trial.item_id for trial in trials])
+    return dict(shown.values_list("lead").annotate(Count("pk")))
+
+
 def _deal(seat: Seat, new_plan: Plan | None) -> Hand | None:
     """None if the round must be searched before the hand can be filled."""
     if state := barrier(seat):
         return Hand(state, seat.rater.study.erasures)
-    before = (seat.plan, seat.practice, seat.finished_at)
+    before = [getattr(seat, name) for name in _DEALING_CHANGES]
     dealer = _Dealer(seat, new_plan or Plan.of(seat))
     dealer.renew()
     if seat.practice == Seat.Practice.DUE:
@@ -81,15 +90,13 @@ def _deal(seat: Seat, new_plan: Plan | None) -> Hand | None:
         return None
     dealer.store()
 
-    hand = Hand(dealer.state(), seat.rater.study.erasures, dealer.hand)
-    if seat.round.unit == Round.Unit.PERSON:
-        shown = Item.objects.ready().filter(lead__in=[trial.item_id for trial in hand.trials])
-        hand.companions = dict(shown.values_list("lead").annotate(Count("pk")))
+    companions = companions_of(seat.round, dealer.hand)
+    hand = Hand(dealer.state(), seat.rater.study.erasures, dealer.hand, companions)
     is_finished = hand.state in ("done", "full", "stopped")
     seat.finished_at = (seat.finished_at or timezone.now()) if is_finished else None
-    seat.plan = vars(dealer.plan)
-    if (seat.plan, seat.practice, seat.finished_at) != before:
-        seat.save(update_fields=["plan", "practice", "finished_at"])
+    seat.plan, seat.was_sent_away = vars(dealer.plan), is_finished
+    if [getattr(seat, name) for name in _DEALING_CHANGES] != before:
+        seat.save(update_fields=_DEALING_CHANGES)
     return hand
 
 

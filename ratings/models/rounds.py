@@ -214,6 +214,7 @@ class Item(models.Model):
     # In a round of people, the item that holds the person's trials.
     lead = models.ForeignKey("self", models.CASCADE, null=True, related_name="companions")
     chance = models.FloatField(default=1)  # of being drawn, in a stratified sample
+    review_asked_at = models.DateTimeField(null=True)  # by an admin, whatever its votes are
 
     objects = ItemQuerySet.as_manager()
 
@@ -259,6 +260,8 @@ class Seat(models.Model):
     is_removed = models.BooleanField(default=False)
     practice = models.CharField(max_length=16, choices=Practice, default=Practice.DUE)
     finished_at = models.DateTimeField(null=True)
+    # The desk last told them that there is no more, so they do not know of any work added since.
+    was_sent_away = models.BooleanField(default=False)
     open_link = models.ForeignKey(Invitation, models.SET_NULL, null=True, related_name="seats")
     plan = models.JSONField(default=dict)  # a cache: see `ratings.desk.drawing`
 

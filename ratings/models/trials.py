@@ -20,12 +20,16 @@ class RatingSession(models.Model):
 
 class TrialQuerySet(models.QuerySet["Trial"]):
     def leased(self) -> TrialQuerySet:
-        """Those whose picture their rater may see now."""
+        """Those that their rater holds, and has yet to answer."""
         return self.filter(state=Trial.State.OPEN, expires_at__gt=Now())
+
+    def viewable(self) -> TrialQuerySet:
+        """Those whose picture may be seen: the leased, and any that are recalled to be undone."""
+        return self.filter(expires_at__gt=Now())
 
     def end_leases(self) -> None:
         """The rows stay, so that an answer which is still on its way can be stored."""
-        self.leased().update(expires_at=None)
+        self.viewable().update(expires_at=None)
 
     def holding_a_place(self, now: datetime | None = None) -> TrialQuerySet:
         """Those that use up one of an item's wanted ratings: counted answers and live leases."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from ratings import naming
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, Panel, Photo, Study
 from ratings.reading import recipes
@@ -37,6 +38,20 @@ def default_panel(study: Study) -> Panel:
     return panel
 
 
+def create(study: Study, scale: str, name: str = "") -> Panel:
+    """With no name, it is given a number."""
+    naming.require_free(study.panels.all(), name, "a panel")
+    own = study.panels.exclude(source=Panel.Source.COMPOSITES)
+    return study.panels.create(name=name or naming.numbered(own, "Panel"), scale=scale)
+
+
+def rename(panel: Panel, name: str, actor: User | None) -> None:
+    if name != panel.name:
+        naming.require_free(panel.study.panels.all(), name, "a panel")
+        Panel.objects.filter(pk=panel.pk).update(name=name)
+        panel.study.log(actor, "panel renamed", panel=panel.pk)
+
+
 def offer(
     panel: Panel,
     value: int,
@@ -46,7 +61,7 @@ def offer(
     photo: Photo | None = None,
 ) -> Exemplar:
     """Add a candidate for a type, from a picture's bytes."""
-    _require_editable(panel)
+    require_editable(panel)
     if value not in panel.rating_scale.values:
         raise GreycardError(f"The {panel.rating_scale.name} scale has no type {value}.")
     picture = read_image(data, ENOUGH_TO_CROP)
@@ -66,13 +81,20 @@ def offer(
 @transaction.atomic
 def choose(exemplar: Exemplar, actor: User | None) -> None:
     panel = Panel.objects.select_for_update(no_key=True).get(pk=exemplar.panel_id)
-    _require_editable(panel)
+    require_editable(panel)
+    # Faces cut from one IJB-C picture share its checksum, and can be different people.
+    same = panel.chosen().filter(checksum=exemplar.checksum).exclude(value=exemplar.value).first()
+    if same and panel.source != Panel.Source.IJBC:
+        raise GreycardError(
+            f"That photo is the exemplar for {panel.rating_scale.title(same.value)} already, and"
+            " one face cannot show two types."
+        )
     panel.exemplars.filter(value=exemplar.value).update(is_chosen=False)
     panel.exemplars.filter(pk=exemplar.pk).update(is_chosen=True)
     panel.study.log(actor, "exemplar chosen", panel=panel.pk, exemplar=exemplar.pk)
 
 
-def _require_editable(panel: Panel) -> None:
+def require_editable(panel: Panel) -> None:
     if panel.is_frozen:
         raise GreycardError(
             "This panel is built in or in use, so it cannot change. Make a new one."

@@ -1,7 +1,7 @@
 """Rounds: their life cycle, their roster of raters, and their progress."""
 
 from ratings.rounds.drafts import clone_round, create_paper_rounds, create_round
-from ratings.rounds.items import add_photos, choose_photos, set_known_answer
+from ratings.rounds.items import add_photos, choose_photos, set_known_answer, set_known_answers
 from ratings.rounds.lifecycle import close_round, delete_draft, open_round, redraft
 from ratings.rounds.settings import MAX_REPEAT_PERCENT, update_round
 
@@ -17,5 +17,6 @@ __all__ = [
     "open_round",
     "redraft",
     "set_known_answer",
+    "set_known_answers",
     "update_round",
 ]

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
+from ratings import naming
 from ratings.batching import OnProgress, part, unwatched
 from ratings.models import ImageSet, Item, Rater, Round, Series
 from ratings.rounds import items, roster
@@ -63,20 +64,23 @@ def begin_paper_rounds(
     *,
     counterbalanced: bool,
     photos: list[int] | None = None,
+    name: str = "",
+    **settings: Any,
 ) -> Begun:
+    """Krishnapriya et al.'s three. They share `settings`, and differ in reference and colours."""
+    study, start = image_set.study, (name or image_set.name)[:150]
     rounds = [
         Round(
-            study=image_set.study,
+            study=study,
             image_set=image_set,
-            name=f"{image_set.name[:150]}: {name}",
-            reference=reference,
-            colours=colours,
+            name=naming.free(study.rounds.all(), f"{start}: {end}"),
             is_hidden=True,
+            **settings | {"reference": reference, "colours": colours},
         )
-        for name, reference, colours in _PAPER
+        for end, reference, colours in _PAPER
     ]
-    chosen = (
-        items.choose_photos(image_set) if photos is None else items.new_photos(rounds[0], photos)
+    chosen = items.new_photos(
+        rounds[0], items.choose_photos(image_set) if photos is None else photos
     )
     with write_transaction():
         series = Series.objects.create(study=image_set.study, is_counterbalanced=counterbalanced)
@@ -91,7 +95,7 @@ def begin_clone(source: Round, actor: User | None) -> Begun:
     settings = {
         name: getattr(source, name) for name in Round.PROTOCOL + Round.WORKLOAD + Round.REVIEW
     }
-    name = f"{source.name[:190]} (copy)"
+    name = naming.free(source.study.rounds.all(), f"{source.name[:180]} (copy)")
     round = Round(study=source.study, image_set=source.image_set, name=name, **settings)
     shown = source.items.filter(photo__is_hidden=False).exclude(photo__file="").order_by("pk")
     with write_transaction():

@@ -20,6 +20,7 @@ from ratings.photos.joining import index_of
 from ratings.photos.uploads import MAX_NAME
 from ratings.reading.matching import Matches
 from ratings.reading.rating_tables import Ratings
+from ratings.rounds.settings import require_free_name
 from ratings.writing import quoted
 
 Votes = Mapping[str, Mapping[str, int]]  # by image, then by rater
@@ -43,11 +44,6 @@ def match_photos(
     return matches
 
 
-def _require_free_name(study: Study, name: str) -> None:
-    if Round.with_hidden.filter(study=study, name=name).exists():
-        raise GreycardError(f"The study already has a round named “{name}”. Choose another name.")
-
-
 def begin_import(
     study: Study, ratings: Ratings, scale: str, name: str, image_set: ImageSet | None
 ) -> tuple[Round, list[int]]:
@@ -55,7 +51,7 @@ def begin_import(
     Study.objects.select_for_update(no_key=True).get(pk=study.pk)
     if max(map(len, ratings.by_image)) > MAX_NAME or max(map(len, ratings.raters)) > 180:
         raise GreycardError("The table has an image's or a rater's name that is too long.")
-    _require_free_name(study, name)
+    require_free_name(study, name)
     if image_set is None:
         if study.image_sets.filter(name=name).exists():
             raise GreycardError(
@@ -176,7 +172,7 @@ def rename(round: Round, name: str, actor: User | None) -> None:
     with Round.locked(round.pk) as round:
         _require_imported(round)
         if name != round.name:
-            _require_free_name(round.study, name)
+            require_free_name(round.study, name)
             Round.objects.filter(pk=round.pk).update(name=name)
             round.study.log(actor, "round renamed", round=round.pk)
 

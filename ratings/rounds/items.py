@@ -4,12 +4,15 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
 from ratings.batching import OnProgress, batched, paced, unwatched
 from ratings.errors import GreycardError
-from ratings.models import ImageSet, Item, Photo, Rating, Round, Trial
+from ratings.models import Exemplar, ImageSet, Item, Photo, Rating, Round, Trial
 from ratings.photos import renditions
 from ratings.rounds import people
+from ratings.storage.write_lock import write_transaction
+from ratings.writing import counted
 
 
 def choose_photos(
@@ -20,7 +23,7 @@ def choose_photos(
     chosen = [pk for pk, data in rows.iterator() if not where or data.get(where[0], "") == where[1]]
     if sample and sample > len(chosen):
         raise GreycardError(
-            f"A sample of {sample} is more than the {len(chosen)} photos there are."
+            f"A sample of {sample} is more than the {counted(len(chosen), 'photo')} to draw from."
         )
     return sorted(random.sample(chosen, sample)) if sample else chosen
 
@@ -116,12 +119,36 @@ def set_known_answer(
         round.study.log(actor, "photo's role set", round=round.pk, photo=photo.pk, role=role)
 
 
+def set_known_answers(
+    round: Round, answers: Mapping[Photo, int | None], role: str, actor: User | None
+) -> None:
+    """Also in the other drafts of its series, so that they go on rating the same photos."""
+    drafts = (
+        round.series.rounds.filter(state=Round.State.DRAFT, scale=round.scale)
+        if round.series
+        else []
+    )
+    with write_transaction():
+        for one in sorted({round, *drafts}, key=lambda one: one.pk):
+            for photo, expected in answers.items():
+                set_known_answer(one, photo, role, expected, actor)
+
+
+def exemplar_photos(round: Round) -> QuerySet[Photo]:
+    """Those that it shows as exemplars, or that another round of its series does.
+
+    A series is compared round against round, so all of it must leave out the same photos.
+    """
+    together = round.series.rounds.all() if round.series else Round.with_hidden.filter(pk=round.pk)
+    shown = Exemplar.objects.filter(panel__in=together.values("panel"), is_chosen=True)
+    return Photo.objects.filter(image_set=round.image_set_id, checksum__in=shown.values("checksum"))
+
+
 def withhold_exemplars(round: Round) -> None:
     """Call it under the round's lock, before any of its new items gets a picture."""
-    if round.panel:
-        checksums = round.panel.chosen().values("checksum")
-        twins = Photo.objects.filter(image_set=round.image_set_id, checksum__in=checksums)
-        round.items.pending().filter(photo__in=twins).update(withheld=Item.Withheld.EXEMPLAR)
+    if round.panel_id or round.series_id:
+        twins = round.items.pending().filter(photo__in=exemplar_photos(round))
+        twins.update(withheld=Item.Withheld.EXEMPLAR)
         people.replace_withheld_leads(round)
 
 

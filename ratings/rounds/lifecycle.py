@@ -27,8 +27,15 @@ def mark_open(round: Round, actor: User | None) -> None:
             raise GreycardError("Imported ratings cannot be added to. Clone the round instead.")
         if not round.items.to_rate().exists():
             raise GreycardError("The round has no photos to rate. Add some first.")
-        if round.pass_mark and not round.items.filter(role=Item.Role.PRACTICE).exists():
+        practice = round.items.filter(role=Item.Role.PRACTICE)
+        if round.pass_mark and not practice.exists():
             raise GreycardError("The round has a pass mark but no practice photos.")
+        can_be_shown = practice.exclude(photo__in=items.exemplar_photos(round))
+        if round.pass_mark and round.state == Round.State.DRAFT and not can_be_shown.exists():
+            raise GreycardError(
+                "Every practice photo is also an exemplar, and is withheld, so no rater could pass."
+                " Choose other practice photos."
+            )
         if round.panel_id:
             panel = Panel.objects.select_for_update(no_key=True).get(pk=round.panel_id)
             if not panel.is_complete and panel.is_frozen:
@@ -77,7 +84,9 @@ def mark_draft(round: Round, actor: User | None) -> None:
             )
         round.state, round.opened_at, round.closed_at = Round.State.DRAFT, None, None
         round.save()
-        round.seats.update(plan={}, finished_at=None, practice=Seat.Practice.DUE)
+        round.seats.update(
+            plan={}, finished_at=None, was_sent_away=False, practice=Seat.Practice.DUE
+        )
         round.study.log(actor, "round back to draft", round=round.pk)
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
+from ratings import naming
 from ratings.desk import standing
 from ratings.errors import GreycardError
-from ratings.models import Round
+from ratings.models import Round, Study
 from ratings.photos import panels
 from ratings.scales import FITZPATRICK
 
@@ -23,6 +24,8 @@ def update_round(round: Round, actor: User | None, **changes: Any) -> None:
             raise GreycardError(
                 "The practice and check answers are on the old scale. Remove them first."
             )
+        if "name" in changes:
+            require_free_name(round.study, changes["name"])
         if "unit" in changes:
             raise GreycardError("Whether a round rates photos or people is set when it is made.")
         if round.asks_again and changes.keys() & set(Round.WORKLOAD):
@@ -36,6 +39,10 @@ def update_round(round: Round, actor: User | None, **changes: Any) -> None:
             standing.settle_after_change(round)
         workload = {name: changes[name] for name in Round.WORKLOAD if name in changes}
         round.study.log(actor, "round changed", round=round.pk, fields=sorted(changes), **workload)
+
+
+def require_free_name(study: Study, name: str) -> None:
+    naming.require_free(Round.with_hidden.filter(study=study), name, "a round")
 
 
 def validate(round: Round) -> None:

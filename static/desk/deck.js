@@ -30,16 +30,30 @@ export class Deck {
 
   /** Fetch the pictures that are missing, again if they failed. */
   load() {
-    for (const card of this.ahead.filter((card) => !card.picture && !card.isLoading)) {
-      card.isLoading = true;
-      fetchPictures(card)
-        .then((picture) => (card.picture = picture))
-        .catch(() => (card.failures = (card.failures ?? 0) + 1))
-        .finally(() => {
-          card.isLoading = false;
-          this.onLoad(card);
-        });
-    }
+    for (const card of this.ahead.filter((card) => !card.picture && !card.isLoading)) this.#fetch(card);
+  }
+
+  /** Take the answers from before this visit, oldest first. */
+  recall(trials) {
+    const earlier = trials.filter((trial) => !this.answered.has(trial.token)).map((trial) => ({ ...trial }));
+    this.behind.unshift(...earlier);
+    this.behind.splice(0, this.behind.length - UNDO_DEPTH).forEach(release);
+    for (const card of earlier) this.#fetch(card);
+  }
+
+  get canUndo() {
+    return Boolean(this.behind.at(-1)?.picture);
+  }
+
+  #fetch(card) {
+    card.isLoading = true;
+    fetchPictures(card)
+      .then((picture) => (card.picture = picture))
+      .catch(() => (card.failures = (card.failures ?? 0) + 1))
+      .finally(() => {
+        card.isLoading = false;
+        this.onLoad(card);
+      });
   }
 
   /** Let the other faces go first, if this one will not load and they have. */

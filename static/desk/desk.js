@@ -7,6 +7,7 @@ import { say } from "./messages.js";
 import { Outbox } from "./outbox.js";
 import { Sitting } from "./sitting.js";
 import * as store from "./store.js";
+import { zoomOut } from "./zoom.js";
 
 const SEND_EVERY = 4000; // answers go in batches, at most this far apart
 const REFILL_AT = 4; // faces in hand, from which each answer goes at once
@@ -26,7 +27,7 @@ const labelOf = (value) => choices.find(({ dataset }) => +dataset.value === valu
 const outbox = new Outbox(config.seats, urlOf);
 const sitting = new Sitting(config.seat, config.seats[0], urlOf(config.seat, "sessions"));
 const deck = new Deck((card) => {
-  if (!card.picture) {
+  if (!card.picture && deck.ahead.includes(card)) {
     deck.postpone(card);
     schedule(2000);
   }
@@ -43,6 +44,7 @@ let shown = null;
 let shownAt = Infinity;
 let feedback = null; // a practice face, kept on screen with its answer
 let count = null;
+let needsRecall = config.hasAnswered || outbox.size > 0; // to undo what was answered before this visit
 
 // Showing
 
@@ -53,6 +55,7 @@ function render() {
   if (card !== shown) {
     shown = card;
     element("stage").replaceChildren(...(card ? [card.picture] : []));
+    zoomOut();
     element("stage").dataset.trial = card?.token ?? "";
     restartClock();
   }
@@ -63,7 +66,7 @@ function render() {
   }
   element("hint").textContent = hint(card);
   element("proceed").hidden = feedback?.expected === undefined;
-  element("undo").disabled = !deck.behind.length;
+  element("undo").disabled = !deck.canUndo;
   renderMessage(card);
   renderStatus();
 }
@@ -103,7 +106,7 @@ function renderStatus() {
   saved.classList.toggle("unsaved", Boolean(waiting && fault));
   if (count) {
     const total = hand.state === "done" && !deck.top ? count.done : Math.max(count.total, count.done);
-    element("count").textContent = `${count.done} of ${total}`;
+    element("count").textContent = `${count.done} of ${config.isShared && total > count.done ? "up to " : ""}${total}`;
     Object.assign(element("bar"), { max: total || 1, value: count.done });
   }
   const problems = outbox.problems.length;
@@ -142,7 +145,7 @@ function rate(value) {
 }
 
 function undo() {
-  if (feedback) return;
+  if (feedback || !deck.canUndo) return;
   deck.undo();
   render();
 }
@@ -214,6 +217,10 @@ async function take(dealt) {
   render();
   const isStale = !count || hand.state !== previous || count.done - count.at >= RECOUNT_EVERY;
   if (hand.state !== "expired" && isStale) await recount();
+  if (needsRecall && ["rating", "waiting", "done"].includes(hand.state)) {
+    deck.recall((await call(urlOf(config.seat, "recall"), {})).trials);
+    needsRecall = false;
+  }
 }
 
 function dropPictures() {

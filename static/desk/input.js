@@ -1,5 +1,7 @@
 // Keys, clicks and taps. A key that is held or bounces must never rate a face unseen.
 
+import { toggleZoom } from "./zoom.js";
+
 const KEY_GUARD = 120; // ms on screen before a key can be meant for this face
 const DOUBLE_CLICK_GUARD = 400;
 
@@ -21,6 +23,7 @@ export function listen({ rate, undo, help, proceed, shownFor }) {
     if (key === "?" || key === "h") help();
     else if (choice) shownFor() >= KEY_GUARD && rate(+choice.dataset.value);
     else if (key === "u" || key === "backspace") undo();
+    else if (key === "z") toggleZoom();
     else if (!((key === " " || key === "enter") && proceed())) return;
     event.preventDefault();
   });

@@ -4,6 +4,7 @@ import { Deck } from "./deck.js";
 import { listen } from "./input.js";
 import { say } from "./messages.js";
 import { Outbox } from "./outbox.js";
+import { zoomOut } from "./zoom.js";
 
 const SEND_AFTER = 1000; // so that a run of quick decisions goes as one batch
 const LOOK_EVERY = 15_000;
@@ -30,6 +31,7 @@ function render() {
   if (card !== shown) {
     [shown, shownAt] = [card, performance.now()];
     element("stage").replaceChildren(...(card ? [card.picture] : []));
+    zoomOut();
     element("stage").dataset.trial = card?.token ?? "";
   }
   const reason = element("reason-text").value.trim();

@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
+from django.utils import timezone
 from playwright.sync_api import expect
 
+from annotator.results.report.report import PAGES
 from annotator.services import accounts, demo, review
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
@@ -49,8 +51,8 @@ def audit(page, name):
     assert not page.evaluate(UNREACHABLE), name
 
 
-def visit(page, server, route, *arguments, name=None):
-    assert page.goto(server.url + reverse(route, args=arguments)).ok
+def visit(page, server, route, *arguments, name=None, query=""):
+    assert page.goto(server.url + reverse(route, args=arguments) + query).ok
     if route == "api-docs":
         page.wait_for_selector(".opblock")
     audit(page, name or route)
@@ -65,7 +67,9 @@ def test_the_pages_of_an_empty_study(server, admin, study, admin_page, new_page)
     round = build.draft(photos := build.image_set(study, 0))
     for route in ("set", "pairs", "erase-set"):
         visit(page, server, route, photos.pk, name=f"{route}-empty")
-    for route in ("round", "round-results", "round-report"):
+    for route in ("new-round", "set-labels"):
+        visit(page, server, route, photos.pk, name=f"{route}-empty")
+    for route in ("round", "round-results", "round-report", "round-review", "round-photos"):
         visit(page, server, route, round.pk, name=f"{route}-empty")
     page.goto(server.url + reverse("import-ratings", args=[study.pk]))
     table = {"name": "r.csv", "mimeType": "text/csv", "buffer": b"image,A,B\nx.jpg,1,2\ny.jpg,3,3"}
@@ -143,6 +147,29 @@ def test_the_pages_of_a_full_study(server, admin, admin_page):
         for route in routes:
             visit(page, server, route, thing.pk)
     visit(page, server, "round", draft.pk, name="round-draft")
+    visit(page, server, "round-settings", draft.pk, name="round-settings-draft")
+    visit(page, server, "pick-exemplar", full.panels.get(name="Our own").pk, 2)
+    for part in list(PAGES)[1:]:
+        visit(page, server, "round-report-part", round.pk, part, name=f"report-{part}")
+    visit(page, server, "set", photos.pk, name="set-table", query="?view=table&subject=s01")
+    visit(page, server, "round-results", round.pk, name="results-types", query="?view=types")
+    for action in ("Use as exemplars", "Use as practice or checks", "Erase"):
+        page.goto(server.url + reverse("round-results", args=[round.pk]) + "?votes=disputed")
+        page.get_by_label("Select all").check()
+        page.get_by_role("button", name=action).click()
+        page.wait_for_url("**/selected/")
+        audit(page, f"selected-{action.split()[-1].lower()}")
+    for one in (series := list(draft.series.rounds.all())):
+        build.open_round(one)
+    for name, lean in (("Ana", 0), ("Cy", 1)):
+        for seat in (
+            build.seat(draft, name).rater.seats.filter(round__in=series).order_by("position")
+        ):
+            build.rate_all(
+                seat, lambda trial, lean=lean: 1 + (trial.item.photo_id + lean) // 2 % 6, most=12
+            )
+            seat.round.seats.filter(pk=seat.pk).update(finished_at=timezone.now())
+    visit(page, server, "series-report", draft.series_id)
     visit(page, server, "panel", round.panel_id, name="panel-built-in")
     page.goto(server.url + reverse("metadata", args=[photos.pk]))
     page.get_by_label("Table", exact=True).set_input_files(demo.FOLDER / "metadata.csv")

@@ -33,7 +33,7 @@ ANY_ACCOUNT = {
 RESEARCHER = {
     *("api-sets", "api-set", "api-photos", "api-rounds", "api-round", "api-ratings"),
     *("api-results", "api-export", "api-decisions", "api-labels", "api-scales"),
-    *("round-review", "set-labels", "set-labels-file"),
+    *("round-review", "set-labels", "set-labels-file", "picked"),
     *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
     *("round", "round-results", "round-csv", "round-report", "round-chart"),
     *("round-report-part", "round-figure", "round-keep-outcome", "series-report", "series-figure"),
@@ -196,7 +196,8 @@ def test_an_admin_reaches_every_page_but_no_raters_desk(world, as_admin):
     for name, url in world.urls():
         if name not in PUBLIC | EXPERT and "unsigned" not in url:
             status = as_admin.get(url).status_code
-            assert status in ((403, 405) if world.other.key in url else (200, 405)), url
+            usual = (302,) if name == "picked" else (200, 405)
+            assert status in ((403, 405) if world.other.key in url else usual), url
 
 
 def test_researchers_do_not_get_participant_ids_or_display_details(world, django_user_model):

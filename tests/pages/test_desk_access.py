@@ -279,3 +279,28 @@ def test_the_scale_is_the_rounds_own(desk):
 def test_a_picture_takes_one_query_beside_the_session(desk, django_assert_num_queries):
     with django_assert_num_queries(2):
         assert desk.look().status_code == 200
+
+
+@pytest.mark.parametrize("bar", ["close", "remove", "exclude"])
+def test_answers_are_recalled_for_undo_only_while_the_rater_may_rate(study, client, bar):
+    round = build.opened(build.bulk_set(study, 13))
+    client.get(reverse("join", args=[invitations.invite_rater(round, "Ana", None).token]))
+    seen = build.rate_all(seat := round.seats.get(), lambda trial: 1 + trial.number % 6, most=12)
+
+    def recalled():
+        return client.post(reverse("api-recall", args=[seat.key])).json()["trials"]
+
+    def status(trial):
+        return client.get(reverse("desk-face", args=[seat.key, trial.token])).status_code
+
+    assert status(seen[-1]) == 404
+    expected = [(trial.token, 1 + trial.number % 6) for trial in seen[2:]]
+    assert [(one["token"], one["value"]) for one in recalled()] == expected
+    assert (status(seen[1]), status(seen[2])) == (404, 200)
+    assert len(build.table(round, "ratings")) == 12
+    {
+        "close": lambda: rounds.close_round(round, None),
+        "remove": lambda: roster.remove_rater(seat, None),
+        "exclude": lambda: roster.exclude_rater(seat.rater, "careless", None),
+    }[bar]()
+    assert (recalled(), status(seen[-1])) == ([], 404)

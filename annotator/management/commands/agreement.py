@@ -13,6 +13,7 @@ from ratings.scales import SCALES
 from ratings.stats import agreement
 from ratings.stats.bootstrap import RESAMPLES, Array, Bootstrap, Estimate
 from ratings.stats.sparse import SparseRatings
+from ratings.writing import counted
 
 MOST_COMPARED = 500  # raters, who make 124,750 pairs
 
@@ -68,7 +69,8 @@ class Command(base.Command):
                     else f"{pair['kappa_quadratic']:.3f}"
                 )
                 self.stdout.write(
-                    f"{' and '.join(pair['raters'])}: {pair['n']} images, {pair['exact']:.1%}"
+                    f"{' and '.join(pair['raters'])}: {counted(pair['n'], 'image')},"
+                    f" {pair['exact']:.1%}"
                     f" exact, {pair['within_one']:.1%} within one, quadratic kappa {kappa}"
                 )
         self.say(

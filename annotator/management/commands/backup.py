@@ -7,6 +7,7 @@ from django.core.management.base import CommandParser
 from annotator.management import base, database
 from annotator.services import backups
 from ratings.models import Study
+from ratings.writing import counted
 
 
 class Command(base.Command):
@@ -24,7 +25,8 @@ class Command(base.Command):
         for study in Study.objects.all() if is_current else ():
             study.log(None, "backed up")
         self.say(
-            f"{counts['tables']} tables and {counts['files']:,} files. It holds faces: keep"
+            f"{counts['tables']} tables and {counted(counts['files'], 'file')}."
+            f" It holds faces: keep"
             " it safe."
         )
         if not is_piped:

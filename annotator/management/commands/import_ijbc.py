@@ -8,6 +8,7 @@ from annotator.management import base, database
 from ratings.models import Study
 from ratings.photos import ijbc
 from ratings.scales import FITZPATRICK
+from ratings.writing import counted
 
 
 class Command(base.Command):
@@ -26,7 +27,7 @@ class Command(base.Command):
             options["folder"], study, None, options["name"][:200], options["per_tone"]
         )
         if problems:
-            self.say(f"{len(problems):,} faces were passed over. The first: {problems[0]}")
+            self.say(f"Passed over: {counted(len(problems), 'face')}. The first: {problems[0]}")
         for value in FITZPATRICK.values:
             self.say(f"Tone {value}: {offered[value] or 'no'} candidates")
         self.stdout.write(f"Pick the six exemplars at {reverse('panel', args=[panel.pk])}")

@@ -16,7 +16,7 @@ from ratings.models import ImageSet, Upload
 from ratings.photos import folders, joining, uploads
 from ratings.reading import sources
 from ratings.reading.tables import Table, read_table_file
-from ratings.writing import listed
+from ratings.writing import counted, listed
 
 
 class Command(base.Command):
@@ -140,7 +140,9 @@ class Command(base.Command):
         )
         self._change(image_set, join)
         self.say(" ".join(table.notes))
-        self.say(f"Metadata joined to {len(join.values):,} photos by “{join.image_column}”.")
+        self.say(
+            f"Metadata joined to {counted(len(join.values), 'photo')} by “{join.image_column}”."
+        )
         for note in join.notes:
             self.say(note)
         if join.cleared:

@@ -11,7 +11,7 @@ from ratings.models.scales import find_scale
 from ratings.reading.sources import clean_name
 from ratings.rounds import importing
 from ratings.scales import SCALES, Scale
-from ratings.writing import listed
+from ratings.writing import counted, listed
 
 
 class Command(base.Command):
@@ -46,7 +46,7 @@ class Command(base.Command):
         for note in matches.notes():
             self.say(note)
         operations.finish(operation, base.progress_of(self, "imported"))
-        stored = f"{ratings.count:,} ratings of {len(ratings.by_image):,} photos"
+        stored = f"{counted(ratings.count, 'rating')} of {counted(len(ratings.by_image), 'photo')}"
         self.say(f"{stored} are in round {round.pk}, “{round}”.")
         self.stdout.write(str(round.pk))
 

@@ -13,6 +13,7 @@ from annotator.results.charts.report_charts import height_of, label_rows, legend
 from annotator.results.report.figures import degrees
 from automation.vision.ranges import Ranges
 from ratings.stats.bootstrap import Array
+from ratings.writing import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,7 +59,7 @@ def histogram(angles: Sequence[float], ranges: Ranges) -> Chart:
         axes.grid(axis="y")
         _draw_scale(axes, ranges)
 
-    return Chart(f"Histogram of the ITA of {len(angles):,} photos", 2.3, draw, WIDE)
+    return Chart(f"Histogram of the ITA of {counted(len(angles), 'photo')}", 2.3, draw, WIDE)
 
 
 def place_on_scale(ita: float, others: Mapping[str, float], ranges: Ranges) -> Chart:

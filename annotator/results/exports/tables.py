@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
+from itertools import chain
 from typing import Any
 
-from annotator.results.exports.label_tables import decisions
-from annotator.results.exports.photo_tables import DECIDED_BY, FINAL, automated, consensus
+from annotator.results.exports.label_tables import decisions, of_photos
+from annotator.results.exports.photo_tables import DECIDED_BY, FINAL, automated, consensus, measured
 from annotator.results.exports.rater_tables import raters, ratings, revisions, sessions
+from annotator.results.labels import SetLabels
 from annotator.results.people import Person, people_of
 from annotator.results.report.data import Data
 from annotator.results.report.subjects import Subject, by_subject
 from annotator.results.rows import Results
-from automation.models import Job, Pair, Sample
+from automation.models import Job, Pair, Run, Sample
 from automation.pairs import samples
-from ratings.batching import BATCH, OnProgress
+from ratings.batching import BATCH, OnProgress, batched
 from ratings.columns import Column, Table
-from ratings.models import Photo, Rating, Upload, UploadEntry
+from ratings.models import ImageSet, Photo, Rating, Round, Upload, UploadEntry
 from ratings.photos.subjects import subject_of
 
 __all__ = ["ADMIN_TABLES", "ROUND_TABLES", "automated", "for_researchers", "pairs", "upload_report"]
@@ -75,6 +77,24 @@ def subjects(results: Results) -> Table[Subject]:
         DECIDED_BY.of(lambda p: p.final),
     ]
     return Table(columns + [column.of(person) for column in of_person], records())
+
+
+def consensus_of(results: Results, photos: Collection[int]) -> Table[Any]:
+    """`consensus` for some of the round's photos."""
+    wanted = set(photos)
+    items = results.round.items.to_rate().order_by("photo").values_list("pk", "photo")
+    batches = batched([item for item, photo in items if photo in wanted])
+    return Table(consensus(results).columns, chain.from_iterable(map(results.rows, batches)))
+
+
+def of_some(
+    image_set: ImageSet, run: Run | None, round: Round | None, photos: Collection[int]
+) -> Table[Any]:
+    """The table of labels for some of a set's photos, from one round or none."""
+    labels = SetLabels(image_set, [round] if round else [], run)
+    batches = (image_set.photos.filter(pk__in=some) for some in batched(sorted(photos)))
+    records = chain.from_iterable(measured(labels.run, some) for some in batches)
+    return Table(of_photos(labels).columns, records)
 
 
 def pairs(sample: Sample) -> Table[Pair]:

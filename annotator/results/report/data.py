@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
@@ -156,11 +155,7 @@ class Data:
     @cached_property
     def automated(self) -> Array:
         """0 where there is none, and everywhere if the set has no cuts for the scale."""
-        if (ranges := self.ranges) is None:
-            return np.zeros(len(self.photos), int)
-        return np.array(
-            [0 if math.isnan(ita) else ranges.type_of(ita) for ita in self.ita.tolist()], int
-        )
+        return self.ranges.types_of(self.ita) if self.ranges else np.zeros(len(self.photos), int)
 
     @property
     def clusters(self) -> Array:

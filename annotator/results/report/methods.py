@@ -228,7 +228,8 @@ def _statistics(prose: Prose, report: Report, found: outcomes.Outcomes | None) -
         f" Krippendorff's ordinal alpha {prose.cite(sources.ALPHA)}."
     )
     prose.say(
-        f"It uses each photo's first {round.ratings_per_photo} ratings, since stopping on"
+        f"It uses each photo's first {counted(round.ratings_per_photo or 0, 'rating')},"
+        f" since stopping on"
         " agreement would inflate it.",
         round.asks_again,
     )

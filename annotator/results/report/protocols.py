@@ -19,6 +19,7 @@ from annotator.results.report.figures import (
 )
 from ratings.models import Rating, Round
 from ratings.stats import comparisons
+from ratings.writing import counted
 
 
 def _starts(round: Round) -> dict[int, int]:
@@ -37,7 +38,7 @@ def _caveat(ours: Round, theirs: Round, raters: set[int]) -> str:
     if earlier in (0, len(raters)):
         first = ours if earlier else theirs
         return f"Confounded with practice: every rater took “{first}” first."
-    return f"{earlier} of the {len(raters)} raters in both took this round first."
+    return f"{earlier} of the {counted(len(raters), 'rater')} in both took this round first."
 
 
 def against(data: Data, other: Data) -> Figure:
@@ -70,7 +71,8 @@ def against(data: Data, other: Data) -> Figure:
         ),
         [
             _caveat(data.round, other.round, common),
-            f"On the {difference.features[:, 1].sum():,.0f} photos rated twice in both rounds"
+            f"On the {counted(int(difference.features[:, 1].sum()), 'photo')}"
+            f" rated twice in both rounds"
             + (f", by the {len(common)} raters who took both." if len(common) >= 2 else "."),
             f"Types darker in this round, on average: {written(shift, signed)}.",
         ],
