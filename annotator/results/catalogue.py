@@ -24,6 +24,7 @@ from ratings.photos.subjects import subject_of
 from ratings.scales import CANNOT_TELL
 from ratings.stats.bootstrap import Array
 from ratings.stats.fusion import fuse
+from ratings.storage.joined import integers
 
 
 class Catalogue:
@@ -53,25 +54,24 @@ class Catalogue:
     @cached_property
     def photos(self) -> Array:
         """Their ids, in the order of their names."""
-        photos = self.image_set.photos.order_by("name", "pk")
+        photos = _ids(self.image_set.photos.order_by("name", "pk").values_list("pk", flat=True))
         if self.is_of_round:
-            photos = photos.filter(items__round=self.round, items__role=Item.Role.MAIN)
-        return _ids(photos.values_list("pk", flat=True))
+            rated = Item.objects.filter(round=self.round, role=Item.Role.MAIN)
+            return photos[np.isin(photos, integers(rated, "photo"))]
+        return photos
 
     def analyses_where(self, condition: Q) -> Array:
-        return np.isin(
-            self.photos, _ids(self._analyses.filter(condition).values_list("photo", flat=True))
-        )
+        return np.isin(self.photos, integers(self._analyses.filter(condition), "photo"))
 
     @cached_property
     def names(self) -> Array:
-        return self._column(self._all_photos.values_list("pk", "name"), "", object)
+        return self._column(self._all_photos.values_list("pk", "name"), "")
 
     @cached_property
     def paths(self) -> Array:
         """The names, after any folder that was uploaded."""
         folders = self._all_photos.exclude(folder="").values_list("pk", "folder")
-        in_folder = self._column(((pk, f"{folder}/") for pk, folder in folders), "", object)
+        in_folder = self._column(((pk, f"{folder}/") for pk, folder in folders), "")
         return np.add(in_folder, self.names)
 
     @cached_property
@@ -79,7 +79,7 @@ class Catalogue:
         rows = list(self._all_photos.values_list("pk", Cast("metadata", TextField())))
         # Decoding once is several times quicker than decoding each row.
         decoded = json.loads(f"[{','.join(text for _, text in rows)}]")
-        return self._column(zip((pk for pk, _ in rows), decoded, strict=True), {}, object)
+        return self._column(zip((pk for pk, _ in rows), decoded, strict=True), {})
 
     def cells(self, column: str) -> list[str]:
         return [values.get(column, "") for values in self.metadata]
@@ -94,13 +94,13 @@ class Catalogue:
     @cached_property
     def ita(self) -> Array:
         """NaN where there is none."""
-        return self._column(
-            self._analyses.exclude(ita=None).values_list("photo", "ita"), np.nan, float
-        )
+        rows = self._analyses.exclude(ita=None).order_by("photo").values_list("photo", "ita")
+        measured = np.fromiter(rows, "i8,f8")
+        return np.append(measured["f1"], np.nan)[_places(measured["f0"], self.photos)]
 
     def analysed(self, field: str) -> Array:
         """A text field of each analysis."""
-        return self._column(self._analyses.values_list("photo", field), "", object)
+        return self._column(self._analyses.values_list("photo", field), "")
 
     @cached_property
     def automated(self) -> Array:
@@ -116,8 +116,9 @@ class Catalogue:
     def decisions(self) -> Array:
         """An expert's type, UNUSABLE, or 0 for none."""
         decided = self.results.decided if self.results else {}
-        labels = {photo: label.value or UNUSABLE for photo, label in decided.items()}
-        return np.array([labels.get(photo, 0) for photo in self.rated_as.tolist()], int)
+        photos = sorted(decided)
+        values = np.array([decided[photo].value or UNUSABLE for photo in photos] + [0])
+        return values[_places(_ids(photos), self.rated_as)]
 
     @cached_property
     def final(self) -> Array:
@@ -156,7 +157,6 @@ class Catalogue:
         values = [CANNOT_TELL, *self.round.rating_scale.values]
         photos, counts = consensus.vote_counts(self.round)
         places = _places(photos, self.rated_as)
-        # A place of -1 takes the last row, which has no votes.
         return consensus.patterns(np.vstack([counts, [0] * len(values)])[places], values)
 
     @property
@@ -167,10 +167,10 @@ class Catalogue:
     def _analyses(self) -> QuerySet[Analysis]:
         return self.run.analyses.all() if self.run else Analysis.objects.none()
 
-    def _column(self, rows: Iterable[tuple[int, Any]], missing: Any, kind: type) -> Array:
+    def _column(self, rows: Iterable[tuple[int, Any]], missing: Any) -> Array:
         """From pairs of a photo and its value."""
         values = dict(rows)
-        return np.fromiter((values.get(photo, missing) for photo in self.photos.tolist()), kind)
+        return np.fromiter((values.get(photo, missing) for photo in self.photos.tolist()), object)
 
 
 def _ids(ids: Iterable[int]) -> Array:
@@ -178,5 +178,5 @@ def _ids(ids: Iterable[int]) -> Array:
 
 
 def _places(rising: Array, wanted: Array) -> Array:
-    """Where each of `wanted` is in `rising`; -1 if it is not."""
+    """Where each of `wanted` is in `rising`; else -1, which takes a value that is put last."""
     return np.where(np.isin(wanted, rising), np.searchsorted(rising, wanted), -1)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from ratings.desk import standing
@@ -22,6 +22,7 @@ from ratings.models.trials import RatingQuerySet
 from ratings.scales import CANNOT_TELL, Scale
 from ratings.stats.bootstrap import Array
 from ratings.stats.fusion import Consensus, fuse
+from ratings.storage.joined import integers
 
 AWAY = timedelta(hours=1)  # after which a visitor who has not finished is taken to have left
 
@@ -71,11 +72,13 @@ def votes_on(items: Iterable[int]) -> dict[int, Votes]:
 
 def vote_counts(round: Round) -> tuple[Array, Array]:
     """The photos that have votes, rising; and their counts of "cannot tell", then of each type."""
-    ratings = Rating.objects.fused().filter(trial__item__round=round)
-    votes = np.fromiter(ratings.values_list("trial__item__photo", "value"), "i8,i8")
-    photos, place_of = np.unique(votes["f0"], return_inverse=True)
-    width = round.rating_scale.size + 1
-    cells = place_of * width + votes["f1"].clip(0)
+    ratings, width = (
+        Rating.objects.fused().filter(trial__seat__round=round),
+        round.rating_scale.size + 1,
+    )
+    votes = integers(ratings, F("trial__item__photo_id") * width + Greatest("value", 0))
+    photos, place_of = np.unique(votes // width, return_inverse=True)
+    cells = place_of * width + votes % width
     return photos, np.bincount(cells, minlength=len(photos) * width).reshape(-1, width)
 
 

@@ -10,7 +10,8 @@ from tests.support.desk import Desk
 
 SPILLED = """() => [...document.querySelectorAll(".bar > *, .choice > span")]
   .filter((one) => one.checkVisibility() && !one.matches("h1"))
-  .filter((one) => one.getBoundingClientRect().right > innerWidth || one.scrollWidth > one.clientWidth + 1)
+  .filter((one) => one.getBoundingClientRect().right > innerWidth
+    || one.scrollWidth > one.clientWidth + 1)
   .map((one) => one.outerHTML)"""
 
 

@@ -21,7 +21,7 @@ def test_from_a_selection_to_a_round_for_a_crowd(server, study, admin_page):
     expect(page.get_by_label("Quota per rater")).to_be_hidden()
     page.get_by_label("Pay a crowd").check()
     page.get_by_label("Quota per rater").fill("2")
-    page.get_by_label("Scale").select_option("monk")
+    page.get_by_label("Scale", exact=True).select_option("monk")
     expect(page.locator("#desk-preview .choice svg")).to_have_count(10)
     page.get_by_role("button", name="Create round").click()
     expect(page.get_by_role("button", name="Open round")).to_be_visible()

@@ -120,7 +120,7 @@ def test_many_angles_get_the_types_that_each_would(ranges):
     assert ranges.types_of(angles).tolist() == [ranges.type_of(angle) for angle in angles]
 
 
-def act(client, round, do, *names, **fields):
+def act(client, round, do, /, *names, **fields):
     data = {"do": do, "within": round.pk, "photo": ids(round.image_set, *names)} | fields
     return client.post(reverse("picked", args=[round.image_set_id]), data, follow=True)
 
@@ -160,6 +160,7 @@ def test_a_round_is_made_of_the_selection(round, as_admin):
     fields |= {
         "repeat_percent": 0,
         "pass_mark": 0,
+        "panel": "",
         "picked": page.context["photos"]["picked"].value(),
     }
     as_admin.post(reverse("new-round", args=[round.image_set_id]), fields)

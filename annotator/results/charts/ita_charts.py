@@ -24,6 +24,7 @@ WIDE = 7.2  # inches
 
 def _draw_scale(axes: Axes, ranges: Ranges | None) -> None:
     """The ITA axis. With cuts, the types lie along the top as swatches."""
+    from matplotlib.patches import Rectangle
     from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
     axes.set_xlim(LIMIT, -LIMIT)
@@ -36,7 +37,7 @@ def _draw_scale(axes: Axes, ranges: Ranges | None) -> None:
     edges = np.clip([LIMIT, *ranges.cuts, -LIMIT], -LIMIT, LIMIT).tolist()
     steps = zip(pairwise(edges), ranges.scale.labels, ranges.scale.swatches, strict=True)
     for (left, right), label, swatch in steps:
-        axes.fill([left, right, right, left], [0, 0, 0.2, 0.2], swatch, scaley=False, **along)
+        axes.add_artist(Rectangle((right, 0), left - right, 0.2, facecolor=swatch, **along))
         if left - right > 2.6 * len(label):
             style = {"ha": "center", "va": "center_baseline", "color": ink_on(swatch)}
             axes.text((left + right) / 2, 0.1, plain(label), **style, **along)
