@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from automation.vision import detection, geometry
+from automation.vision import geometry
 from automation.vision.result import Result
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, Panel, Photo
@@ -58,6 +58,8 @@ def offer_photo(panel: Panel, value: int, photo: Photo) -> Exemplar:
 
 def offer_upload(panel: Panel, value: int, data: bytes, name: str, *, crop: bool) -> Exemplar:
     """With `crop`, cut to its largest face. A picture in which none is found stays whole."""
+    from automation.vision import detection  # here, so that a web process seldom loads dlib
+
     recipe: Recipe = {}
     picture = read_image(data, ENOUGH_TO_CROP)
     if crop and (faces := detection.plain_scan(picture.image.convert("L"))):

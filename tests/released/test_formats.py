@@ -2,6 +2,10 @@
 
 `0.1-midway` is an open round of simulated raters that breaks ties. One has been left out, one came
 by an open link, and the one in rater.json is half done. data.zip is its data folder.
+
+`0.2` has a folder of exports for each round and for the labels of a set. Its raters and chart are
+simulated. It holds decisions, an expert's link, a round of people, a scale of the study's own, a
+stratified sample, cuts for two scales, a model's outcome, a link's endings, chart places and masks.
 """
 
 import harness
@@ -26,8 +30,8 @@ def install(release, archive, data):
         shutil.unpack_archive(HERE / release / archive, data)
 
 
-def assert_same_exports(release, data, out):
-    greycard("export", "--out", out, GREYCARD_DATA=data)
+def assert_same_exports(release, data, out, *what):
+    greycard("export", *what, "--out", out, GREYCARD_DATA=data)
     tables = list((HERE / release).glob("*.csv"))
     assert tables
     for table in tables:
@@ -36,10 +40,17 @@ def assert_same_exports(release, data, out):
         assert [{column: row[column] for column in columns} for row in now] == then, table.name
 
 
-@pytest.mark.parametrize("release", ["0.1"])
-def test_a_released_backup_opens_whole(release, tmp_path):
-    install(release, "backup.zip", tmp_path / "data")
-    assert_same_exports(release, tmp_path / "data", tmp_path)
+def test_a_backup_of_0_1_opens_whole(tmp_path):
+    install("0.1", "backup.zip", tmp_path / "data")
+    assert_same_exports("0.1", tmp_path / "data", tmp_path)
+
+
+@pytest.mark.slow
+def test_a_backup_of_0_2_opens_whole(tmp_path):
+    install("0.2", "backup.zip", data := tmp_path / "data")
+    for round in ("asking-again", "people", "own-scale-sample", "chart"):
+        assert_same_exports(f"0.2/{round}", data, tmp_path / round, round)
+    assert_same_exports("0.2/labels", data, tmp_path / "labels", "--set", "Faces")
 
 
 AFTERWARDS = """

@@ -38,9 +38,9 @@ def _of_outcomes(found: Outcomes) -> str:
             " which could be chance."
         )
     text = f"{what} differs by tone: it is {pair}, a gap of {size}, {outcomes.p_value(gap)}."
-    if measure.checks:
-        held = sum(check.verdict == "clear" for check in measure.checks)
-        tried = counted(len(measure.checks), "other source")
+    if checks := [check for check in measure.checks if check.gap]:
+        held = sum(check.verdict == "clear" for check in checks)
+        tried = counted(len(checks), "other source")
         text += f" The gap stays clear with {held} of {tried} of labels."
     return text
 

@@ -176,7 +176,7 @@ def _fitted(data: Data) -> tuple[Figure, Array | None]:
         "Fitted, on the same photos (flattering)": cuts.apply_cuts(data.ita, fitted) * usable,
     }
     if data.ranges and data.automated.any():
-        candidates[f"The set's own ({data.ranges.name})"] = data.automated
+        candidates[f"The set's own: {data.ranges.title}"] = data.automated
     figure.rows = [
         (
             label,

@@ -167,7 +167,7 @@ def _against_instrument(data: Data, angles: Array) -> list[Comparison]:
     found = _of_machine(data, "instrument", "degrees", data.ita, angles, tones)
     # Cuts for another scale give nothing that the consensus could be compared with.
     types = types if ranges.scale == data.scale else np.full(len(types), np.nan)
-    note = f"The reference is typed by the {ranges.name} cuts, on the {ranges.scale.name} scale."
+    note = f"The reference is typed by {ranges.title}, on the {ranges.scale.name} scale."
     people = Comparison(
         data,
         "instrument-consensus",
