@@ -18,12 +18,12 @@ from ratings.photos import uploads
 _USUAL = ("q", "label", "votes", "type", "sort")
 
 
-def _choice(label: str, choices: Iterable[tuple[Any, str]], coerce: type = str) -> forms.Field:
+def _choice(label: str, choices: Iterable[tuple[Any, str]], coerce: Any = str) -> forms.Field:
     return forms.TypedChoiceField(
         label=label,
         choices=[("", "Any"), *choices],
         coerce=coerce,
-        empty_value=coerce() if coerce is str else None,
+        empty_value="" if coerce is str else None,
         required=False,
     )
 

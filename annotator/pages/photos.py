@@ -12,7 +12,7 @@ from automation.vision.calibration import POOR_FIT
 from ratings.models import Photo
 from ratings.photos import renditions
 from ratings.photos.subjects import subject_of
-from ratings.reading.recipes import LONG_SIDE
+from ratings.reading.recipes import LONG_SIDE, Recipe
 
 THUMBNAIL = 240
 
@@ -84,7 +84,7 @@ def thumbnail(request: HttpRequest, photo: Photo) -> HttpResponse:
     round = request.GET.get("round", "")
     shown = photo.renditions.filter(items__round=int(round)).first() if round.isdecimal() else None
     size = LONG_SIDE if "large" in request.GET else THUMBNAIL
-    recipe = shown.recipe if shown else {}
+    recipe: Recipe = shown.recipe if shown else {}
     if "corrected" in request.GET:
         recipe = framing.current_recipe(photo, corrected=True) or {}
     return jpeg_response(renditions.draw(photo, recipe, size))

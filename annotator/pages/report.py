@@ -67,7 +67,7 @@ def _file(figures: Iterable[Figure], report: Report, slug: str, format: str) -> 
         text = prose.text if format == "txt" else prose.bibtex
         return as_download(HttpResponse(text, "text/plain; charset=utf-8"), name)
     figure = next((figure for figure in figures if figure.slug == slug), None)
-    if (found := figure and figure_files.one(figure, format)) is None:
+    if figure is None or (found := figure_files.one(figure, format)) is None:
         raise Http404
     return as_download(HttpResponse(*found), name)
 

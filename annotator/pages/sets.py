@@ -100,7 +100,7 @@ def set_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
         browser=shown,
         photo_count=len(photos.photos),
         samples=Sample.objects.filter(matcher__image_set=image_set).only("pk")[:5],
-        other_runs=image_set.runs.exclude(pk=run.pk if run else None),
+        other_runs=[other for other in image_set.runs.all() if other != run],
         overview=_overview(run, photos) if run and has_overview else None,
     )
 

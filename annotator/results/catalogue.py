@@ -35,7 +35,8 @@ class Catalogue:
     ) -> None:
         self.image_set, self.run, self.results, self.is_of_round = image_set, run, results, of_round
         self.round: Round | None = results.round if results else None
-        self.ranges: Ranges | None = results.ranges if results and of_round else run and run.ranges
+        of_set = run.ranges if run else None
+        self.ranges: Ranges | None = results.ranges if results and of_round else of_set
 
     @classmethod
     def of_set(cls, image_set: ImageSet, run: Run | None, round: Round | None) -> Catalogue:

@@ -135,7 +135,7 @@ class Results:
                     and abs(automated.get(photo, fused.value) - fused.value) >= gap
                 ):
                     reasons.append("far_from_machine")
-            if item in asked and not (final.decision and final.decision.at > asked[item]):
+            if (at := asked.get(item)) and not (final.decision and final.decision.at > at):
                 reasons.append("asked")
             yield Tally(item, photo, votes[item], fused, item in complete, final, reasons)
 

@@ -75,7 +75,7 @@ class SetState:
     def faces(self) -> list[int]:
         """A few photos, at even steps from the lightest to the darkest."""
         angles = self._measured.ita
-        if known := np.count_nonzero(~np.isnan(angles)):
+        if known := int(np.count_nonzero(~np.isnan(angles))):
             steps = np.linspace(0, known - 1, min(known, FACES)).round().astype(int)
             return list(self._measured.photos[np.argsort(-angles)[steps]].tolist())
         return list(self.image_set.photos.with_file().values_list("pk", flat=True)[:FACES])

@@ -140,8 +140,8 @@ def ask_for(round: Round, photos: Sequence[int], actor: User | None) -> int:
     if round.state == Round.State.DRAFT:
         raise GreycardError("A draft has no ratings to decide on.")
     items: set[int] = set()
-    for batch in batched(photos):
-        own = round.items.filter(photo__in=batch).exclude(photo__file="")
+    for some in batched(photos):
+        own = round.items.filter(photo__in=some).exclude(photo__file="")
         items.update(lead or pk for pk, lead in own.values_list("pk", "lead"))
     count, now = 0, timezone.now()
     for batch in paced(sorted(items)):

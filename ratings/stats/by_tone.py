@@ -172,14 +172,13 @@ class Sample:
         """`tones`, and each of the `others`, give every photo's type, or 0 for none."""
         cells = self._cells(tones, measure)
         labelled = {self._label(*key): cell for key, cell in cells.items()}
-        groups = [
-            Group(
-                *(band.tone, by, self._label(band, by), cell.n, cell.subjects, cell.value),
-                *(cell.limits(ALPHA) or (None, None)),
-                thin=cell.subjects < THIN,
+        groups = []
+        for (band, by), cell in cells.items():
+            label, (low, high) = self._label(band, by), cell.limits(ALPHA) or (None, None)
+            is_thin = cell.subjects < THIN
+            groups.append(
+                Group(band.tone, by, label, cell.n, cell.subjects, cell.value, low, high, is_thin)
             )
-            for (band, by), cell in cells.items()
-        ]
         # One photo of a rare tone would else always be the extreme, and hide a real gap.
         solid = [group for group in groups if not group.thin]
         ranked = sorted(solid if len(solid) > 1 else groups, key=lambda group: -group.value)

@@ -5,6 +5,7 @@ import { Deck } from "./deck.js";
 import { listen } from "./input.js";
 import { say } from "./messages.js";
 import { Outbox } from "./outbox.js";
+import { scheduler } from "./scheduler.js";
 import { Sitting } from "./sitting.js";
 import * as store from "./store.js";
 import { zoomOut } from "./zoom.js";
@@ -26,6 +27,7 @@ const labelOf = (value) => choices.find(({ dataset }) => +dataset.value === valu
 
 const outbox = new Outbox(config.seats, urlOf);
 const sitting = new Sitting(config.seat, config.seats[0], urlOf(config.seat, "sessions"));
+const schedule = scheduler(sync);
 const deck = new Deck((card) => {
   if (!card.picture && deck.ahead.includes(card)) {
     deck.postpone(card);
@@ -157,18 +159,7 @@ function proceed() {
   return true;
 }
 
-// Keeping in step with the server. One exchange at a time keeps the answers in order.
-
-let timer;
-let dueAt = Infinity;
-let isSyncing = false;
-
-function schedule(delay) {
-  if (performance.now() + delay >= dueAt) return;
-  clearTimeout(timer);
-  dueAt = performance.now() + delay;
-  timer = setTimeout(sync, delay);
-}
+// Keeping in step with the server
 
 function nextExchangeIn() {
   const quietFor = performance.now() - sentAt;
@@ -178,9 +169,6 @@ function nextExchangeIn() {
 }
 
 async function sync() {
-  dueAt = Infinity;
-  if (isSyncing) return schedule(20);
-  isSyncing = true;
   sentAt = performance.now();
   try {
     await take(await outbox.exchange(config.seat, onReceipt));
@@ -191,7 +179,6 @@ async function sync() {
     if (fault === "signed_out") dropPictures(); // the link may have been revoked, or the faces erased
     schedule(Math.min(5000, 500 * 2 ** failures++));
   }
-  isSyncing = false;
   render();
 }
 

@@ -4,6 +4,7 @@ import { Deck } from "./deck.js";
 import { listen } from "./input.js";
 import { say } from "./messages.js";
 import { Outbox } from "./outbox.js";
+import { scheduler } from "./scheduler.js";
 import { zoomOut } from "./zoom.js";
 
 const SEND_AFTER = 1000; // so that a run of quick decisions goes as one batch
@@ -12,6 +13,7 @@ const LOOK_EVERY = 15_000;
 const element = (id) => document.getElementById(id);
 const config = JSON.parse(element("config").textContent);
 const outbox = new Outbox([config.seat], (_, name) => `${config.api}${name}/${location.search}`);
+const schedule = scheduler(sync);
 const deck = new Deck((card) => {
   if (!card.picture) {
     deck.postpone(card);
@@ -74,25 +76,11 @@ function undo() {
   schedule(SEND_AFTER);
 }
 
-let timer;
-let dueAt = Infinity;
-let isSyncing = false;
-
-function schedule(delay) {
-  if (performance.now() + delay >= dueAt) return;
-  clearTimeout(timer);
-  dueAt = performance.now() + delay;
-  timer = setTimeout(sync, delay);
-}
-
 function onReceipt({ outcome, message }) {
   if (outcome !== "saved") refusal = `A decision was not stored. ${message}`;
 }
 
 async function sync() {
-  dueAt = Infinity;
-  if (isSyncing) return schedule(20);
-  isSyncing = true;
   try {
     const reply = await outbox.exchange(config.seat, onReceipt);
     const hasErasure = reply.erasures !== config.erasures;
@@ -106,7 +94,6 @@ async function sync() {
     if (state === "review_ended") deck.clear();
     schedule(3000);
   }
-  isSyncing = false;
   render();
 }
 

@@ -93,7 +93,7 @@ class Command(base.Command):
         names = [table] if table else list(SET_TABLES) if folder or options["zip"] else ["labels"]
         image_set.study.log(None, "exported", rounds=[one.pk for one in found.rounds], tables=names)
 
-        def members() -> archives.Members:
+        def members() -> Iterable[tuple[str, Iterable[str]]]:
             return archives.with_codebook(
                 {f"{name}.csv": SET_TABLES[name](found) for name in names}
             )

@@ -74,7 +74,7 @@ class Chart:
         from matplotlib.figure import Figure
 
         found = {}
-        style = _STYLE | {"svg.hashsalt": self.title}
+        style: Any = _STYLE | {"svg.hashsalt": self.title}
         with _DRAWING, matplotlib.rc_context(style), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             figure = Figure((self.width, self.height), layout="constrained")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def lightness_and_hue(scale: Scale, types: Array, lightness: Array, hue: Array) 
         for value in [*scale.values, 0]:
             if (chosen := types == value).any():
                 name, fill = (scale.label(value), scale.swatches[value - 1]) if value else _NO_LABEL
-                style = {"color": fill, "edgecolors": MUTED, "linewidths": 0.3}
+                style: dict[str, Any] = {"color": fill, "edgecolors": MUTED, "linewidths": 0.3}
                 axes.scatter(hue[chosen], lightness[chosen], 16, label=plain(name), **style)
         axes.set(xlabel="Hue angle (degrees), from red to yellow", ylabel="Lightness (L*)")
         axes.grid()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,15 +31,22 @@ def _draw_scale(axes: Axes, ranges: Ranges | None) -> None:
     axes.set_xlabel("ITA (degrees)")
     if ranges is None:
         return
-    inches_above = axes.figure.dpi_scale_trans + ScaledTranslation(0, 1, axes.transAxes)
-    along = {"transform": blended_transform_factory(axes.transData, inches_above), "clip_on": False}
+    inches_above = axes.figure.dpi_scale_trans + ScaledTranslation(0, 1, axes.transAxes)  # type: ignore[arg-type]
+    along: dict[str, Any] = {
+        "transform": blended_transform_factory(axes.transData, inches_above),
+        "clip_on": False,
+    }
     axes.set_title(" ", pad=10)  # makes room for them
     edges = np.clip([LIMIT, *ranges.cuts, -LIMIT], -LIMIT, LIMIT).tolist()
     steps = zip(pairwise(edges), ranges.scale.labels, ranges.scale.swatches, strict=True)
     for (left, right), label, swatch in steps:
         axes.add_artist(Rectangle((right, 0), left - right, 0.2, facecolor=swatch, **along))
         if left - right > 2.6 * len(label):
-            style = {"ha": "center", "va": "center_baseline", "color": ink_on(swatch)}
+            style: dict[str, Any] = {
+                "ha": "center",
+                "va": "center_baseline",
+                "color": ink_on(swatch),
+            }
             axes.text((left + right) / 2, 0.1, plain(label), **style, **along)
     ticks = edges[:1]
     for cut in edges[1:]:

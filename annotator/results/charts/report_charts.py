@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -85,7 +85,12 @@ def stacked(title: str, scale: Scale, rows: Sequence[tuple[str, Array]]) -> Char
         starts = shares.cumsum(1) - shares
         for step, (name, swatch) in enumerate(zip(scale.labels, scale.swatches, strict=True)):
             widths, lefts = shares[:, step], starts[:, step]
-            style = {"color": swatch, "edgecolor": "white", "linewidth": 0.5, "label": plain(name)}
+            style: dict[str, Any] = {
+                "color": swatch,
+                "edgecolor": "white",
+                "linewidth": 0.5,
+                "label": plain(name),
+            }
             axes.barh(range(len(rows)), widths, 0.8, lefts, **style)
             for row in np.flatnonzero(widths > 0.03 * (1 + len(name))).tolist():
                 middle, ink = lefts[row] + widths[row] / 2, ink_on(swatch)

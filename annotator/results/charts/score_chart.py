@@ -23,7 +23,11 @@ def distributions(summary: dict[str, Any], *, is_distance: bool) -> Chart:
         for (name, ends), colour in zip(regions.items(), ("#f3dc9b", "#fcebe9"), strict=True):
             axes.axvspan(sign * ends[0], sign * ends[1], color=colour, label=name)
         for name, colour in (("impostor", ACCENT), ("genuine", MUTED)):
-            style = {"edgecolor": colour, "facecolor": (colour, 0.2), "linewidth": 1}
+            style: dict[str, Any] = {
+                "edgecolor": colour,
+                "facecolor": (colour, 0.2),
+                "linewidth": 1,
+            }
             axes.stairs(plot[name], edges, fill=True, label=f"{name.title()} pairs", **style)
         axes.set_yscale("log")
         axes.set_ylim(0.5, 2 * max(plot["impostor"] + plot["genuine"]))

@@ -57,7 +57,7 @@ def zipped(members: Members) -> Iterator[bytes]:
     yield sink.drain()
 
 
-def with_codebook(by_name: Mapping[str, Table[Any]]) -> Members:
+def with_codebook(by_name: Mapping[str, Table[Any]]) -> Iterator[tuple[str, Iterable[str]]]:
     for name, table in by_name.items():
         yield name, csv_text(table)
     yield "codebook.csv", csv_text(codebook.rows(by_name))

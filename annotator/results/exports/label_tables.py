@@ -169,9 +169,11 @@ def public(results: Results, columns: Sequence[str], *, with_names: bool) -> dic
     person: Column[str] = Column("person", people.get, "The person's number in this archive.")
     ours: list[Column[MeasuredPhoto]] = [
         Column("photo", lambda one: numbers[one.photo], "The photo's number, as in votes.csv."),
-        *([person.of(lambda one: labels.subjects.get(one.photo))] if people else []),
-        *(one for one in [photo_tables.IMAGE, *_of_photo(labels)] if one.name not in private),
     ]
+    if people:
+        ours.append(person.of(lambda one: labels.subjects.get(one.photo)))
+    usual: list[Column[MeasuredPhoto]] = [photo_tables.IMAGE, *_of_photo(labels)]
+    ours += [one for one in usual if one.name not in private]
     found: dict[str, Table[Any]] = {
         "labels.csv": Table(ours + theirs(columns, lambda one: one.metadata, ours), photos())
     }

@@ -185,7 +185,9 @@ def widest(data: Data, most: int = MOST_PHOTOS) -> Figure:
     def votes(counts: Array) -> str:
         if counts.sum() <= 8:
             return ", ".join(map(label, np.repeat(types, counts).tolist()))
-        return ", ".join(f"{label(at + 1)} ({counts[at]:,})" for at in np.flatnonzero(counts))
+        return ", ".join(
+            f"{label(at + 1)} ({counts[at]:,})" for at in np.flatnonzero(counts).tolist()
+        )
 
     rows = []
     for place in worst:

@@ -11,6 +11,7 @@ from annotator.results.report.data import Data
 from annotator.results.report.figures import (
     Figure,
     Section,
+    Style,
     name_of,
     share_of,
     signed,
@@ -76,7 +77,9 @@ def _leans(data: Data) -> tuple[Array, Array]:
 def _crowd(data: Data) -> Figure:
     _, leans = _leans(data)
     loads = data.ratings.per_rater()
-    spreads = {"Ratings by each": (loads[loads > 0], "{:,.0f}".format)}
+    spreads: dict[str, tuple[Array, Style]] = {
+        "Ratings by each": (loads[loads > 0], "{:,.0f}".format)
+    }
     spreads |= {"Types darker than the others": (leans, signed)} if len(leans) else {}
     return Figure(
         "crowd",

@@ -104,7 +104,7 @@ class Report:
     @cached_property
     def outcomes(self) -> outcomes.Outcomes | None:
         choice = self.choice or outcomes.Choice.of_round(self.results.round)
-        return choice and outcomes.Outcomes.of(self.data, choice)
+        return outcomes.Outcomes.of(self.data, choice) if choice else None
 
     def _others(self) -> list[Data]:
         others = [self.data.aligned(other) for other in self.other_rounds]
