@@ -25,7 +25,7 @@ def photo_shown(desk):
 
 def download(page, name):
     with page.expect_download() as started:
-        page.get_by_role("button", name=name, exact=True).click()
+        page.get_by_role("button", name=name).click()
     return build.read_csv(started.value.path().read_text())
 
 
@@ -86,9 +86,9 @@ def test_from_upload_through_asking_again_and_review_to_both_files(
 
     admin.reload()
     expect(admin.get_by_role("row", name=PHOTOS[2].name)).to_contain_text("Shadow on 1 cheek")
-    admin.get_by_role("link", name="Results").click()
+    admin.get_by_role("navigation", name="Round").get_by_role("link", name="Results").click()
     admin.get_by_role("link", name="Final labels").click()
-    photos, people = (download(admin, name) for name in ("labels.csv", "subject-labels.csv"))
+    photos, people = (download(admin, name) for name in ("For each photo", "For each person"))
     by_name = {row["image"]: row for row in photos}
     columns = ("fitzpatrick", "fitzpatrick_decided_by", "fitzpatrick_n", "fitzpatrick_unusable")
     assert [tuple(by_name[path.name][name] for name in columns) for path in PHOTOS] == [

@@ -93,7 +93,7 @@ def test_picking_ijbc_exemplars_by_eye(server, study, admin_page, ijbc_folder):
     panel = ijbc.import_ijbc(ijbc_folder, study, None, per_tone=2)[0]
     admin_page.goto(server.url + reverse("panel", args=[panel.pk]))
     for value in range(1, 7):
-        admin_page.locator(f"#type-{value} button").last.click()
+        admin_page.locator(f"#type-{value} button.candidate").last.click()
         expect(admin_page.locator("[aria-pressed=true]")).to_have_count(value)
     assert all("fair" in exemplar.origin for exemplar in panel.chosen())
     assert build.opened(build.bulk_set(study, 1), panel=panel).state == "open"

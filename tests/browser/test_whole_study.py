@@ -155,9 +155,9 @@ def test_a_whole_study(photos_and_angles, new_page, tmp_path):
         expect(researcher.get_by_role("row", name=names[1]).locator(".type")).to_contain_text(
             ["I", "V", "V", "V"]
         )
-        consensus, ratings = (
-            download(researcher, name) for name in ("consensus.csv", "ratings.csv")
-        )
+        consensus = download(researcher, "Votes and labels")
+        researcher.get_by_text("More downloads").click()
+        ratings = download(researcher, "Every rating")
 
     rows = {row["image"]: row for row in consensus}
     for number, (name, (votes, fused, rule)) in enumerate(zip(names, PRESSED, strict=True)):

@@ -66,7 +66,7 @@ def test_a_round_on_any_number_of_steps(study, as_admin, size):
     assert [row["final"] for row in build.table(round)] == [str(size), "1"]
     for route in ("round", "round-results", "round-report", "round-review", "round-workbook"):
         assert as_admin.get(reverse(route, args=[round.pk])).status_code == 200
-    assert f"S{size}." in methods.write(Report(Results(round))).text
+    assert f"S{size})" in methods.write(Report(Results(round))).text
 
 
 def test_imports_read_a_scales_names_and_numbers(study, three, as_admin, tmp_path):

@@ -53,10 +53,8 @@ def test_the_gallery_sorts_and_filters(study, as_admin):
     build.analyse()
 
     def names(**query):
-        return [
-            a.photo.name
-            for a in as_admin.get(reverse("set", args=[photos.pk]), query).context["page"]
-        ]
+        browser = as_admin.get(reverse("set", args=[photos.pk]), query).context["browser"]
+        return [entry.photo.name for entry in browser["entries"]]
 
     assert names(sort="light") == ["light", "twin", "dark", "wall"]
     assert names(type=Analysis.objects.earliest("pk").result.type) == ["dark"]

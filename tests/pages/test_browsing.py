@@ -158,6 +158,7 @@ def test_a_round_is_made_of_the_selection(round, as_admin):
     assert "The 2 that you selected" in page.text
     fields = {field.name: field.value() or "" for field in page.context["form"]}
     fields |= {
+        "scale": "fitzpatrick",
         "repeat_percent": 0,
         "pass_mark": 0,
         "panel": "",

@@ -1,6 +1,7 @@
 import importlib.util
 import io
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -135,10 +136,8 @@ def test_reviewing_excluding_and_drawing_again_in_the_browser(morph, as_admin):
     )
     build.analyse()
     page = as_admin.get(reverse("sample", args=[Sample.objects.get().pk]))
-    assert {subject for _, _, sides in page.context["top"] for _, subject in sides} == {
-        "000",
-        "001",
-    }
+    most_alike = [{subject for _, subject in sides} for _, _, sides in page.context["top"]]
+    assert most_alike[:4] == [{"000", "001"}] * 4 and len(most_alike) == 24
     assert "<svg" in page.text
 
     top = page.context["top"][0][0]
@@ -189,7 +188,13 @@ def test_tables_of_embeddings_scores_and_distances_give_the_same_pairs(morph):
     first, *others = (
         list(s.pairs.order_by("pk").values_list("kind", "first", "second")) for s in drawn
     )
-    assert (len(first), others) == (10, [first, first])
+    assert others == [first, first]
+    assert Counter(kind for kind, *_ in first) == {
+        "centre": 4,
+        "tail": 4,
+        "false_match": 2,
+        "near_match": 18,
+    }
     round = build.opened(morph)
     assert any(
         f.slug == "false-match-automated" and f.rows[0][1:3] == ("6", "60")

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 import greycard
 from annotator.services import demo
-from automation.analysis import analysing, overview, pictures, runs
+from automation.analysis import analysing, pictures, runs
 from automation.models import Analysis
 from automation.queue import jobs, priority, sweeper
 from automation.vision.ranges import parse_ranges
@@ -58,7 +58,7 @@ def test_a_worker_that_lost_its_lease_stores_nothing(study, monkeypatch):
     assert Analysis.objects.values_list("state", "status").get() == ("running", "")
 
 
-def test_new_ranges_queue_nothing_and_filters_agree_with_types(study):
+def test_new_ranges_queue_nothing_and_filters_agree_with_types(study, as_admin):
     photos = build.image_set(study, 8)
     build.analyse()
     on_a_cut = Analysis.objects.first().ita
@@ -66,8 +66,10 @@ def test_new_ranges_queue_nothing_and_filters_agree_with_types(study):
         run = runs.configure(photos, Settings("grey"), None, parse_ranges(text))
         assert jobs.claim() is None
         for value in range(1, 7):
-            found = run.analyses.filter(overview.has_type(run.ranges, value))
-            assert set(found) == {one for one in run.analyses.all() if one.result.type == value}
+            page = as_admin.get(reverse("set", args=[photos.pk]), {"type": value})
+            assert {entry.photo for entry in page.context["browser"]["entries"]} == {
+                one.photo for one in run.analyses.all() if one.result.type == value
+            }
 
 
 def test_boxes_in_the_metadata_choose_the_face(study):
