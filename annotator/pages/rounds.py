@@ -75,7 +75,7 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         link.rater_id: link for link in round.study.invitations.filter(rater__seats__round=round)
     }
     series = list(round.series.rounds.all()) if round.series else []
-    photos = items.filter(withheld="").count()
+    photos = round.items.to_show().count()
     return show(
         request,
         "rounds/round.html",

@@ -242,5 +242,9 @@ class Results:
     def complete_count(self) -> int:
         return self._complete(self.round.items.to_rate()).count()
 
+    def incomplete_count(self) -> int:
+        shown = self.round.items.to_show()
+        return shown.count() - self._complete(shown).count()
+
     def _complete(self, items: QuerySet[Item]) -> QuerySet[Item]:
         return consensus.complete(items, self.round, self._expected)

@@ -145,10 +145,6 @@ def _about_links(round: Round, people: QuerySet[Seat]) -> Iterator[Hint]:
         yield Hint(text, "Give them new links", "round", round.pk)
 
 
-def _to_rate(round: Round) -> QuerySet[Item]:
-    return round.items.to_rate().filter(withheld="")
-
-
 def _votes() -> QuerySet[Trial]:
     return Trial.objects.filter(
         kind=Trial.Kind.MAIN, state=Trial.State.COUNTED, seat__rater__exclusion=""
@@ -160,7 +156,7 @@ def _photos_beyond(round: Round, seats: Sequence[int]) -> int:
     others = _votes().filter(item=OuterRef("pk")).exclude(seat__in=seats)
     given = Coalesce(Subquery(others.values("item").annotate(n=Count("pk")).values("n")), 0)
     return (
-        _to_rate(round)
+        round.items.to_show()
         .filter(wanted__gt=len(seats))
         .alias(given=given)
         .filter(wanted__gt=F("given") + len(seats))
@@ -172,7 +168,7 @@ def _ratings_beyond(round: Round, seats: Sequence[int]) -> int:
     """How many would still be missing if these raters used up their quotas."""
     if not round.quota:
         return 0
-    wanted: int = _to_rate(round).aggregate(all=Sum("wanted", default=0))["all"]
+    wanted: int = round.items.to_show().aggregate(all=Sum("wanted", default=0))["all"]
     answered = Trial.objects.filter(seat__in=seats, kind=Trial.Kind.MAIN).exclude(
         state=Trial.State.OPEN
     )

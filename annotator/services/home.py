@@ -21,7 +21,7 @@ FACES = 12
 class RoundState:
     def __init__(self, round: Round) -> None:
         self.round, self.results = round, Results(round)
-        self.photos = round.items.to_rate().filter(withheld="").count()
+        self.photos = round.items.to_show().count()
         self.complete = self.results.complete_count()
         self.ratings = consensus.ratings_of(round).fused().count()
         self.raters = len(self.results.raters)

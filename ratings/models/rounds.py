@@ -181,6 +181,10 @@ class ItemQuerySet(models.QuerySet["Item"]):
         """Those that get a consensus, as practice and check photos do not."""
         return self.filter(role=Item.Role.MAIN, photo__is_hidden=False)
 
+    def to_show(self) -> ItemQuerySet:
+        """Those that wait for ratings, as a withheld photo never gets any."""
+        return self.to_rate().filter(withheld="")
+
     def with_known_answer(self) -> ItemQuerySet:
         return self.filter(role__in=(Item.Role.PRACTICE, Item.Role.CHECK))
 

@@ -44,6 +44,8 @@ def check_the_pages(round, client):
     pages = "".join(client.get(f"{url}{part}/", {"raters": "codes"}).text for part in PAGES)
     assert "Ana Secret" not in pages and Rater.objects.get(name="Ana Secret").code in pages
     assert "style=" not in pages
+    assert "Share of the labelled photos" in first
+    assert not re.findall(r"[A-Z]\w+\(\w+=|object at 0x|np\.\w+\(|\bnan\b", first + pages)
     assert len(set(re.findall(r'href="[^"]+/report/([^"/]+)\.svg', pages))) >= 15
     assert ElementTree.fromstring(client.get(f"{url}unanimity.svg").content).tag.endswith("svg")
     for format, start in {"pdf": b"%PDF", "png": b"\x89PNG", "csv": b"Label,", "md": b"**"}.items():

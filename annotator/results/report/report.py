@@ -200,7 +200,7 @@ class Report:
         if results.withdrawals:
             found.append(f"Left out, as they withdrew: {counted(results.withdrawals, 'rater')}.")
         # An import wants no more than it has.
-        if not round.is_imported and (incomplete := len(results.photos) - results.complete_count()):
+        if not round.is_imported and (incomplete := results.incomplete_count()):
             found.append(f"Ratings are still lacking for {counted(incomplete, 'photo')}.")
         if round.asks_again:
             found.append(

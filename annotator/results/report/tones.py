@@ -48,14 +48,14 @@ def final_labels(data: Data, decided: Mapping[int, Label]) -> Figure:
     ]
     if outdated := sum(decided[photo].is_outdated for photo in data.photos[by_expert].tolist()):
         notes.append(f"The votes have changed since {counted(outdated, 'decision')}.")
-    last = "Share" if data.weights is None else "Weighted share"
+    heading = "Share" if data.weights is None else "Weighted share"
     return Figure(
         "final-labels",
         "The tones in the set",
         "Each photo's final label: an expert's decision where there is one, else the consensus.",
-        ("Label", "Photos", "By consensus", "By an expert", last),
+        ("Label", "Photos", "By consensus", "By an expert", heading),
         rows,
-        report_charts.tones(f"{share} of the labelled photos", data.scale, found),
+        report_charts.tones(f"{heading} of the labelled photos", data.scale, found),
         notes,
         "" if final.any() else "no photo has a label yet",
     )
