@@ -77,12 +77,14 @@ def available(seat: Seat) -> QuerySet[Any]:
 def draw(seat: Seat) -> Plan:
     """Search the whole round. It needs no lock."""
     round, own = seat.round, seat.trials.filter(kind=Trial.Kind.MAIN)
+    coming = round.items.to_rate().pending().count()  # or an early rater would keep a small hand
     if round.ratings_per_photo is None:
         items = list(available(seat).values_list("pk", flat=True))
-        share = len(items)
+        share = len(items) + coming
     else:
         free = dict(available(seat).values_list("pk", "free"))
-        items, share = list(free), min(len(free), _fair_share(seat, sum(free.values())))
+        places = sum(free.values()) + coming * round.ratings_per_photo
+        items, share = list(free), min(len(free) + coming, _fair_share(seat, places))
     unanswered = set(own.filter(state=Trial.State.OPEN).values_list("item", flat=True))
     answered = own.count() - len(unanswered)
     new = [item for item in items if item not in unanswered]

@@ -5,6 +5,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from automation.queue import jobs
 from ratings import rounds
 from ratings.desk import answers, assignment, drawing, eligibility
 from ratings.models import Rating, Trial
@@ -278,3 +279,14 @@ def test_an_exchange_takes_as_many_queries_for_twelve_answers_as_for_one(study):
     assert (
         list(Rating.objects.values_list(*fields)) == [(4, 1, True, 812, session.pk, "counted")] * 13
     )
+
+
+@pytest.mark.parametrize("ratings_per_photo", [None, 2])
+def test_a_hand_grows_as_the_analysis_goes_on(study, ratings_per_photo):
+    photos = build.image_set(study, 4)
+    jobs.run_next()
+    round = build.opened(photos, colours="corrected", ratings_per_photo=ratings_per_photo)
+    early = build.seat(round)
+    assert len(assignment.deal(early).trials) == 1
+    build.analyse()
+    assert len(assignment.deal(early).trials) == 4

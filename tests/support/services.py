@@ -133,5 +133,8 @@ def s3_server(stack, folder):
     )
     client.process = process
     client.create_bucket(Bucket="faces")
+    # Its first write waits for a volume, which can take longer than Greycard waits for a bucket.
+    client.put_object(Bucket="faces", Key="first", Body=b"x")
+    client.delete_object(Bucket="faces", Key="first")
     env = {"GREYCARD_S3_URL": url, "GREYCARD_S3_BUCKET": "faces", "AWS_DEFAULT_REGION": "us-east-1"}
     return client, env | {"AWS_ACCESS_KEY_ID": "greycard", "AWS_SECRET_ACCESS_KEY": "test-secret"}
