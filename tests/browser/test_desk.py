@@ -33,6 +33,7 @@ def centre(pixels):
     return pixels[height // 2 - 2 : height // 2 + 2, width // 2 - 2 : width // 2 + 2].mean((0, 1))
 
 
+@pytest.mark.slow
 def test_the_papers_three_rounds_follow_each_other(server, study, page):
     three = rounds.create_paper_rounds(build.image_set(study, 1), None, counterbalanced=False)
     build.analyse()
@@ -63,6 +64,7 @@ def test_the_papers_three_rounds_follow_each_other(server, study, page):
 
 @pytest.mark.parametrize("reference", ["none", "swatches", "exemplars"])
 @pytest.mark.parametrize("scale", ["fitzpatrick", "monk"])
+@pytest.mark.slow
 def test_every_protocol_fits_a_small_laptop(server, study, photos, page, scale, reference):
     size = 10 if scale == "monk" else 6
     panel = study.panels.create(name="p", scale=scale)
@@ -145,6 +147,7 @@ def test_a_held_key_a_bounce_and_a_double_click_each_rate_one_face(server, photo
     assert values() == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_time_runs_from_display_and_a_break_is_asked_for(server, photos, page):
     page.clock.install()
     desk = Desk.of(page, server, build.opened(photos))

@@ -1,6 +1,7 @@
 """From photos to final labels, through the browser alone."""
 
 import numpy as np
+import pytest
 from django.urls import reverse
 from PIL import Image
 from playwright.sync_api import expect
@@ -29,6 +30,7 @@ def download(page, name):
     return build.read_csv(started.value.path().read_text())
 
 
+@pytest.mark.slow
 def test_from_upload_through_asking_again_and_review_to_both_files(
     server, study, admin_page, new_page, tmp_path
 ):

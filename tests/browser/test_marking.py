@@ -10,6 +10,7 @@ from tests.support import build, lit
 
 
 @pytest.mark.parametrize("width", [1366, 390])
+@pytest.mark.slow
 def test_marking_a_chart_and_the_skin_with_the_pointer(study, server, admin_page, width):
     photos = {"arm.png": build.encoded(lit.frame())}
     photo = build.image_set(study, photos, correction="chart", skin="patch").photos.get()

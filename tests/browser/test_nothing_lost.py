@@ -75,6 +75,7 @@ def test_a_receipt_that_never_arrives_stores_nothing_twice(server, round, page):
     assert stored() == given
 
 
+@pytest.mark.slow
 def test_an_expired_sign_in(server, round, page):
     desk = ready(page, server, round)
     Session.objects.all().delete()
@@ -88,6 +89,7 @@ def test_an_expired_sign_in(server, round, page):
     assert stored() == given
 
 
+@pytest.mark.slow
 def test_a_server_that_is_killed_and_started_again(round, page, tmp_path):
     with services.app_server(tmp_path / "log", "--workers=0") as own:
         desk = ready(page, own, round)
@@ -182,6 +184,7 @@ WATCH_STATUS = """() => {
 }"""
 
 
+@pytest.mark.slow
 def test_answers_go_in_batches_and_the_status_neither_lies_nor_flickers(server, study, page):
     desk, batches = ready(page, server, build.opened(build.bulk_set(study, 60))), []
     page.on(

@@ -20,6 +20,7 @@ def phone(new_page):
     return new_page(viewport={"width": 360, "height": 640}, has_touch=True, is_mobile=True)
 
 
+@pytest.mark.slow
 def test_nothing_spills_or_moves(server, study, phone):
     study.name = "A study with a name that is far too long for any phone"
     study.save()

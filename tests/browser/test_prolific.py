@@ -41,6 +41,7 @@ def prolific():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_two_waves_and_every_ending(server, study, prolific, admin_page, page):
     study.consent_text = "I agree to rate."
     study.save()

@@ -29,6 +29,7 @@ def alpha(ratings, level):
     return agreement.krippendorff_alpha(counts, level).point().value
 
 
+@pytest.mark.slow
 def test_two_ratings_and_a_third_give_the_papers_label_on_every_triple(study, as_admin):
     triples = list(product(range(1, 7), repeat=3))
     round = replayed(study, triples)
@@ -39,6 +40,7 @@ def test_two_ratings_and_a_third_give_the_papers_label_on_every_triple(study, as
     assert as_admin.get(reverse("round", args=[round.pk])).context["saved"] == 36
 
 
+@pytest.mark.slow
 def test_replaying_three_experts_saves_ratings_and_does_not_flatter_them(study, shared):
     rows = build.read_csv((shared / "fitzpatrick17k/three_experts.csv").read_text())
     table = [[int(row[f"expert_{n}"]) for n in (1, 2, 3)] for row in rows]

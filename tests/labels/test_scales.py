@@ -108,6 +108,7 @@ def test_a_set_holds_cuts_for_every_scale_at_once(study, three, as_admin):
     assert types() == [paper, str(monk.type_of(ita)), "2"]
 
 
+@pytest.mark.slow
 def test_cuts_are_fitted_for_a_scale_of_ones_own(study, three, as_admin):
     photos = build.image_set(study, {path.name: path.read_bytes() for path in build.FACES[::2]})
     build.analyse()

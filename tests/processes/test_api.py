@@ -5,6 +5,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from annotator.services import accounts
 from tests.support import build, services
 
@@ -34,6 +36,7 @@ def test_results_and_ratings_come_in_pages(study, as_admin):
     assert [(row["value"], row["fused"]) for row in ratings] == [(4, True)] * 2
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(server, admin, study, tmp_path):
     photos = build.image_set(study, 2)
     round = build.opened(photos)

@@ -14,6 +14,7 @@ from tests.support.crashing import Crashing
 from tests.support.services import greycard
 
 
+@pytest.mark.slow
 def test_ita_gives_the_same_result_alone_in_a_batch_and_on_two_workers(tmp_path):
     home = tmp_path / "no-data-folder"
     alone, together, spread = (

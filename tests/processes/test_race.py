@@ -2,6 +2,7 @@ import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 
+import pytest
 from raters import HttpRater
 
 from ratings.models import Rating, Round, Trial
@@ -14,6 +15,7 @@ def raters_of(server, round):
     return [HttpRater(server.port, link.token) for link in links]
 
 
+@pytest.mark.slow
 def test_twenty_racing_raters_give_every_photo_exactly_n_ratings(server, study):
     round = build.opened(build.bulk_set(study, 120), ratings_per_photo=3)
 

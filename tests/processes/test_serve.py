@@ -34,6 +34,7 @@ with open(os.environ["CONTACTS"], "a") as file:
 """
 
 
+@pytest.mark.slow
 def test_a_first_start_contacts_no_one_and_ctrl_c_stops_it(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(WATCH)
     env = {
@@ -86,6 +87,7 @@ def test_a_taken_port_is_named():
         )
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced_and_none_outlives_the_server(
     transactional_db, study, tmp_path
 ):
@@ -101,6 +103,7 @@ def test_a_killed_worker_is_replaced_and_none_outlives_the_server(
         harness.wait_for(lambda: not services.is_running(worker), 20)
 
 
+@pytest.mark.slow
 def test_a_real_celery_worker_on_real_redis(transactional_db, study, tmp_path, redis):
     from redis import Redis
 

@@ -7,6 +7,7 @@ import zipfile
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 from django.urls import reverse
 
 from annotator.results import Results
@@ -18,6 +19,7 @@ from ratings.models import Rater
 from tests.support import build
 
 
+@pytest.mark.slow
 def test_the_demo(admin, as_admin):
     study = demo.load()
     study.members.create(user=admin, role="admin")

@@ -89,6 +89,7 @@ def test_ratings_built_to_the_papers_counts_give_its_percentages(study):
     assert cells(tail["no-result"])["Type V"] == ["967", "2", "0.2%", "2 no face"]
 
 
+@pytest.mark.slow
 def test_fitzpatrick17k_from_a_shell(transactional_db, shared, admin):
     path = shared / "fitzpatrick17k/two_teams.csv"
     mapped = ["--image-column=md5hash", "--raters", "fitzpatrick_scale", "fitzpatrick_centaur"]

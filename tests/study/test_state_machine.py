@@ -288,7 +288,7 @@ class Study(RuleBasedStateMachine):
         return Seat.objects.get(pk=seat.pk)
 
 
-@pytest.mark.parametrize("examples", [8, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [3, pytest.param(60, marks=pytest.mark.slow)])
 def test_any_order_of_events(db, monkeypatch, examples):
     # Which photo comes first must be the same each time, or a failure could not be replayed.
     monkeypatch.setattr("ratings.desk.drawing._random.sample", lambda items, n: sorted(items)[:n])

@@ -27,6 +27,7 @@ def test_agreement_with_the_outlines(sitters):
     assert max(errors) <= 3.5
 
 
+@pytest.mark.slow
 def test_grey_recovers_the_ita_under_bad_light(sitters):
     errors = [error for visit in sitters for error in accuracy.recovery(visit, casts=2)]
     assert np.isfinite(errors).all()
