@@ -51,9 +51,9 @@ class Probe(threading.Thread):
 class Admin:
     def __init__(self, url: str, cookie: str) -> None:
         self.url, self.session, token = url, requests.Session(), "c" * 32
-        self.session.headers.update(
-            {"Cookie": f"{cookie}; greycard_csrf={token}", "X-CSRFToken": token}
-        )
+        name, _, value = cookie.partition("=")
+        self.session.cookies.update({name: value, "greycard_csrf": token})
+        self.session.headers["X-CSRFToken"] = token
 
     def post(self, path: str, files: Any = None, **data: object) -> None:
         self._follow(self.session.post(self.url + path, data, files=files))
@@ -65,7 +65,7 @@ class Admin:
         while "/operations/" in page.url and "<progress" in page.text:
             time.sleep(1)
             page = self.session.get(page.url)
-        if not page.ok or "note error" in page.text:
+        if not page.ok or "/sign-in/" in page.url or "note error" in page.text:
             sys.exit(f"{page.url} gave {page.status_code}:\n{page.text}")
 
 

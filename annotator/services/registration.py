@@ -4,6 +4,8 @@ from annotator.models import Operation
 
 # Importing a service declares its kinds of operation.
 from annotator.services import (  # noqa: F401
+    erasure,
+    exporting,
     file_removal,
     importing,
     metadata_changes,

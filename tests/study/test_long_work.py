@@ -1,6 +1,9 @@
 """Work that runs in batches: hidden until it is whole, and finished after a kill."""
 
+import harness
+
 import io
+import re
 from datetime import timedelta
 
 import pytest
@@ -17,7 +20,7 @@ from ratings import batching, rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Photo, Rater, Rating, Round
 from ratings.rounds import drafts, roster
-from tests.support import build
+from tests.support import build, services
 
 PHOTOS = 3 * batching.FIRST_BATCH + 10
 VOTES = {f"{n}.png": {"A": n % 6 + 1, "B": 3} for n in range(PHOTOS, -1, -1)}
@@ -198,3 +201,12 @@ def test_a_missing_row_is_a_fault_and_not_a_404(study, as_admin, monkeypatch):
     monkeypatch.setattr("annotator.pages.studies.show", lambda *_, **__: Round.objects.get(pk=0))
     with pytest.raises(Round.DoesNotExist):
         as_admin.get(reverse("study", args=[study.pk]))
+
+
+def test_a_process_that_loads_no_page_knows_every_kind_of_operation(tmp_path):
+    """As a worker must, which takes over from a page."""
+    source = "".join(path.read_text() for path in (harness.ROOT / "annotator").rglob("*.py"))
+    declared = re.findall(r'@operations\.kind\(\s*"([^"]+)"', source)
+    script = "from annotator.services.operations import KINDS; print(*KINDS, sep='\\n')"
+    known = services.greycard("shell", "-v0", "-c", script, GREYCARD_DATA=tmp_path).stdout
+    assert "erase" in declared and sorted(known.splitlines()) == sorted(declared)
