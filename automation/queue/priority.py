@@ -16,7 +16,7 @@ from automation.vision.engine import use_one_thread
 from ratings.models import Rating
 
 RUSH = 20  # ratings a second, for each core
-REST = 0.8  # seconds after each job, during a rush
+REST = 2.0  # seconds after each job, during a rush
 
 T = TypeVar("T")
 
