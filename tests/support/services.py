@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import requests
 from django.conf import settings
 
 
@@ -133,8 +134,8 @@ def s3_server(stack, folder):
     )
     client.process = process
     client.create_bucket(Bucket="faces")
-    # Its first write waits for a volume, which can take longer than Greycard waits for a bucket.
-    client.put_object(Bucket="faces", Key="first", Body=b"x")
-    client.delete_object(Bucket="faces", Key="first")
+    # In its first 15 s, making a volume stalls all writes for longer than Greycard waits for one.
+    grow = f"http://127.0.0.1:{ports['master.port']}/vol/grow?collection=faces&count=7"
+    harness.wait_for(lambda: requests.get(grow, timeout=60).ok, what="SeaweedFS's volumes")
     env = {"GREYCARD_S3_URL": url, "GREYCARD_S3_BUCKET": "faces", "AWS_DEFAULT_REGION": "us-east-1"}
     return client, env | {"AWS_ACCESS_KEY_ID": "greycard", "AWS_SECRET_ACCESS_KEY": "test-secret"}
