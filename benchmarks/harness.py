@@ -180,8 +180,8 @@ class Server:
 class Postgres:
     """A PostgreSQL cluster of its own, on a loopback port."""
 
-    def __init__(self, port: int | None = None) -> None:
-        self.port = port or free_port()
+    def __init__(self, port: int | None = None, settings: str = "") -> None:
+        self.port, self.settings = port or free_port(), settings
         self.url = f"postgres://greycard@127.0.0.1:{self.port}/postgres"
 
     @staticmethod
@@ -198,7 +198,7 @@ class Postgres:
         subprocess.run(command, user=user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
 
     def start(self) -> None:
-        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1 {self.settings}"
         self._run("pg_ctl", "-w", "-l", "log", "-o", options, "start")
 
     def stop(self) -> None:

@@ -37,7 +37,9 @@ def django_db_modify_db_settings():
     if not settings.ON_POSTGRES:
         yield None
         return
-    with services.postgres(settings.DATABASES["default"]["PORT"]) as postgres:
+    # Autovacuum cannot see a test's uncommitted rows. It would tell the planner that every table
+    # is empty, and a join of a thousand rows would then take minutes.
+    with services.postgres(settings.DATABASES["default"]["PORT"], "-c autovacuum=off") as postgres:
         yield postgres
 
 

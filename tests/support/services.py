@@ -70,10 +70,10 @@ class Redis:
     __enter__, __exit__ = start, stop
 
 
-def postgres(port=None):
+def postgres(*arguments):
     if harness.Postgres.programs() is None:
         pytest.skip("needs PostgreSQL's server programs")
-    return harness.Postgres(port)
+    return harness.Postgres(*arguments)
 
 
 def program(name):
