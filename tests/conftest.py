@@ -2,6 +2,7 @@ import harness
 
 import contextlib
 import os
+import time
 
 import pytest
 from django.conf import settings
@@ -103,7 +104,8 @@ def _server(django_db_setup, tmp_path_factory):
 @pytest.fixture
 def server(transactional_db, _server):
     """The real web server, without workers, on the test's database."""
-    return _server
+    yield _server
+    time.sleep(0.25)  # a closing desk sends a last request, which must not meet emptied tables
 
 
 @pytest.fixture

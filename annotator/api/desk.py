@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
 from django.http import Http404, HttpResponse
 from django.urls import reverse
 from drf_spectacular.types import OpenApiTypes
@@ -19,6 +19,7 @@ from rest_framework.views import APIView
 from annotator import access
 from ratings.desk import answers, assignment, eligibility, recall
 from ratings.desk.answers import Answer, Receipt
+from ratings.errors import GoneError
 from ratings.models import Item, Seat, Trial
 from ratings.photos import renditions
 from ratings.studies import endings
@@ -39,6 +40,11 @@ class DeskView(APIView):
 
     def get_authenticate_header(self, request: Request) -> str:
         return ""  # so always 403, which the desk takes for a sign-in that has ended
+
+    def handle_exception(self, exc: Exception) -> Response:
+        # A seat's round or rater is read when first needed, which may be just after its erasure.
+        is_gone = isinstance(exc, ObjectDoesNotExist)
+        return super().handle_exception(GoneError("The round has been erased.") if is_gone else exc)
 
 
 class DisplaySerializer(serializers.Serializer[Any]):

@@ -16,8 +16,10 @@ from automation.models import Analysis, Embedding, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
 from automation.queue import jobs, sweeper
+from ratings.desk import assignment
 from ratings.models import Event, Exemplar, Photo, Rater, Rating, Rendition
 from ratings.photos import panels, renditions
+from ratings.studies import invitations
 from tests.support import build
 
 
@@ -146,3 +148,18 @@ def test_a_subject_is_looked_up_in_every_set_and_erased_from_those_chosen(study,
         "may remain in “Strangers”" in as_admin.post(chosen, {"confirm": "erase"}, follow=True).text
     )
     assert [one.photos.count() for one in sets] == [1, 1, 2]
+
+
+def test_a_set_erased_in_the_middle_of_an_exchange_is_gone_and_no_error(study, client, monkeypatch):
+    round = build.opened(build.bulk_set(study, 1))
+    link = invitations.invite_rater(round, "Ana", None)
+    client.get(f"/join/{link.token}/")
+    seat = round.seats.get()
+
+    def finish_then_erase(*_):
+        build.erase(study, image_set=round.image_set)
+        return [], assignment.Hand("done", 0)
+
+    monkeypatch.setattr(assignment, "exchange", finish_then_erase)
+    reply = client.post(f"/api/v1/desk/{seat.key}/exchange/", [], "application/json")
+    assert reply.status_code == 404
