@@ -31,11 +31,17 @@ class Receipt:
 
 def store_answers(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
     """Store a rater's answers in order. Sending any of them again changes nothing."""
+    sessions = sessions_of(seat)
     with seat.locked() as seat:
-        return store(seat, answers)
+        return store(seat, answers, sessions)
 
 
-def store(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
+def sessions_of(seat: Seat) -> dict[str, int]:
+    """Their ids, by key. They are read before the round's lock, for which every rater queues."""
+    return dict(RatingSession.objects.filter(seat=seat.pk).values_list("key", "pk"))
+
+
+def store(seat: Seat, answers: Sequence[Answer], sessions: dict[str, int]) -> list[Receipt]:
     """The same, for a seat from `Seat.locked`."""
     if not answers:
         return []
@@ -45,7 +51,7 @@ def store(seat: Seat, answers: Sequence[Answer]) -> list[Receipt]:
     trials = {trial.token: trial for trial in sent if trial.seat_id == seat.pk}
     refusals = [_refusal(round, answer, trials) for answer in answers]
     accepted = [answer for answer, refusal in zip(answers, refusals, strict=True) if not refusal]
-    _insert(seat, [(trials[answer.trial], answer) for answer in accepted])
+    _insert([(trials[answer.trial], answer) for answer in accepted], sessions)
     standing.settle(round, {trial.item_id for trial in trials.values()})
 
     is_barred = round.state != Round.State.OPEN or seat.is_removed
@@ -71,13 +77,12 @@ def _refusal(round: Round, answer: Answer, tokens: Container[str]) -> str:
     return ""
 
 
-def _insert(seat: Seat, answers: list[tuple[Trial, Answer]]) -> None:
+def _insert(answers: list[tuple[Trial, Answer]], sessions: dict[str, int]) -> None:
     """Add a rating for each answer that is not stored yet."""
     stored: dict[int, set[str]] = defaultdict(set)
     if answered := [trial.pk for trial, _ in answers if trial.state != Trial.State.OPEN]:
         for pk, id in Rating.objects.filter(trial__in=answered).values_list("trial", "answer_id"):
             stored[pk].add(id)
-    sessions = dict(RatingSession.objects.filter(seat=seat.pk).values_list("key", "pk"))
     ratings = []
     for trial, answer in answers:
         if answer.id not in stored[trial.pk]:

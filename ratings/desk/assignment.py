@@ -42,8 +42,9 @@ class Hand:
 
 def exchange(seat: Seat, given: Sequence[Answer]) -> tuple[list[Receipt], Hand]:
     """Store a rater's answers; then renew their leases, top them up, and give them in order."""
+    sessions = answers.sessions_of(seat) if given else {}
     with seat.locked() as seat:
-        receipts = answers.store(seat, given)
+        receipts = answers.store(seat, given, sessions)
         hand = _deal(seat, None)
     for _ in range(MOST_SEARCHES):
         if hand is not None:
