@@ -165,7 +165,6 @@ urlpatterns = [
     path("rounds/<int:pk>/<slug:table>.csv", results.round_csv, name="round-csv"),
     path("rounds/<int:pk>/results.xlsx", results.round_workbook, name="round-workbook"),
     path("rounds/<int:pk>/report/", report.report_page, name="round-report"),
-    path("rounds/<int:pk>/report/<slug:slug>.svg", report.figure_file, name="round-chart"),
     path(
         "rounds/<int:pk>/report/<slug:slug>.<slug:format>", report.figure_file, name="round-figure"
     ),

@@ -31,9 +31,9 @@ def main() -> None:
         from django.contrib.auth.models import User
         from django.test import Client
 
-        from ratings import studies
+        from ratings.studies.editing import create_study
 
-        study = studies.create_study("speed", user := User.objects.create_user("reader"))
+        study = create_study("speed", user := User.objects.create_user("reader"))
         client = Client(HTTP_HOST="localhost")
         client.force_login(user, "django.contrib.auth.backends.ModelBackend")
         (round,) = simulated_rounds(study, args.photos, 1)

@@ -89,8 +89,9 @@ def read_reports(url: str, cookie: str, start: float, seconds: int) -> list[floa
 
 def open_round(data: Path, args: argparse.Namespace) -> tuple["Round", list[str]]:
     """A round, and the links of raters who have consented to it."""
-    from ratings import rounds
+    from annotator.services import operations, round_changes
     from ratings.models import ImageSet, Study
+    from ratings.rounds.drafts import create_round
     from ratings.studies import consent, invitations
 
     harness.write_photos(data / "photos", args.photos)
@@ -102,10 +103,8 @@ def open_round(data: Path, args: argparse.Namespace) -> tuple["Round", list[str]
         "break_ties": args.break_ties,
         "most_ratings": args.most_ratings,
     }
-    round = rounds.create_round(
-        ImageSet.objects.get(), "load", None, None, colours="original", **workload
-    )
-    rounds.open_round(round, None)
+    round = create_round(ImageSet.objects.get(), "load", None, None, colours="original", **workload)
+    operations.finish(round_changes.open_for_rating([round], None))
     links = [invitations.invite_rater(round, str(n), None) for n in range(args.raters)]
     for rater in round.study.raters.all():
         consent.decide(rater, consent.Decision.GIVEN, round.study.consent_version)

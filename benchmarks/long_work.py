@@ -128,17 +128,19 @@ def main() -> None:
     with ExitStack() as stack:
         database = stack.enter_context(harness.Postgres()).url if args.postgres else None
         data = stack.enter_context(harness.scratch_install(database))
-        from ratings import rounds, studies
+        from annotator.services import operations, round_changes
         from ratings.models import Photo, Rating
+        from ratings.rounds.drafts import create_round
         from ratings.storage import files
         from ratings.studies import invitations
+        from ratings.studies.editing import create_study
 
-        study = studies.create_study("long work", None)
+        study = create_study("long work", None)
         jpeg = harness.write_photos(data / "photos", 1)[0].read_bytes()
         photos = many_photos(study, "large", args.photos, files.store("photos", jpeg))
         small = many_photos(study, "small", 5000, files.store("photos", jpeg))
-        round = rounds.create_round(small, "probe", None, colours="original")
-        rounds.open_round(round, None)
+        round = create_round(small, "probe", None, colours="original")
+        operations.finish(round_changes.open_for_rating([round], None))
         link = invitations.invite_rater(round, "probe", None)
         server = stack.enter_context(harness.Server(data / "log"))
         admin = Admin(server.url, harness.cookie_of_new_member(study, "admin"))

@@ -57,15 +57,16 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=2000)
     args = parser.parse_args()
     with harness.scratch_install() as data:
-        from ratings import rounds
+        from annotator.services import operations, round_changes
         from ratings.models import ImageSet, Rating
+        from ratings.rounds.drafts import create_round
         from ratings.studies import invitations
 
         harness.write_photos(data / "photos", args.photos)
         command = [sys.executable, str(harness.ROOT / "manage.py"), "import_images", "--study=loop"]
         subprocess.run([*command, str(data / "photos")], check=True, capture_output=True)
-        round = rounds.create_round(ImageSet.objects.get(), "loop", None, colours="original")
-        rounds.open_round(round, None)
+        round = create_round(ImageSet.objects.get(), "loop", None, colours="original")
+        operations.finish(round_changes.open_for_rating([round], None))
         tokens = [invitations.invite_rater(round, name, None).token for name in ("near", "far")]
         # The workers are left on, and analyse the set while it is rated.
         with harness.Server(data / "log") as server, harness.chromium() as browser:

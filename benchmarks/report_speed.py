@@ -26,7 +26,8 @@ def simulated_rounds(study: "Study", photos: int, count: int, raters: int = 3) -
     from automation.vision.settings import Settings
     from ratings.batching import batched
     from ratings.models import Photo
-    from ratings.reading.rating_tables import Columns, Ratings
+    from ratings.reading.layouts.choices import Columns
+    from ratings.reading.rating_tables import Ratings
 
     rng, chance = np.random.default_rng(0), random.Random(0)
     image_set = runs.create_image_set(study, f"{photos}-{raters}", Settings("grey"), None)
@@ -97,9 +98,9 @@ def main() -> None:
         from django.test import Client
 
         from annotator.results.report.report import PAGES
-        from ratings import studies
+        from ratings.studies.editing import create_study
 
-        study = studies.create_study("speed", user := User.objects.create_user("reader"))
+        study = create_study("speed", user := User.objects.create_user("reader"))
         client = Client(HTTP_HOST="localhost")
         client.force_login(user, "django.contrib.auth.backends.ModelBackend")
 

@@ -15,17 +15,19 @@ RATINGS = 800
 def measure(size: int, ratings_per_photo: int | None, file: str) -> tuple[float, float]:
     from django.test import Client
 
-    from ratings import rounds, studies
+    from annotator.services import operations, round_changes
     from ratings.models import Photo, Trial
+    from ratings.rounds.drafts import create_round
     from ratings.studies import invitations
+    from ratings.studies.editing import create_study
 
-    image_set = studies.create_study("size", None).image_sets.create(name="set")
+    image_set = create_study("size", None).image_sets.create(name="set")
     Photo.objects.bulk_create(
         Photo(image_set=image_set, name=str(n), file=file) for n in range(size)
     )
     protocol = {"colours": "original", "ratings_per_photo": ratings_per_photo}
-    round = rounds.create_round(image_set, "size", None, None, **protocol)
-    rounds.open_round(round, None)
+    round = create_round(image_set, "size", None, None, **protocol)
+    operations.finish(round_changes.open_for_rating([round], None))
     link = invitations.invite_rater(round, "rater", None)
     seat = round.seats.get()
     Trial.objects.bulk_create(

@@ -24,10 +24,10 @@ def main() -> None:
     names = [f"{subject:06}_{number}M30.JPG" for number, subject in enumerate(subjects)]
     with harness.scratch_install() as data:
         from automation.models import Sample
-        from ratings import studies
         from ratings.models import Photo
+        from ratings.studies.editing import create_study
 
-        image_set = studies.create_study("sampling", None).image_sets.create(name="set")
+        image_set = create_study("sampling", None).image_sets.create(name="set")
         Photo.objects.bulk_create(Photo(image_set=image_set, name=name) for name in names)
         np.savez(data / "embeddings.npz", names=names, embeddings=vectors)
         command = [sys.executable, str(harness.ROOT / "manage.py"), "sample_pairs"]

@@ -22,15 +22,6 @@ document.addEventListener("submit", (event) => {
   else submitted.set(form, [event.submitter, Date.now()]);
 });
 
-// The report was once one page, so a link to a section of it goes on to that section's page.
-const anchor = location.hash.slice(1);
-if (anchor && !document.getElementById(anchor)) {
-  for (const link of document.querySelectorAll("a[data-anchors]:not([aria-current])")) {
-    const starts = link.dataset.anchors.split(" ").filter(Boolean);
-    if (starts.some((start) => anchor.startsWith(start))) location.replace(link.href + location.hash);
-  }
-}
-
 /** Refresh each `data-live` part while any of them gives a number of seconds. */
 async function keepLive() {
   const seconds = (page) => Math.max(0, ...[...page.querySelectorAll("[data-live]")].map((part) => +part.dataset.live));

@@ -81,9 +81,9 @@ def admin(db, django_user_model):
 
 @pytest.fixture
 def study(admin):
-    from ratings import studies
+    from ratings.studies.editing import create_study
 
-    return studies.create_study("Tone study", admin)
+    return create_study("Tone study", admin)
 
 
 @pytest.fixture

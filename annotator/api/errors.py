@@ -5,7 +5,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from ratings.errors import GoneError, GreycardError, MissingFileError
-from ratings.reading.rating_tables import Unclear
+from ratings.reading.layouts.choices import Unclear
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -20,7 +20,8 @@ from ratings.errors import GreycardError
 from ratings.models import ImageSet, Role, Study
 from ratings.models.scales import find_scale
 from ratings.photos import joining
-from ratings.reading.rating_tables import Columns, Layout, read_ratings
+from ratings.reading.layouts.choices import Columns, Layout
+from ratings.reading.rating_tables import read_ratings
 from ratings.rounds import importing
 
 

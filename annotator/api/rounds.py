@@ -21,9 +21,10 @@ from annotator.results import consensus
 from annotator.results.rows import Results
 from annotator.services import operations, round_changes, selection
 from annotator.templatetags.greycard import link_url
-from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Rating, Role, Round, Study
+from ratings.rounds.lifecycle import close_round
+from ratings.rounds.settings import update_round
 from ratings.studies import invitations
 
 
@@ -66,7 +67,7 @@ class RoundDetail(generics.RetrieveAPIView[Round]):
         changes = _settings(request, round.study, partial=True)
         if "photos" in changes:
             raise GreycardError("A round's photos are chosen when it is made.")
-        rounds.update_round(round, access.user_of(request), **changes)
+        update_round(round, access.user_of(request), **changes)
         return self.retrieve(request)
 
 
@@ -77,7 +78,7 @@ class RoundState(APIView):
         if opening:
             operations.finish(round_changes.open_for_rating([round], access.user_of(request)))
         else:
-            rounds.close_round(round, access.user_of(request))
+            close_round(round, access.user_of(request))
         round.refresh_from_db()
         return Response(serializers.RoundSerializer(round).data)
 

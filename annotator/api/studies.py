@@ -15,8 +15,8 @@ from annotator import access
 from annotator.api import serializers
 from automation.analysis import runs
 from automation.vision.settings import Settings
-from ratings import studies
 from ratings.models import ImageSet, Photo, Role, Study
+from ratings.studies.editing import create_study
 
 
 def validated(serializer: BaseSerializer[Any]) -> dict[str, Any]:
@@ -33,7 +33,7 @@ class Studies(generics.ListCreateAPIView[Study]):
         return Study.objects.filter(members__user=access.user_of(self.request)).order_by("pk")
 
     def perform_create(self, serializer: BaseSerializer[Study]) -> None:
-        serializer.instance = studies.create_study(
+        serializer.instance = create_study(
             admin=access.user_of(self.request), **serializer.validated_data
         )
 

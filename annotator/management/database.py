@@ -16,9 +16,9 @@ from django.utils import timezone
 from filelock import FileLock
 
 from annotator.services import schema
-from ratings import studies
 from ratings.errors import GreycardError
 from ratings.models import Study
+from ratings.studies.editing import create_study
 
 M = TypeVar("M", bound=Model)
 
@@ -110,4 +110,4 @@ def find_or_create_study(text: str, admin: str | None) -> tuple[Study, bool]:
     user = (User.objects.filter(username=admin) if admin else User.objects.order_by("pk")).first()
     if admin and user is None:
         raise GreycardError(f"There is no account “{admin}”.")
-    return studies.create_study(text, user), True
+    return create_study(text, user), True

@@ -8,7 +8,8 @@ from typing import Any
 
 from annotator.management.base import Command
 from ratings.errors import GreycardError
-from ratings.reading.rating_tables import Columns, Layout, Ratings, Unclear, read_ratings
+from ratings.reading.layouts.choices import Columns, Layout, Unclear
+from ratings.reading.rating_tables import Ratings, read_ratings
 from ratings.reading.tables import read_table_file
 from ratings.scales import SCALES, Scale
 

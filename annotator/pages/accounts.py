@@ -23,9 +23,9 @@ from django.urls import reverse_lazy
 from annotator.access import user_of
 from annotator.pages.base import errors_on, posted
 from annotator.services import accounts
-from ratings import studies
 from ratings.models import Invitation
 from ratings.studies import invitations
+from ratings.studies.members import adopt_studies
 
 
 class SignIn(LoginView):
@@ -102,7 +102,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     if form.is_valid():
         with transaction.atomic():
             user = form.save()
-            studies.adopt_studies(user)
+            adopt_studies(user)
         _sign_in(request, user)
         only = list(user.memberships.all())
         return redirect("study", only[0].study_id) if len(only) == 1 else redirect("studies")

@@ -16,7 +16,8 @@ from annotator.services.importing import delete_import, import_table
 from ratings.errors import GreycardError
 from ratings.models import Role, Round, Study
 from ratings.models.scales import find_scale
-from ratings.reading.rating_tables import Columns, Unclear, read_ratings
+from ratings.reading.layouts.choices import Columns, Unclear
+from ratings.reading.rating_tables import read_ratings
 from ratings.rounds import importing
 
 

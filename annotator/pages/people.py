@@ -9,11 +9,11 @@ from annotator.models import PasswordLink
 from annotator.pages.base import action, go_back, page, previous_path, show
 from annotator.pages.operations import follow
 from annotator.services import accounts, round_changes
-from ratings import studies
 from ratings.errors import GreycardError
 from ratings.models import Invitation, Member, Rater, Role, Seat, Study
 from ratings.rounds import roster
 from ratings.studies import invitations
+from ratings.studies.members import change_member
 
 
 @page(Study, Role.ADMIN)
@@ -43,7 +43,7 @@ def invite_member(request: HttpRequest, study: Study) -> HttpResponse:
 
 @action(Member)
 def remove_member(request: HttpRequest, member: Member) -> HttpResponse:
-    studies.change_member(member, None, user_of(request))
+    change_member(member, None, user_of(request))
     return (
         redirect("studies") if member.user == request.user else redirect("people", member.study_id)
     )

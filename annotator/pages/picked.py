@@ -24,10 +24,10 @@ from annotator.results import Results
 from annotator.results.catalogue import Catalogue
 from annotator.results.exports import tables
 from annotator.services import panel_changes, review
-from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Panel, Role, Round
 from ratings.photos import panels
+from ratings.rounds.items import set_known_answers
 from ratings.scales import FITZPATRICK, Scale
 from ratings.writing import counted
 
@@ -152,9 +152,7 @@ def _use_as_known(request: HttpRequest, picked: Picked) -> HttpResponse:
     role = forms.RoleForm(form.data if form.is_bound else None)
     if form.is_valid() and role.is_valid():
         with errors_on(form), transaction.atomic():
-            rounds.set_known_answers(
-                round, form.types(), role.cleaned_data["role"], user_of(request)
-            )
+            set_known_answers(round, form.types(), role.cleaned_data["role"], user_of(request))
             return redirect("round-photos", round.pk)
     return _ask(request, "known", picked, form, targets=drafts, target=round, role=role)
 

@@ -73,9 +73,7 @@ def _file(figures: Iterable[Figure], report: Report, slug: str, format: str) -> 
 
 
 @page(Round)
-def figure_file(
-    request: HttpRequest, round: Round, slug: str, format: str = "svg"
-) -> HttpResponseBase:
+def figure_file(request: HttpRequest, round: Round, slug: str, format: str) -> HttpResponseBase:
     report = _report(request, round)
     return _file(report.figures(), report, slug, format)
 

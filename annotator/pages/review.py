@@ -20,8 +20,8 @@ from annotator.results import Results
 from annotator.results.consensus import REASONS
 from annotator.results.people import people_of
 from annotator.services import review
-from ratings import rounds
 from ratings.models import ReviewLink, Round
+from ratings.rounds.settings import update_round
 
 PHOTOS_SHOWN = 24
 
@@ -61,7 +61,7 @@ def review_page(request: HttpRequest, round: Round) -> HttpResponse:
 
 @action(Round)
 def change_settings(request: HttpRequest, round: Round) -> HttpResponse:
-    rounds.update_round(round, access.user_of(request), **cleaned(ReviewSettingsForm(request.POST)))
+    update_round(round, access.user_of(request), **cleaned(ReviewSettingsForm(request.POST)))
     return redirect("round-review", round.pk)
 
 

@@ -26,11 +26,13 @@ from annotator.results import consensus
 from annotator.results.rows import Results
 from annotator.services import guidance, round_changes
 from automation.analysis import overview, pictures
-from ratings import rounds
 from ratings.batching import BATCH
 from ratings.errors import GreycardError
 from ratings.models import Invitation, Item, Role, Round
 from ratings.rounds import drafts, progress
+from ratings.rounds.items import set_known_answers
+from ratings.rounds.lifecycle import close_round
+from ratings.rounds.settings import update_round
 from ratings.studies import invitations
 
 NAMES_OFFERED = 2000
@@ -45,7 +47,7 @@ def edit_round(request: HttpRequest, round: Round) -> HttpResponse:
     form = RoundForm(round.image_set, posted(request), instance=Round.objects.get(pk=round.pk))
     if form.is_valid():
         with errors_on(form):
-            rounds.update_round(round, user_of(request), **form.cleaned_data)
+            update_round(round, user_of(request), **form.cleaned_data)
             return follow(
                 request, round_changes.settle(round.study, user_of(request)), _path_of(round)
             )
@@ -114,7 +116,7 @@ def change_round(request: HttpRequest, round: Round, change: str) -> HttpRespons
         then = resolve_url("study", round.study_id)
         return follow(request, round_changes.delete_draft(round, user), then)
     if change == "close":
-        rounds.close_round(round, user)
+        close_round(round, user)
     elif change == "redraft":
         round_changes.redraft(round, user)
     else:
@@ -176,7 +178,7 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
         with errors_on(known):
             data = known.cleaned_data
             photo = find_photo(round.image_set.photos.all(), data["photo"])
-            rounds.set_known_answers(round, {photo: data["expected"]}, data["role"], user)
+            set_known_answers(round, {photo: data["expected"]}, data["role"], user)
             return redirect("round-photos", round.pk)
     return show(
         request,
@@ -193,5 +195,5 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
 
 @action(Item)
 def forget_answer(request: HttpRequest, item: Item) -> HttpResponse:
-    rounds.set_known_answers(item.round, {item.photo: None}, Item.Role.MAIN, user_of(request))
+    set_known_answers(item.round, {item.photo: None}, Item.Role.MAIN, user_of(request))
     return redirect("round-photos", item.round_id)

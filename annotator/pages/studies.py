@@ -8,8 +8,8 @@ from annotator.forms.studies import StudyForm, StudySettingsForm
 from annotator.pages.base import page, posted, show
 from annotator.services import log
 from annotator.services.home import Home
-from ratings import studies
 from ratings.models import Role, Study
+from ratings.studies.editing import create_study, update_study
 
 
 def study_list(request: HttpRequest) -> HttpResponse:
@@ -21,7 +21,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     form = StudyForm(user, posted(request))
     if form.is_valid():
-        study = studies.create_study(admin=user, **form.cleaned_data)
+        study = create_study(admin=user, **form.cleaned_data)
         return redirect("study", study.pk)
     return render(request, "studies/new.html", {"form": form})
 
@@ -37,7 +37,7 @@ def study_settings(request: HttpRequest, study: Study) -> HttpResponse:
         access.user_of(request), posted(request), instance=Study.objects.get(pk=study.pk)
     )
     if form.is_valid():
-        studies.update_study(form.instance, access.user_of(request))
+        update_study(form.instance, access.user_of(request))
         messages.success(request, "The settings are saved.")
         return redirect("study-settings", study.pk)
     return show(request, "studies/settings.html", study, form=form)

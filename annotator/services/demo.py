@@ -13,12 +13,14 @@ from annotator.results.report.outcomes import Choice
 from annotator.services import exporting, operations, round_changes
 from automation.analysis import runs
 from automation.vision.settings import Settings
-from ratings import rounds, studies
 from ratings.models import ImageSet, Rater, Rating, Round, Study, Trial
 from ratings.photos import metadata, uploads
+from ratings.photos.joining import plan_join
 from ratings.reading import sources
 from ratings.reading.tables import read_table_file
 from ratings.rounds import roster
+from ratings.rounds.drafts import create_round
+from ratings.studies.editing import create_study
 
 FOLDER = Path(__file__).parents[1] / "demo_photos"
 DESCRIPTION = (
@@ -33,7 +35,7 @@ OUTCOME = "simulated_model_correct"
 
 @transaction.atomic
 def load() -> Study:
-    study = studies.create_study("Demo study", None, DESCRIPTION)
+    study = create_study("Demo study", None, DESCRIPTION)
     study.is_demo = True
     study.save()
     image_set = runs.create_image_set(study, "Composite faces", Settings(correction="grey"), None)
@@ -41,9 +43,9 @@ def load() -> Study:
         photos = sources.from_paths(sorted(FOLDER.glob("*.jpg")), stack)
         runs.add_files(uploads.start_upload(image_set, None), photos)
     table = read_table_file(FOLDER / "metadata.csv")
-    runs.import_metadata(image_set, metadata.plan_join(image_set, table), None)
+    runs.import_metadata(image_set, plan_join(image_set, table), None)
     _simulate_model(image_set)
-    round = rounds.create_round(image_set, "Exemplars on corrected photos", None)
+    round = create_round(image_set, "Exemplars on corrected photos", None)
     exporting.keep_choice(round, Choice(OUTCOME, bands="1-3,4-6"), None)
     operations.finish(round_changes.open_for_rating([round], None))
     for name, (bias, noise) in SIMULATED.items():

@@ -14,11 +14,11 @@ from django.contrib.auth.models import User
 from annotator.results import Results, consensus
 from automation.analysis import overview, runs
 from automation.models import Job, Run
-from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Round
 from ratings.models.scales import find_scale
 from ratings.rounds import drafts
+from ratings.rounds.items import choose_photos
 from ratings.scales import FITZPATRICK, Scale
 from ratings.writing import counted
 
@@ -40,7 +40,7 @@ class Selection:
         where = (self.where[0], self.where[1]) if self.where else None
         if where and where[0] not in image_set.columns:
             raise GreycardError(f"The set has no metadata column “{where[0]}”.")
-        chosen = rounds.choose_photos(image_set, where)
+        chosen = choose_photos(image_set, where)
         for allowed in self._conditions(image_set):
             chosen = [photo for photo in chosen if photo in allowed]
         if not chosen and self != Selection():

@@ -19,6 +19,7 @@ from ratings.batching import paced
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round, Study, Upload
 from ratings.photos import metadata, uploads
+from ratings.photos.joining import Change
 from ratings.reading.sources import Source
 from ratings.scales import Scale
 from ratings.storage.write_lock import write_transaction
@@ -170,7 +171,7 @@ def add_files(
     uploads.add_files(upload, sources, after_batch)
 
 
-def import_metadata(image_set: ImageSet, join: metadata.Change, actor: User | None) -> None:
+def import_metadata(image_set: ImageSet, join: Change, actor: User | None) -> None:
     """Store metadata, and measure again if it brings places that the set is measured by."""
     run = current_run(image_set)
     moves_places = bool(run and run.settings.needs_places and places.columns_among(join.columns))

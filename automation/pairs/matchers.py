@@ -10,7 +10,6 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from automation.models import Analysis, Embedding, Job, Matcher, Pair
-from automation.pairs import importing
 from automation.queue import tasks
 from automation.queue.priority import in_background
 from automation.vision import model_files
@@ -19,7 +18,6 @@ from ratings.batching import OnProgress, paced, part, unwatched
 from ratings.models import ImageSet
 from ratings.reading.embeddings import unit
 from ratings.reading.images import read_image
-from ratings.reading.tables import Table
 from ratings.storage import files
 from ratings.storage.write_lock import write_transaction
 
@@ -68,32 +66,6 @@ def embed(embedding: Embedding) -> bytes | None:
     landmarks = np.array(result.landmarks) * picture.scale
     vector = in_background(lambda: model.embed(picture.image, landmarks))
     return unit(vector[None], [embedding.photo.name]).tobytes()
-
-
-def import_embeddings(
-    image_set: ImageSet, data: bytes, name: str, actor: User | None
-) -> tuple[Matcher, list[str]]:
-    """From .npz or a table, in this process. Also gives the names that match no one photo."""
-    return _import_now(importing.plan_embeddings(image_set, data, name), actor)
-
-
-def import_scores(
-    image_set: ImageSet,
-    table: Table,
-    name: str,
-    actor: User | None,
-    columns: list[str],
-    *,
-    is_distance: bool,
-) -> tuple[Matcher, list[str]]:
-    planned = importing.plan_scores(image_set, table, name, columns, is_distance=is_distance)
-    return _import_now(planned, actor)
-
-
-def _import_now(planned: importing.Import, actor: User | None) -> tuple[Matcher, list[str]]:
-    matcher = importing.begin(planned)
-    importing.complete(matcher, planned.photos, planned.values, actor)
-    return matcher, planned.unmatched
 
 
 def hide(matcher: Matcher, actor: User | None) -> None:

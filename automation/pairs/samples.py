@@ -16,13 +16,14 @@ from automation.models import Exclusion, Job, Matcher, Pair, Sample
 from automation.pairs import matchers, sampling
 from automation.pairs.scores import Cosines, Listed, Scores
 from automation.queue import tasks
-from ratings import naming, rounds
+from ratings import naming
 from ratings.batching import OnProgress, paced
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo, Round
 from ratings.photos import metadata
 from ratings.photos.subjects import subject_of
 from ratings.reading.groups import BOTH_REGIONS
+from ratings.rounds.drafts import create_paper_rounds, create_round
 from ratings.stats.bootstrap import Array
 from ratings.storage.write_lock import write_transaction
 
@@ -187,11 +188,9 @@ def create_rounds(sample: Sample, actor: User | None, *, paper: bool = False) ->
             {pk: {sample.column: region} for pk, region in regions.items()},
         )
     if paper:
-        return rounds.create_paper_rounds(
-            image_set, actor, counterbalanced=False, photos=list(regions)
-        )
+        return create_paper_rounds(image_set, actor, counterbalanced=False, photos=list(regions))
     name = naming.free(image_set.study.rounds.all(), str(sample))
-    return [rounds.create_round(image_set, name, actor, regions)]
+    return [create_round(image_set, name, actor, regions)]
 
 
 @transaction.atomic

@@ -55,10 +55,6 @@ def exchange(seat: Seat, given: Sequence[Answer]) -> tuple[list[Receipt], Hand]:
     return receipts, hand or Hand("waiting", seat.rater.study.erasures)
 
 
-def deal(seat: Seat) -> Hand:
-    return exchange(seat, [])[1]
-
-
 def progress(seat: Seat) -> tuple[int, int]:
     """Faces answered, and about how many there are. Repeats and checks count, to stay hidden."""
     round, answered = seat.round, seat.trials.exclude(state=Trial.State.OPEN)

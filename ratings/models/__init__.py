@@ -1,7 +1,6 @@
 from ratings.models.decisions import Decision, ReviewLink
 from ratings.models.panels import Exemplar, Panel
 from ratings.models.photos import (
-    DoomedFile,
     FileToDelete,
     ImageSet,
     Photo,
@@ -19,7 +18,6 @@ __all__ = [
     "Admission",
     "Consent",
     "Decision",
-    "DoomedFile",
     "Event",
     "Exemplar",
     "FileToDelete",

@@ -107,9 +107,6 @@ class FileToDelete(models.Model):
     image_set_id = models.BigIntegerField(null=True)
 
 
-DoomedFile = FileToDelete  # its name in release 0.1
-
-
 class Upload(models.Model):
     """One batch of files, which may arrive in many requests."""
 

@@ -12,12 +12,10 @@ from django.db.models import Func, JSONField
 from ratings.batching import OnProgress, batched, paced, unwatched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo
-from ratings.photos.joining import Change, Join, plan_join, require_rows
+from ratings.photos.joining import Change, Join, require_rows
 from ratings.photos.subjects import names_subjects
 from ratings.reading.tables import as_number
 from ratings.storage.write_lock import write_transaction
-
-__all__ = ["Change", "Join", "as_number", "plan_join"]  # with what is defined below
 
 
 class _Patched(Func):

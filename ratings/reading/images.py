@@ -18,7 +18,6 @@ from ratings.reading import refusals, srgb, tint
 from ratings.reading.pixel_budget import PixelBudget
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "BMP", "PPM", "JPEG2000")
-FORMAT_NAMES = refusals.FORMAT_NAMES
 ENOUGH_TO_CROP = 4500  # a long side; only a photo of twice this is shrunk, to stay under 1 GB
 
 FLAGS = {

@@ -11,7 +11,6 @@ from ratings.errors import GreycardError
 from ratings.reading.layouts import stray_rows
 from ratings.reading.layouts.choices import Columns, Layout, Unclear
 from ratings.reading.layouts.entries import Entries
-from ratings.reading.layouts.headers import RATER_HEADERS, RATING_HEADERS
 from ratings.reading.layouts.profile import Profile, parse_rating
 from ratings.reading.layouts.proposal import propose
 from ratings.reading.layouts.survey import Survey, without_question_rows
@@ -20,16 +19,6 @@ from ratings.reading.sources import name_key
 from ratings.reading.tables import Table, cell_error, is_missing
 from ratings.scales import FITZPATRICK, Scale
 from ratings.writing import isolated, listed, quoted
-
-__all__ = [
-    "RATER_HEADERS",
-    "RATING_HEADERS",
-    "Columns",
-    "Layout",
-    "Ratings",
-    "Unclear",
-    "read_ratings",
-]
 
 
 @dataclass

@@ -138,7 +138,3 @@ def create_paper_rounds(
 ) -> list[Round]:
     begun = begin_paper_rounds(image_set, actor, counterbalanced=counterbalanced, photos=photos)
     return begun.finish()
-
-
-def clone_round(source: Round, actor: User | None) -> Round:
-    return begin_clone(source, actor).finish()[0]

@@ -1,6 +1,5 @@
 """A round's photos: choosing them, adding them, and giving each its picture."""
 
-import random
 from collections.abc import Iterable, Mapping, Sequence
 
 from django.contrib.auth.models import User
@@ -12,20 +11,12 @@ from ratings.models import Exemplar, ImageSet, Item, Photo, Rating, Round, Trial
 from ratings.photos import renditions
 from ratings.rounds import people
 from ratings.storage.write_lock import write_transaction
-from ratings.writing import counted
 
 
-def choose_photos(
-    image_set: ImageSet, where: tuple[str, str] | None = None, sample: int | None = None
-) -> list[int]:
-    """A set's photos: all, or those with a value in a metadata column; or a sample of them."""
+def choose_photos(image_set: ImageSet, where: tuple[str, str] | None = None) -> list[int]:
+    """A set's photos: all, or those with a value in a metadata column."""
     rows = image_set.photos.with_file().order_by("pk").values_list("pk", "metadata")
-    chosen = [pk for pk, data in rows.iterator() if not where or data.get(where[0], "") == where[1]]
-    if sample and sample > len(chosen):
-        raise GreycardError(
-            f"A sample of {sample} is more than the {counted(len(chosen), 'photo')} to draw from."
-        )
-    return sorted(random.sample(chosen, sample)) if sample else chosen
+    return [pk for pk, data in rows.iterator() if not where or data.get(where[0], "") == where[1]]
 
 
 def new_photos(round: Round, photos: Iterable[int]) -> list[int]:
@@ -38,15 +29,8 @@ def new_photos(round: Round, photos: Iterable[int]) -> list[int]:
     return people.choose(round, new) if round.unit == Round.Unit.PERSON else new
 
 
-def add_photos(round: Round, photos: Iterable[int], actor: User | None) -> int:
-    new = accept_photos(round, photos, actor)
-    fill(round, new)
-    prepare_pictures(round)
-    return len(new)
-
-
 def accept_photos(round: Round, photos: Iterable[int], actor: User | None) -> list[int]:
-    """The first step of `add_photos`. It gives the photos that are still to go to `fill`."""
+    """Check and log an addition to a round. It gives the photos that must still go to `fill`."""
     new = new_photos(round, photos)
     with Round.locked(round.pk) as round:
         if round.state == Round.State.CLOSED:
@@ -101,7 +85,7 @@ def _add_items(round: Round, photos: Sequence[int], chance_of: Mapping[int, floa
     )
 
 
-def set_known_answer(
+def _set_known_answer(
     round: Round, photo: Photo, role: str, expected: int | None, actor: User | None
 ) -> None:
     """Make a photo a practice or check photo with the admin's answer, or an ordinary one again."""
@@ -122,7 +106,7 @@ def set_known_answer(
 def set_known_answers(
     round: Round, answers: Mapping[Photo, int | None], role: str, actor: User | None
 ) -> None:
-    """Also in the other drafts of its series, so that they go on rating the same photos."""
+    """Set photos' role in a draft and its series' other drafts, so that all rate the same ones."""
     drafts = (
         round.series.rounds.filter(state=Round.State.DRAFT, scale=round.scale)
         if round.series
@@ -131,7 +115,7 @@ def set_known_answers(
     with write_transaction():
         for one in sorted({round, *drafts}, key=lambda one: one.pk):
             for photo, expected in answers.items():
-                set_known_answer(one, photo, role, expected, actor)
+                _set_known_answer(one, photo, role, expected, actor)
 
 
 def exemplar_photos(round: Round) -> QuerySet[Photo]:

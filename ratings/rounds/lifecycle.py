@@ -10,16 +10,9 @@ from ratings.models import Item, Panel, Round, Seat, Trial
 from ratings.rounds import items
 
 
-def open_round(round: Round, actor: User | None) -> None:
-    """Open a draft, or reopen a closed round. Pictures that need an analysis follow by job."""
-    mark_open(round, actor)
-    items.prepare_pictures(Round.objects.get(pk=round.pk))
-    standing.catch_up(round)
-
-
 def mark_open(round: Round, actor: User | None) -> None:
-    """The first step of `open_round`. Raters are told to wait until the rest is done."""
-    items.forget_pictures(round)
+    """Open a draft, or reopen a closed round. Raters are told to wait until it has pictures."""
+    items.forget_pictures(round)  # in case its return to draft was cut short
     with Round.locked(round.pk) as round:
         if round.state == Round.State.OPEN:
             return
@@ -69,14 +62,8 @@ def mark_closed(round: Round, actor: User | None) -> None:
             round.study.log(actor, "round closed", round=round.pk)
 
 
-def redraft(round: Round, actor: User | None) -> None:
-    """Undo an opening. Once a face has been dealt, its answer may be waiting in a browser."""
-    mark_draft(round, actor)
-    items.forget_pictures(round)
-
-
 def mark_draft(round: Round, actor: User | None) -> None:
-    """The first step of `redraft`. Opening does the second too, in case it was cut short."""
+    """Undo an opening, unless a face was dealt: its answer may be waiting in a browser."""
     with Round.locked(round.pk) as round:
         if round.has_begun:
             raise GreycardError(
@@ -90,13 +77,8 @@ def mark_draft(round: Round, actor: User | None) -> None:
         round.study.log(actor, "round back to draft", round=round.pk)
 
 
-def delete_draft(round: Round, actor: User | None) -> None:
-    hide_draft(round, actor)
-    delete_hidden(round)
-
-
 def hide_draft(round: Round, actor: User | None) -> None:
-    """The first step of `delete_draft`."""
+    """Take a draft out of sight, for `delete_hidden` to delete."""
     with Round.locked(round.pk) as round:
         if round.state != Round.State.DRAFT:
             raise GreycardError("Only a draft can be deleted.")

@@ -15,11 +15,12 @@ from playwright.sync_api import expect
 
 from annotator.results.report.report import PAGES
 from annotator.services import accounts, demo, review
-from automation.pairs import matchers, samples
+from automation.pairs import samples
 from automation.pairs.sampling import Plan
-from ratings import rounds
 from ratings.models import Rating
 from ratings.rounds import roster
+from ratings.rounds.drafts import create_paper_rounds
+from ratings.rounds.settings import update_round
 from ratings.studies import invitations, scales
 from tests.support import build
 from tests.support.desk import Desk
@@ -97,12 +98,12 @@ def test_the_pages_of_a_full_study(server, admin, admin_page):
     scales.save_scale(full, "Two tones", ["Light", "Dark"], ["#e5bfad", "#4f372c"], None)
     link = invitations.create_open_link(round, None)
     invitations.invite_member(full, "researcher", None)
-    draft = rounds.create_paper_rounds(photos, None, counterbalanced=True)[0]
-    rounds.set_known_answer(draft, photos.photos.first(), "practice", 5, None)
+    draft = create_paper_rounds(photos, None, counterbalanced=True)[0]
+    build.set_known_answer(draft, photos.photos.first(), "practice", 5)
     names = [path.name for path in build.FACES]
     looks = np.array([build.pixels_of(path)[::25, ::25].ravel() for path in build.FACES], float)
     np.savez(embeddings := io.BytesIO(), names=names, embeddings=looks - looks.mean(0))
-    matcher = matchers.import_embeddings(photos, embeddings.getvalue(), "pixels.npz", None)[0]
+    matcher = build.embeddings(photos, embeddings.getvalue(), "pixels.npz")
     sample = samples.request_sample(matcher, Plan(20, false_match_rate=0.02), {}, None)
     build.analyse()
     pages = {
@@ -193,7 +194,7 @@ def test_the_desks_for_people_on_a_long_scale(server, study, page, admin_page):
     audit(page, "desk-people")
     desk.rate("b")
     desk.saved()
-    rounds.update_round(round, None, review_shows_votes=True)
+    update_round(round, None, review_shows_votes=True)
     admin_page.goto(server.url + reverse("review-desk", args=[round.pk]))
     expect(admin_page.locator("#evidence")).to_have_text("Votes: 1, 12.")
     expect(admin_page.locator("#stage img")).to_have_count(4)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from ratings import rounds
 from ratings.models import Rating, RatingSession, Trial
 from ratings.photos import panels, renditions
+from ratings.rounds.drafts import create_paper_rounds
 from ratings.scales import FITZPATRICK
 from ratings.storage import files
 from tests.support import build
@@ -35,7 +35,7 @@ def centre(pixels):
 
 @pytest.mark.slow
 def test_the_papers_three_rounds_follow_each_other(server, study, page):
-    three = rounds.create_paper_rounds(build.image_set(study, 1), None, counterbalanced=False)
+    three = create_paper_rounds(build.image_set(study, 1), None, counterbalanced=False)
     build.analyse()
     desk = Desk.of(page, server, three[0])
     page.goto(desk.link)
@@ -167,7 +167,7 @@ def test_time_runs_from_display_and_a_break_is_asked_for(server, photos, page):
 
 def test_practice_shows_the_answer(server, photos, page):
     round = build.draft(photos, instructions="Mind the cheeks.")
-    rounds.set_known_answer(round, photos.photos.first(), "practice", 4, None)
+    build.set_known_answer(round, photos.photos.first(), "practice", 4)
     build.open_round(round)
     desk = Desk.of(page, server, round).start()
     practice = desk.rate(2)

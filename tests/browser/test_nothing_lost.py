@@ -8,9 +8,8 @@ import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from ratings import rounds
-from ratings.desk import assignment
 from ratings.models import Rating
+from ratings.rounds.lifecycle import close_round
 from ratings.studies import invitations
 from tests.support import build, services
 from tests.support.desk import Desk
@@ -120,7 +119,7 @@ def test_two_tabs(server, round, page):
 
 def test_an_answer_that_reaches_a_closed_round_is_reported(server, round, page):
     desk = ready(page, server, round)
-    rounds.close_round(round, None)
+    close_round(round, None)
     given = rate(desk, 3)
     desk.says("This round has closed")
     page.reload()
@@ -209,7 +208,7 @@ def test_closing_the_tab_sends_what_waits(server, study, page):
 
 def test_answers_left_in_a_browser_by_release_0_1_are_delivered(server, round, page):
     link = invitations.invite_rater(round, "Ana", None)
-    trial = assignment.deal(seat := link.rater.seats.get()).trials[0]
+    trial = build.deal(seat := link.rater.seats.get()).trials[0]
     left = {
         "trial": trial.token,
         "value": 5,

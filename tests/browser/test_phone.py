@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from ratings import rounds
 from ratings.models import Rating
 from tests.support import build
 from tests.support.desk import Desk
@@ -26,7 +25,7 @@ def test_nothing_spills_or_moves(server, study, phone):
     study.save()
     photos = build.image_set(study, 4)
     round = build.draft(photos, scale="monk", reference="swatches", ratings_per_photo=2)
-    rounds.set_known_answer(round, photos.photos.first(), "practice", 10, None)
+    build.set_known_answer(round, photos.photos.first(), "practice", 10)
     build.open_round(round)
     desk = Desk.of(phone, server, round).start()
 

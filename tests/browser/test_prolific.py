@@ -9,9 +9,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from django.urls import reverse
 
-from ratings import rounds
 from ratings.models import Rater, Rating
 from ratings.rounds import roster
+from ratings.rounds.lifecycle import close_round
 from ratings.studies import endings
 from tests.support import build
 from tests.support.desk import Desk
@@ -46,7 +46,7 @@ def test_two_waves_and_every_ending(server, study, prolific, admin_page, page):
     study.consent_text = "I agree to rate."
     study.save()
     first = build.draft(build.bulk_set(study, 3), ratings_per_photo=1, pass_mark=100, tolerance=0)
-    rounds.set_known_answer(first, first.image_set.photos.first(), "practice", 4, None)
+    build.set_known_answer(first, first.image_set.photos.first(), "practice", 4)
     build.open_round(first)
     second = build.opened(build.bulk_set(study, 1))
 
@@ -100,7 +100,7 @@ def test_two_waves_and_every_ending(server, study, prolific, admin_page, page):
     roster.remove_rater(Rater.objects.get(participant_id="ed").seats.get(), None)
     page.reload()
     assert code() == "two-stopped"
-    rounds.close_round(second, None)
+    close_round(second, None)
     page.goto(f"{prolific}?link={two}&id=flo")
     assert code() == "two-closed"
 

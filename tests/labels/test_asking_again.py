@@ -9,9 +9,9 @@ from django.urls import reverse
 from annotator.results import Results
 from annotator.results.report import methods
 from annotator.results.report.report import Report
-from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import Rating
+from ratings.rounds.settings import update_round
 from ratings.stats import agreement
 from ratings.stats.fusion import fuse
 from tests.support import build
@@ -65,7 +65,7 @@ def test_it_asks_until_one_type_has_two_votes_and_more_than_half(study, votes, a
 
 def test_tie_breaks_stay_out_of_agreement_even_once_they_are_switched_off(study):
     round = replayed(study, [(3, 4, 4), (2, 2, 6)], most_ratings=None, break_ties=True)
-    rounds.update_round(round, None, break_ties=False)
+    update_round(round, None, break_ties=False)
     round.refresh_from_db()
     data = Report(Results(round)).whole
     assert data.for_agreement.counts.sum(1).tolist() == [2, 2]

@@ -6,9 +6,9 @@ from django.urls import reverse
 
 from annotator.results import Results
 from annotator.services import review
-from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.models import Decision, Item, Rating
+from ratings.rounds.settings import update_round
 from ratings.studies import invitations
 from tests.support import build
 
@@ -32,7 +32,7 @@ def test_a_person_gets_a_whole_type_or_a_tie_that_can_be_reviewed(study):
     build.vote(round, {f"{n}.png": [vote] for n, vote in enumerate((2, 3, 3, 2, 3))})
     assert labels(round) == {"a": ("3", "consensus"), "b": ("", "")}
     assert not list(review.queue(Results(round)))
-    rounds.update_round(round, None, review_people=True)
+    update_round(round, None, review_people=True)
     round.refresh_from_db()
     (case,) = review.queue(Results(round))
     assert (case.subject, case.reasons, len(case.items)) == ("b", ["tie"], 2)
@@ -75,7 +75,7 @@ def test_a_persons_ratings_last_as_long_as_one_of_their_photos(study):
 
 def test_a_clone_shows_the_same_photos_of_each_person(study):
     round = build.opened(people(study, "aaaaaaab"), unit="person")
-    clone = rounds.clone_round(round, None)
+    clone = build.clone(round)
     shown = [set(one.items.values_list("photo", "role")) for one in (round, clone)]
     assert shown[0] == shown[1] and len(shown[0]) == 5
 

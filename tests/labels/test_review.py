@@ -11,11 +11,12 @@ from annotator.results import Results
 from annotator.results.report import methods
 from annotator.results.report.report import Report
 from annotator.services import demo, review
-from ratings import rounds
 from ratings.models import Decision
 from ratings.models.decisions import UNUSABLE
 from ratings.models.studies import new_token
 from ratings.rounds import roster
+from ratings.rounds.lifecycle import close_round
+from ratings.rounds.settings import update_round
 from tests.support import build
 
 VOTES = {
@@ -66,7 +67,7 @@ def test_a_photo_waits_for_all_of_its_ratings_or_for_the_round_to_close(study):
     round = build.opened(build.bulk_set(study, 1), ratings_per_photo=3)
     build.vote(round, {"0.png": (1, 6)})
     assert column(round, "needs_review") == [""]
-    rounds.close_round(round, None)
+    close_round(round, None)
     assert column(round, "needs_review") == ["tie wide_spread"]
 
 
@@ -77,7 +78,7 @@ def test_photos_far_from_the_machine_can_be_added(study):
     near, far = map(int, column(round, "auto_type"))
     build.vote(round, {"p0.jpg": [near], "p1.jpg": [far + 3 if far <= 3 else far - 3]})
     assert column(round, "needs_review") == ["", ""]
-    rounds.update_round(round, None, review_machine_gap=2)
+    update_round(round, None, review_machine_gap=2)
     assert column(round, "needs_review") == ["", "far_from_machine"]
 
 
@@ -131,7 +132,7 @@ def test_a_decision_is_marked_while_its_votes_differ(round, as_admin):
 def test_an_expert_sees_the_votes_only_if_the_admin_says_so(round):
     expert = Expert(round)
     assert {case["evidence"] for case in expert.cases()} == {""}
-    rounds.update_round(round, None, review_shows_votes=True)
+    update_round(round, None, review_shows_votes=True)
     case = expert.cases()[1]
     assert case["evidence"] == "Votes: II, III, IV."
     assert [expert.decide(case, 4, "once") for _ in range(2)] == ["saved"] * 2

@@ -12,9 +12,9 @@ from annotator.results.report import methods
 from annotator.results.report.report import Report
 from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
-from ratings import studies
 from ratings.errors import GreycardError
 from ratings.studies import scales
+from ratings.studies.editing import create_study
 from tests.support import build
 
 THREE = (["Light", "Medium", "Dark"], ["#e5bfad", "#a57a5e", "#4f372c"])
@@ -52,7 +52,7 @@ def test_a_scale_is_frozen_once_used_and_belongs_to_its_study(study, three):
         scales.delete_scale(three, None)
     with pytest.raises(GreycardError, match="no scale"):
         build.draft(
-            build.bulk_set(studies.create_study("Other", None), 1),
+            build.bulk_set(create_study("Other", None), 1),
             scale=three.key,
             reference="none",
         )

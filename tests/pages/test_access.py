@@ -12,12 +12,13 @@ from annotator.results.exports import tables
 from annotator.services import accounts, exporting, operations, review
 from automation.analysis import runs
 from automation.models import Analysis
-from ratings import rounds, studies
-from ratings.desk import assignment
 from ratings.models import Rating
-from ratings.photos import metadata
+from ratings.photos.joining import plan_join
 from ratings.reading.tables import read_table
+from ratings.rounds.lifecycle import close_round
+from ratings.rounds.settings import update_round
 from ratings.studies import invitations, scales
+from ratings.studies.editing import create_study
 from tests.support import build
 
 PUBLIC = {"sign-in", "sign-out", "setup", "join", "health", "reset-password"}
@@ -35,7 +36,7 @@ RESEARCHER = {
     *("api-results", "api-export", "api-decisions", "api-labels", "api-scales"),
     *("round-review", "set-labels", "set-labels-file", "picked"),
     *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
-    *("round", "round-results", "round-csv", "round-report", "round-chart"),
+    *("round", "round-results", "round-csv", "round-report"),
     *("round-report-part", "round-figure", "round-keep-outcome", "series-report", "series-figure"),
     *("round-archive", "round-workbook", "round-publish", "round-save-cuts", "sample", "pairs-csv"),
 }
@@ -69,11 +70,11 @@ class World:
         table = read_table(
             b"image,cohort\nhidden-name-0,hidden-cohort\nhidden-name-1,hidden-cohort"
         )
-        runs.import_metadata(image_set, metadata.plan_join(image_set, table), None)
+        runs.import_metadata(image_set, plan_join(image_set, table), None)
         build.analyse()
         self.round = round = build.opened(image_set, colours="corrected")
         self.other = build.seat(round, "Other Rater")
-        self.trial = assignment.deal(self.other).trials[1]
+        self.trial = build.deal(self.other).trials[1]
         build.rate_all(self.other, -1, most=1)
         self.link = invitations.invite_rater(round, "Ana", None)
         matcher = image_set.matchers.create(kind="scores", name="m")
@@ -115,10 +116,10 @@ class World:
         values |= {"format": "txt", "part": "raters"}
         values |= {"uidb64": "MQ", "file": "ratings.csv", "link": link}
         values |= {"item": self.trial.item_id, "signature": "unsigned"}
-        for name, pattern in routes():
+        chart = ("round-figure", "rounds/<int:pk>/report/distributions.svg")
+        for name, pattern in (*routes(), chart):
             kind = re.search(r"(\w+)/<int:pk>", pattern)
             known = values | ({"pk": self.objects[kind[1]].pk} if kind else {})
-            known |= {"slug": "distributions"} if name == "round-chart" else {}
             known |= {"file": "labels.csv"} if "labels" in name else {}
             yield (
                 name,
@@ -160,7 +161,7 @@ def test_every_url(world, visitor, django_user_model):
             signed_in(user := django_user_model.objects.create_user("eve")),
             PUBLIC | ANY_ACCOUNT,
         )
-        studies.create_study("Eve's own", user)
+        create_study("Eve's own", user)
         if visitor == "researcher":
             world.study.members.create(user=user, role="researcher")
             allowed |= RESEARCHER
@@ -243,8 +244,8 @@ def test_all_that_a_rater_receives_is_blind(world):
 
 
 def test_all_that_an_expert_receives_is_blind(world):
-    rounds.update_round(world.round, None, review_shows_votes=True, review_shows_machine=True)
-    rounds.close_round(world.round, None)
+    update_round(world.round, None, review_shows_votes=True, review_shows_machine=True)
+    close_round(world.round, None)
     client, link = Client(), world.objects["experts"].token
     queue = client.post(reverse("api-expert-exchange", args=[link]), [], "application/json")
     (case,) = queue.json()["trials"]

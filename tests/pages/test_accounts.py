@@ -6,8 +6,8 @@ from django.urls import reverse
 
 from annotator.models import ApiToken
 from annotator.services import accounts
-from ratings import studies
 from ratings.studies import invitations
+from ratings.studies.editing import create_study
 from tests.support.services import greycard
 
 
@@ -37,7 +37,7 @@ def test_an_admin_resets_a_password_but_not_of_someone_in_another_study(
 
     as_admin.post(reverse("switch-role", args=[member.pk]))
     assert study.role_of(member.user) == "admin"
-    studies.create_study("Her own", member.user)
+    create_study("Her own", member.user)
     assert "also in a study" in as_admin.post(url, follow=True).text
 
 

@@ -8,9 +8,9 @@ from annotator.results import Results, browsing
 from annotator.services import review
 from automation.analysis import runs
 from automation.vision.ranges import NAMED
-from ratings import rounds
 from ratings.models import Panel
 from ratings.rounds import roster
+from ratings.rounds.drafts import create_paper_rounds
 from tests.support import build
 
 VOTES = {
@@ -190,7 +190,7 @@ def test_the_selection_becomes_exemplars_with_its_labels_proposed(round, as_admi
 
 def test_practice_goes_to_every_draft_of_a_series(round, as_admin):
     assert "Make a round first" in act(as_admin, round, "known", "a.jpg").text
-    three = rounds.create_paper_rounds(round.image_set, None, counterbalanced=False)
+    three = create_paper_rounds(round.image_set, None, counterbalanced=False)
     (a,) = ids(round.image_set, "a.jpg")
     act(as_admin, round, "known", "a.jpg", save="", role="check", **{f"type_{a}": 2})
     for one in three:

@@ -12,12 +12,14 @@ from django.utils import timezone
 
 from annotator.services.erasure import erase
 from annotator.services.erasure_targets import Target
-from ratings import rounds, studies
-from ratings.desk import assignment
 from ratings.models import Invitation, Item, Rater, Rating, Rendition, Round, Seat, Study, Trial
 from ratings.photos import renditions
 from ratings.rounds import roster
+from ratings.rounds.lifecycle import close_round
+from ratings.rounds.settings import update_round
 from ratings.studies import consent, invitations
+from ratings.studies.editing import create_study, update_study
+from ratings.studies.members import change_member
 from tests.support import build
 
 QUESTIONS = [{"text": "Your age", "choices": []}]
@@ -42,7 +44,7 @@ class Desk:
         self.link = invitations.invite_rater(self.round, "Ana", None)
         self.rater, self.seat = self.link.rater, self.link.rater.seats.get()
         enrol(self.rater)
-        self.trial = assignment.deal(self.seat).trials[0]
+        self.trial = build.deal(self.seat).trials[0]
         self.jpeg = renditions.jpeg_of(self.trial.item.rendition)
         self.key, self.headers = self.seat.key, {"X-CSRFToken": "c" * 32}
         self.answer = {"id": "a", "trial": self.trial.token, "value": 3, "milliseconds": 812}
@@ -84,7 +86,7 @@ def edit_study(**fields):
     def edit(desk):
         study = Study.objects.get(pk=desk.round.study_id)
         vars(study).update(fields)
-        studies.update_study(study, None)
+        update_study(study, None)
 
     return edit
 
@@ -115,13 +117,13 @@ def other_rater(desk):
 
 
 def link_of_other_study(desk):
-    round = build.opened(build.bulk_set(studies.create_study("Other", None), 1))
+    round = build.opened(build.bulk_set(create_study("Other", None), 1))
     desk.join(invitations.invite_rater(round, "Ana", None))
 
 
 def rated_by_another(desk, **workload):
     assert len(build.rate_all(other_rater(desk), 6)) == 2
-    rounds.update_round(desk.round, None, **workload)
+    update_round(desk.round, None, **workload)
 
 
 def place_taken(desk):
@@ -149,7 +151,7 @@ CASES = {
     "unknown token": (lambda desk: desk.headers.update(Authorization="Bearer x"), 403, 403),
     "no CSRF token": (lambda desk: desk.headers.clear(), 200, 403),
     "foreign origin": (lambda desk: desk.headers.update(Origin="http://example.org"), 200, 403),
-    "round closed": (lambda desk: rounds.close_round(desk.round, None), 404, "late"),
+    "round closed": (lambda desk: close_round(desk.round, None), 404, "late"),
     "a tie": (
         lambda desk: rated_by_another(desk, ratings_per_photo=2, break_ties=True),
         200,
@@ -235,9 +237,9 @@ def test_a_member_who_is_removed_sees_no_more(desk, admin, as_admin, django_user
     )
     own = invitations.seat_member(desk.round, admin)
     enrol(own.rater)
-    url = reverse("desk-face", args=[own.key, assignment.deal(own).trials[0].token])
+    url = reverse("desk-face", args=[own.key, build.deal(own).trials[0].token])
     assert as_admin.get(url).status_code == 200
-    studies.change_member(admin.memberships.get(), None, other.user)
+    change_member(admin.memberships.get(), None, other.user)
     assert as_admin.get(url).status_code == 403
 
 
@@ -299,7 +301,7 @@ def test_answers_are_recalled_for_undo_only_while_the_rater_may_rate(study, clie
     assert (status(seen[1]), status(seen[2])) == (404, 200)
     assert len(build.table(round, "ratings")) == 12
     {
-        "close": lambda: rounds.close_round(round, None),
+        "close": lambda: close_round(round, None),
         "remove": lambda: roster.remove_rater(seat, None),
         "exclude": lambda: roster.exclude_rater(seat.rater, "careless", None),
     }[bar]()

@@ -6,10 +6,11 @@ from django.utils import timezone
 
 from annotator.services import guidance
 from annotator.services.home import Home
-from ratings import rounds
 from ratings.errors import GreycardError
 from ratings.photos import panels
 from ratings.rounds import roster
+from ratings.rounds.drafts import create_paper_rounds
+from ratings.rounds.settings import update_round
 from ratings.studies import invitations
 from tests.support import build
 
@@ -61,7 +62,7 @@ def test_a_small_quota_says_how_short_the_round_will_end(study):
     for seat in seats:
         build.rate_all(seat)
     assert "1 rating short" in said(round) and "Ask" not in said(round)
-    rounds.update_round(round, None, quota=5)
+    update_round(round, None, quota=5)
     assert "short" not in said(round) and "to open their link again" in said(round)
 
 
@@ -84,16 +85,14 @@ def test_nobody_is_asked_back_while_others_can_do_the_work(study):
     round = build.opened(build.bulk_set(study, 2), ratings_per_photo=1)
     build.rate_all(build.seat(round, "Ana"))
     build.rate_all(build.seat(round, "Bo"))
-    rounds.update_round(round, None, ratings_per_photo=2)
+    update_round(round, None, ratings_per_photo=2)
     assert "Ask Bo to open" in said(round)
     build.seat(round, "Cy")
     assert said(round) == ""
 
 
 def test_a_rater_behind_a_draft_and_one_without_a_link(study):
-    first, second, _ = rounds.create_paper_rounds(
-        build.bulk_set(study, 2), None, counterbalanced=True
-    )
+    first, second, _ = create_paper_rounds(build.bulk_set(study, 2), None, counterbalanced=True)
     build.seat(first, "Ana"), build.seat(first, "Bo")
     build.open_round(first)
     assert f"Bo must take “{second}” first" in said(first) and "Ana" not in said(first)
@@ -106,12 +105,12 @@ def test_practice_on_exemplars_is_warned_of_and_cannot_open(study, as_admin):
     for value in range(1, 7):
         panels.choose(panels.offer(panel, value, build.face(value), "a test"), None)
     round = build.draft(photos, panel=panel, pass_mark=50)
-    rounds.set_known_answer(round, photos.photos.get(name="p1.jpg"), "practice", 1, None)
+    build.set_known_answer(round, photos.photos.get(name="p1.jpg"), "practice", 1)
     assert "also exemplars: p1.jpg" in said(round) and "every rater would fail" in said(round)
     for route, pk in (("study", study.pk), ("round", round.pk), ("round-photos", round.pk)):
         assert "also exemplars" in as_admin.get(reverse(route, args=[pk])).text
     with pytest.raises(GreycardError, match="no rater could pass"):
         build.open_round(round)
-    rounds.set_known_answer(round, photos.photos.get(name="p0.jpg"), "practice", 1, None)
+    build.set_known_answer(round, photos.photos.get(name="p0.jpg"), "practice", 1)
     build.open_round(round)
     assert "p1.jpg" in said(round) and "would fail" not in said(round)

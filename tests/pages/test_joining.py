@@ -7,9 +7,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotator.services import accounts
-from ratings import studies
 from ratings.models import Invitation, Rater, Rating
 from ratings.studies import invitations
+from ratings.studies.editing import create_study
 from tests.support import build
 
 ACCOUNT = {"username": "rae", "password1": "grey-card-18", "password2": "grey-card-18"}
@@ -37,7 +37,7 @@ def send(client, rater, trials):
 
 def test_the_first_account_needs_the_printed_link_which_works_once(db, client):
     orphan, url = (
-        studies.create_study("From a shell", None),
+        create_study("From a shell", None),
         reverse("setup", args=[accounts.setup_token()]),
     )
     client.post(reverse("setup", args=["guess"]), ACCOUNT)

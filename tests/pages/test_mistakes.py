@@ -3,10 +3,9 @@
 from django.urls import reverse
 
 from automation.analysis import runs
-from ratings import rounds
-from ratings.desk import assignment
 from ratings.models import Photo, Rating, Round, Study
-from ratings.photos import metadata, panels
+from ratings.photos import panels
+from ratings.photos.joining import plan_join
 from ratings.reading.tables import read_table
 from tests.support import build
 
@@ -58,9 +57,9 @@ def test_a_round_opened_on_the_wrong_backdrop_goes_back_to_draft(study, as_admin
     assert ("seen wrong colours" in report, "ratings may be wrong" in report) == (True, False)
 
     post(as_admin, "round-redraft", round)
-    assert assignment.deal(seat).state == "not_open"
+    assert build.deal(seat).state == "not_open"
     assert "note warning" not in post(as_admin, "round-open", round).text
-    assert min(assignment.deal(seat).trials[0].item.rendition.recipe["gains"]) > 2 * max(too_dark)
+    assert min(build.deal(seat).trials[0].item.rendition.recipe["gains"]) > 2 * max(too_dark)
     assert "has begun" in post(as_admin, "round-redraft", round).text
     assert Round.objects.get().state == "open"
 
@@ -93,7 +92,7 @@ def test_a_set_is_renamed_without_a_new_run(study, as_admin):
 def test_a_wrong_metadata_column_is_removed(study, as_admin):
     photos = build.image_set(study, 1)
     table = read_table(b"image,subject,age\np0.jpg,7,30")
-    runs.import_metadata(photos, metadata.plan_join(photos, table), None)
+    runs.import_metadata(photos, plan_join(photos, table), None)
     assert "Tick the columns" in post(as_admin, "remove-columns", photos).text
     post(as_admin, "remove-columns", photos, {"columns": ["subject"]})
     photos.refresh_from_db()
@@ -128,6 +127,6 @@ def test_an_erased_photo_is_not_asked_for_again(study, as_admin):
 def test_erasing_the_last_practice_photo_is_warned_of(study, as_admin):
     round = build.draft(photos := build.image_set(study, 2), pass_mark=50)
     practice, other = photos.photos.all()
-    rounds.set_known_answer(round, practice, "practice", 3, None)
+    build.set_known_answer(round, practice, "practice", 3)
     assert "no practice photo" in post(as_admin, "erase-photo", practice).text
     assert "no practice photo" not in post(as_admin, "erase-photo", other).text

@@ -8,9 +8,11 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from ratings import rounds
 from ratings.models import Invitation, Rater
 from ratings.rounds import roster
+from ratings.rounds.drafts import create_paper_rounds
+from ratings.rounds.lifecycle import close_round
+from ratings.rounds.settings import update_round
 from ratings.studies import endings, invitations
 from tests.support import build
 
@@ -85,7 +87,7 @@ def test_a_second_link_to_the_same_round_pays_only_for_new_work(round):
 
 def test_a_cloned_round_does_not_end_at_the_old_link(round):
     participant = Participant(wave(round))
-    build.open_round(clone := rounds.clone_round(round, None))
+    build.open_round(clone := build.clone(round))
     assert participant.ends_at() == "one/done"
     participant.key = clone.seats.get().key
     assert "completion_url" not in participant.rate_all()
@@ -102,8 +104,8 @@ def test_someone_who_rated_nothing_is_not_complete(study):
 
 
 def test_a_series_ends_only_after_its_last_round(study):
-    three = rounds.create_paper_rounds(build.bulk_set(study, 1), None, counterbalanced=False)
-    rounds.update_round(three[2], None, colours="original")
+    three = create_paper_rounds(build.bulk_set(study, 1), None, counterbalanced=False)
+    update_round(three[2], None, colours="original")
     build.open_round(three[0])
     participant = Participant(wave(three[0]))
     hand = participant.rate_all()
@@ -123,7 +125,7 @@ def test_after_the_round_has_closed(round):
     link = wave(round)
     done, begun = Participant(link), Participant(link, "P2")
     done.rate_all(), begun.exchange()
-    rounds.close_round(round, None)
+    close_round(round, None)
     assert [Participant(link, id).ends_at() for id in ("P1", "P2")] == ["one/done", "one/closed"]
     assert "one/closed" in Client().get(url_of(link, "P3")).text
     assert Rater.objects.count() == 2

@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from annotator.models import ApiToken, PasswordLink
 from annotator.services import accounts
-from ratings import studies
 from ratings.studies import invitations
+from ratings.studies.editing import create_study
 from tests.support import build
 
 NEW = {"new_password1": "grey-card-19", "new_password2": "grey-card-19"}
@@ -39,7 +39,7 @@ def test_a_password_link_ends(study, as_admin, end):
         "revoked": lambda: as_admin.post(
             reverse("revoke-password-link", args=[PasswordLink.objects.get().pk])
         ),
-        "joined elsewhere": lambda: studies.create_study("Her own", rae.user),
+        "joined elsewhere": lambda: create_study("Her own", rae.user),
         "expired": lambda: PasswordLink.objects.update(expires_at=timezone.now()),
     }[end]()
     assert not works(path)

@@ -4,11 +4,13 @@ import pytest
 from django.urls import reverse
 
 from annotator.forms import purposes
-from ratings import rounds, studies
+from annotator.services import operations, round_changes
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, Panel
 from ratings.photos import panels
+from ratings.rounds.settings import update_round
 from ratings.storage import files
+from ratings.studies.editing import create_study
 from tests.support import build
 
 FORM = {"name": "Ours", "scale": "fitzpatrick", "direction": "light_first", "tolerance": 1}
@@ -94,7 +96,7 @@ def test_a_panel_is_deleted_with_its_files_unless_a_round_uses_it(
     first, _ = (panels.offer(panel, 1, build.face(n), "a test") for n in range(2))
     draft = build.draft(build.bulk_set(study, 1), panel=panel)
     assert "uses this panel" in post(as_admin, "delete-panel", panel.pk).text
-    rounds.delete_draft(draft, None)
+    operations.finish(round_changes.delete_draft(draft, None))
     with django_capture_on_commit_callbacks(execute=True):
         post(as_admin, "remove-exemplar", first.pk)
         assert panel.exemplars.count() == 1
@@ -106,10 +108,10 @@ def test_a_panel_is_deleted_with_its_files_unless_a_round_uses_it(
 
 def test_names_stay_unique(study, admin, as_admin):
     round = build.draft(photos := build.bulk_set(study, 1))
-    copies = [rounds.clone_round(round, None) for _ in range(2)]
+    copies = [build.clone(round) for _ in range(2)]
     assert [copy.name for copy in copies] == ["Secret round (copy)", "Secret round (copy) (2)"]
     with pytest.raises(GreycardError, match="already has a round named"):
-        rounds.update_round(copies[0], None, name=round.name)
+        update_round(copies[0], None, name=round.name)
     assert (
         "already has a round"
         in post(as_admin, "new-round", photos.pk, **FORM | {"name": round.name}).text
@@ -126,6 +128,6 @@ def test_names_stay_unique(study, admin, as_admin):
     post(as_admin, "rename-panel", panel.pk, name="Theirs")
     assert Panel.objects.get(pk=panel.pk).name == "Theirs"
 
-    studies.create_study("Other", admin)
+    create_study("Other", admin)
     assert "of this name already" in post(as_admin, "study-settings", study.pk, name="Other").text
     assert "are saved" in post(as_admin, "study-settings", study.pk, name=study.name).text

@@ -173,16 +173,12 @@ def test_tables_of_embeddings_scores_and_distances_give_the_same_pairs(morph):
             for name, v in zip(names, unit.tolist(), strict=True)
         ]
     )
-    found = [matchers.import_embeddings(morph, wide.encode(), "e.csv", None)[0]]
+    found = [build.embeddings(morph, wide.encode(), "e.csv")]
     for header, scores in (("score", unit @ unit.T), ("distance", 1 - unit @ unit.T)):
         text = f"a,b,{header}\n" + "".join(
             f"{names[a]},{names[b]},{scores[a, b]}\n" for a in range(12) for b in range(12)
         )
-        found.append(
-            matchers.import_scores(
-                morph, read_table(text.encode()), "s.csv", None, [], is_distance=False
-            )[0]
-        )
+        found.append(build.pair_scores(morph, read_table(text.encode()), "s.csv"))
     drawn = [samples.request_sample(matcher, Plan(4, 40, 60, 0.1), {}, None) for matcher in found]
     build.analyse()
     first, *others = (
@@ -212,17 +208,15 @@ def test_what_is_missing_or_wrong_is_named(study, morph):
         (lambda: samples.cohort_of(morph, {"race": "B"}), "no metadata column"),
         (lambda: matchers.use_arcface(morph, None), "greycard models --fetch arcface|ONNX Runtime"),
         (
-            lambda: matchers.import_embeddings(morph, npz(names=np.array([{}, {}])), "e.npz", None),
+            lambda: build.embeddings(morph, npz(names=np.array([{}, {}])), "e.npz"),
             "no Python objects",
         ),
         (
-            lambda: matchers.import_embeddings(
-                morph, npz(names=names, e=np.zeros((2, 4))), "e.npz", None
-            ),
+            lambda: build.embeddings(morph, npz(names=names, e=np.zeros((2, 4))), "e.npz"),
             "all zeros",
         ),
         (
-            lambda: matchers.import_scores(morph, conflict, "s", None, [], is_distance=False),
+            lambda: build.pair_scores(morph, conflict, "s"),
             "Row 3, column “score”",
         ),
     ):

@@ -9,10 +9,10 @@ from django.conf import settings
 from raters import HttpRater
 
 from annotator.services import demo
-from automation.pairs import matchers, samples
+from automation.pairs import samples
 from automation.pairs.sampling import Plan
-from ratings import studies
 from ratings.studies import invitations
+from ratings.studies.editing import create_study
 from tests.support import build, services
 from tests.support.services import greycard
 
@@ -33,11 +33,11 @@ def test_the_demo_restored_on_the_other_database_exports_the_same_bytes(transact
         names=[p.name for p in build.FACES],
         e=np.random.default_rng(0).normal(size=(48, 8)),
     )
-    matcher = matchers.import_embeddings(round.image_set, file.getvalue(), "e.npz", None)[0]
+    matcher = build.embeddings(round.image_set, file.getvalue(), "e.npz")
     samples.request_sample(matcher, Plan(20, false_match_rate=0.05), {}, None)
     build.analyse()
     build.rate_all(build.seat(round), most=5)
-    build.erase(gone := studies.create_study("Erased", None), is_whole_study=True)
+    build.erase(gone := create_study("Erased", None), is_whole_study=True)
     here = {"DATABASE_URL": settings.TEST_DATABASE_URL}
     greycard("backup", tmp_path / "backup.zip", **here)
     with services.postgres() as postgres:

@@ -17,11 +17,11 @@ pytestmark = pytest.mark.slow
 
 MAKE = """
 from pathlib import Path
-from ratings import studies
+from ratings.studies.editing import create_study
 from tests.support import build
 def marked(number, mark):
     return build.face(number) + mark
-study = studies.create_study("Bytes", None)
+study = create_study("Bytes", None)
 photos = build.image_set(study, {"kept/1.jpg": marked(0, b"KEPT-FACE")})
 first = {"zelda-folder/1.jpg": marked(1, b"ZELDA-FACE"), "zelda-folder/bad.jpg": b"x"}
 build.upload(photos, first, folder_column="subject")

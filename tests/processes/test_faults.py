@@ -141,8 +141,8 @@ def test_the_disk_fills_during_an_import(disk):
 
 TOKEN = """
 from annotator.services import accounts
-from ratings import studies
-studies.adopt_studies(user := User.objects.create_user("ada"))
+from ratings.studies.members import adopt_studies
+adopt_studies(user := User.objects.create_user("ada"))
 print(accounts.create_token(user, "test"))
 """
 

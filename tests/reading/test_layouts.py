@@ -9,8 +9,9 @@ from collections import Counter
 import pytest
 
 from ratings.errors import GreycardError
+from ratings.reading.layouts.choices import Columns, Layout, Unclear
 from ratings.reading.layouts.profile import parse_rating
-from ratings.reading.rating_tables import Columns, Layout, Unclear, read_ratings
+from ratings.reading.rating_tables import read_ratings
 from ratings.reading.tables import read_table
 from ratings.scales import FITZPATRICK, MONK, ROMAN
 from ratings.stats.fusion import fuse

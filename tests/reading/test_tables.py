@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from ratings.errors import GreycardError
 from ratings.reading.cells import read_cells
+from ratings.reading.layouts.choices import Columns
 from ratings.reading.matching import match_names
-from ratings.reading.rating_tables import Columns, read_ratings
+from ratings.reading.rating_tables import read_ratings
 from ratings.reading.tables import read_table
 from ratings.scales import FITZPATRICK, MONK, ROMAN
 from ratings.stats.fusion import fuse

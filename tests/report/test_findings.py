@@ -17,8 +17,8 @@ from annotator.results.report.figures import Figure
 from annotator.results.report.outcomes import Choice
 from annotator.results.report.report import Report
 from annotator.results.report.series import SeriesReport
-from ratings import rounds
 from ratings.reading.groups import groups_of
+from ratings.rounds.drafts import create_paper_rounds
 from ratings.stats import agreement
 from ratings.stats.bootstrap import Bootstrap
 from tests.report.test_report import cells, figures, measured
@@ -103,7 +103,7 @@ def test_a_series_has_the_papers_figures_beside_its_own(study, as_admin):
     regions = ["centre", "tail", "centre and tail", "tail"]
     build.describe(image_set, "image,r\n" + "".join(f"p{n},{r}\n" for n, r in enumerate(regions)))
     build.analyse()
-    made = rounds.create_paper_rounds(image_set, None, counterbalanced=False)
+    made = create_paper_rounds(image_set, None, counterbalanced=False)
     url = reverse("series-report", args=[made[0].series_id])
     assert "has opened yet" in as_admin.get(url, follow=True).text
     for round in made:

@@ -15,7 +15,6 @@ from automation.analysis import runs
 from automation.models import Analysis, figures_of
 from automation.vision.result import Result
 from automation.vision.settings import Settings
-from ratings import rounds
 from ratings.models import Photo, Rater, Round
 from ratings.rounds import roster
 from ratings.scales import MONK
@@ -233,5 +232,5 @@ def test_importing_on_the_page_joins_photos_and_is_all_or_nothing(study, as_admi
         ("p1.jpg", "single", "pending"),
         ("other", "single", "no_file"),
     ]
-    build.open_round(clone := rounds.clone_round(round, None))
+    build.open_round(clone := build.clone(round))
     assert len(build.rate_all(build.seat(clone))) == 2

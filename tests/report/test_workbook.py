@@ -5,8 +5,9 @@ from django.urls import reverse
 
 from annotator.results.exports import workbook
 from automation.analysis import runs
-from ratings.photos import metadata
-from ratings.reading.rating_tables import Columns, read_ratings
+from ratings.photos.joining import plan_join
+from ratings.reading.layouts.choices import Columns
+from ratings.reading.rating_tables import read_ratings
 from ratings.reading.tables import read_table
 from ratings.scales import FITZPATRICK
 from tests.support import build
@@ -16,7 +17,7 @@ TABLE = "image,subject,note\np0.jpg,007,=1+1\np1.jpg,008,café"
 
 def rated(study):
     photos = build.image_set(study, 2)
-    runs.import_metadata(photos, metadata.plan_join(photos, read_table(TABLE.encode())), None)
+    runs.import_metadata(photos, plan_join(photos, read_table(TABLE.encode())), None)
     build.analyse()
     round = build.opened(photos)
     build.rate_all(build.seat(round), lambda trial: 4 if "0" in trial.item.photo.name else -1)

@@ -6,10 +6,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from automation.queue import jobs
-from ratings import rounds
 from ratings.desk import answers, assignment, drawing, eligibility
 from ratings.models import Rating, Trial
 from ratings.rounds import progress, roster
+from ratings.rounds.items import choose_photos
+from ratings.rounds.lifecycle import close_round
+from ratings.rounds.settings import update_round
 from tests.support import build
 from tests.support.build import answer, rate_all, seat, table
 
@@ -35,9 +37,9 @@ def test_each_rater_gets_every_photo_once_in_an_order_of_their_own(study, monkey
 def test_a_rater_resumes_where_they_stopped(study):
     ana = seat(opened(study, 30))
     rate_all(ana, most=5)
-    held = assignment.deal(ana).trials
+    held = build.deal(ana).trials
     build.expire_leases(ana)
-    assert assignment.deal(ana).trials == held
+    assert build.deal(ana).trials == held
     assert len(held) == assignment.AHEAD
     ana.refresh_from_db()
     assert assignment.progress(ana) == (5, 30)
@@ -55,8 +57,8 @@ def test_a_pool_gives_each_photo_exactly_n_and_mixes_the_raters(study):
 
 def test_abandoned_leases_return_and_a_late_answer_is_surplus(study):
     round = opened(study, 3, ratings_per_photo=1)
-    held = assignment.deal(ana := seat(round)).trials
-    assert assignment.deal(bo := seat(round, "Bo")).state == "full"
+    held = build.deal(ana := seat(round)).trials
+    assert build.deal(bo := seat(round, "Bo")).state == "full"
     build.expire_leases(ana)
     answer(held[0], 1)  # nobody else has it yet, so it counts
     assert len(rate_all(bo, 5)) == 2
@@ -65,14 +67,14 @@ def test_abandoned_leases_return_and_a_late_answer_is_surplus(study):
     surplus = [row for row in table(round, "ratings") if row["standing"] == "surplus"]
     assert [(row["rater"], row["fused"]) for row in surplus] == [("Ana", "false")]
 
-    rounds.update_round(round, None, ratings_per_photo=2)
+    update_round(round, None, ratings_per_photo=2)
     assert (len(rate_all(ana)), len(rate_all(bo))) == (1, 1)
     assert counts(round) == {"2": 3}
 
 
 def test_added_photos_reopen_work(study):
     photos = build.bulk_set(study, 5)
-    keys = rounds.choose_photos(photos)
+    keys = choose_photos(photos)
     round = build.opened(photos, photos=keys[:2])
     assert len(rate_all(ana := seat(round))) == 2
     assert build.add_photos(round, keys) == 3
@@ -85,7 +87,7 @@ def test_removed_ratings_stay_and_excluded_ones_return_to_the_pool(study):
     ana, bo = seat(round), seat(round, "Bo")
     rate_all(ana, 1, most=3)
     roster.remove_rater(ana, None)
-    assert assignment.deal(ana).state == "stopped"
+    assert build.deal(ana).state == "stopped"
     assert len(rate_all(bo, 6)) == 5
     assert Counter(row["consensus"] for row in table(round)) == {"1": 3, "6": 5}
 
@@ -144,7 +146,7 @@ def with_practice(study):
     for photo, role in zip(
         round.image_set.photos.all(), ["practice"] * 2 + ["check"] * 2, strict=False
     ):
-        rounds.set_known_answer(round, photo, role, 4, None)
+        build.set_known_answer(round, photo, role, 4)
     build.open_round(round)
     return round
 
@@ -165,17 +167,17 @@ def test_practice_comes_first_and_checks_are_spread_out(with_practice):
 
 def test_failing_the_practice_stops_a_rater_even_if_they_change_their_answer(with_practice):
     ana = seat(with_practice)
-    for trial in assignment.deal(ana).trials:
+    for trial in build.deal(ana).trials:
         assert answer(trial, 1).expected == 4
         answer(trial, 4)
-    assert assignment.deal(ana).state == "stopped"
+    assert build.deal(ana).state == "stopped"
     roster.waive_practice(ana, None)
-    assert {answer(trial).expected for trial in assignment.deal(ana).trials} == {None}
+    assert {answer(trial).expected for trial in build.deal(ana).trials} == {None}
 
 
 def test_answers_are_stored_once_and_changes_overwrite_nothing(study):
     ana = seat(round := opened(study, 1))
-    (trial,) = assignment.deal(ana).trials
+    (trial,) = build.deal(ana).trials
     batch = [answers.Answer("a", trial.token, 2), answers.Answer("b", trial.token, 5)]
     for again in (batch, batch, batch[:1]):
         assert {receipt.outcome for receipt in answers.store_answers(ana, again)} == {"saved"}
@@ -188,8 +190,8 @@ def test_answers_are_stored_once_and_changes_overwrite_nothing(study):
 
 def test_a_bad_answer_is_refused_and_the_rest_are_stored(study):
     round = opened(study, 1)
-    ana, (theirs,) = seat(round), assignment.deal(seat(round, "Bo")).trials
-    (mine,) = assignment.deal(ana).trials
+    ana, (theirs,) = seat(round), build.deal(seat(round, "Bo")).trials
+    (mine,) = build.deal(ana).trials
     given = [("x", theirs.token, 1), ("y", mine.token, 7), ("z", mine.token, 6)]
     receipts = answers.store_answers(ana, [answers.Answer(*one) for one in given])
     assert [receipt.outcome for receipt in receipts] == ["refused", "refused", "saved"]
@@ -198,9 +200,9 @@ def test_a_bad_answer_is_refused_and_the_rest_are_stored(study):
 
 def test_answers_to_a_closed_round_are_kept_reported_and_not_fused(study):
     ana = seat(round := opened(study, 2))
-    first, second = assignment.deal(ana).trials
+    first, second = build.deal(ana).trials
     answer(first, 1)
-    rounds.close_round(round, None)
+    close_round(round, None)
     late = [answer(first, 6, "a"), answer(second, 6, "b"), answer(first, 6, "a")]
     assert [receipt.outcome for receipt in late] == ["late"] * 3
     assert sorted(row["consensus"] for row in table(round)) == ["", "1"]
@@ -214,7 +216,7 @@ def test_a_rater_who_is_put_back_does_not_overfill_a_photo(study):
     round = opened(study, 4, ratings_per_photo=1)
     rate_all(ana := seat(round), 1)
     roster.exclude_rater(ana.rater, "in doubt", None)
-    for trial in assignment.deal(bo := seat(round, "Bo")).trials[:3]:
+    for trial in build.deal(bo := seat(round, "Bo")).trials[:3]:
         answer(trial, 6)
     build.expire_leases(bo)
     roster.include_rater(ana.rater, None)
@@ -244,11 +246,11 @@ def test_a_tie_that_is_undone_wants_no_more(study):
 
 def test_lapsed_trials_that_come_back_do_not_break_the_quota(study):
     photos = build.bulk_set(study, 6)
-    keys = rounds.choose_photos(photos)
+    keys = choose_photos(photos)
     round = build.opened(photos, photos=keys[:3], ratings_per_photo=1, quota=3)
-    assignment.deal(ana := seat(round))
+    build.deal(ana := seat(round))
     build.expire_leases(ana)
-    assignment.deal(bo := seat(round, "Bo"))
+    build.deal(bo := seat(round, "Bo"))
     build.add_photos(round, keys)
     assert len(rate_all(ana)) == 3
     build.expire_leases(bo)
@@ -258,7 +260,7 @@ def test_lapsed_trials_that_come_back_do_not_break_the_quota(study):
 def test_nobody_holds_more_than_a_fair_share_of_a_small_pool(study):
     round = opened(study, 6, ratings_per_photo=2)
     seats = [seat(round, name) for name in "ABCD"]
-    assert [len(assignment.deal(one).trials) for one in seats][:2] == [3, 3]
+    assert [len(build.deal(one).trials) for one in seats][:2] == [3, 3]
     for _ in range(6):
         for one in seats:
             rate_all(one, most=1)
@@ -267,7 +269,7 @@ def test_nobody_holds_more_than_a_fair_share_of_a_small_pool(study):
 
 def test_an_exchange_takes_as_many_queries_for_twelve_answers_as_for_one(study):
     ana = seat(opened(study, 300, ratings_per_photo=2, break_ties=True))
-    session, hand, used = ana.sessions.create(), assignment.deal(ana), []
+    session, hand, used = ana.sessions.create(), build.deal(ana), []
     for count in (1, 12):
         given = [answers.Answer(t.token, t.token, 4, 812, session.key) for t in hand.trials[:count]]
         with CaptureQueriesContext(connection) as queries:
@@ -287,6 +289,6 @@ def test_a_hand_grows_as_the_analysis_goes_on(study, ratings_per_photo):
     jobs.run_next()
     round = build.opened(photos, colours="corrected", ratings_per_photo=ratings_per_photo)
     early = build.seat(round)
-    assert len(assignment.deal(early).trials) == 1
+    assert len(build.deal(early).trials) == 1
     build.analyse()
-    assert len(assignment.deal(early).trials) == 4
+    assert len(build.deal(early).trials) == 4

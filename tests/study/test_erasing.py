@@ -13,7 +13,7 @@ from annotator.services.erasure import erase
 from annotator.services.erasure_targets import Target
 from automation.analysis import analysing, framing
 from automation.models import Analysis, Embedding, Sample
-from automation.pairs import matchers, samples
+from automation.pairs import samples
 from automation.pairs.sampling import Plan
 from automation.queue import jobs, sweeper
 from ratings.desk import assignment
@@ -31,7 +31,7 @@ def round(transactional_db, study):
     np.savez(
         file := io.BytesIO(), names=list(named), e=np.random.default_rng(0).normal(size=(8, 4))
     )
-    matcher = matchers.import_embeddings(photos, file.getvalue(), "e.npz", None)[0]
+    matcher = build.embeddings(photos, file.getvalue(), "e.npz")
     samples.request_sample(matcher, Plan(10, 0, 50, 0.5), {}, None)
     build.analyse()
     panel = study.panels.create(name="own")

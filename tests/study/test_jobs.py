@@ -12,10 +12,10 @@ from automation.models import Analysis
 from automation.queue import jobs, priority, sweeper
 from automation.vision.ranges import parse_ranges
 from automation.vision.settings import Settings
-from ratings.desk import assignment
 from ratings.errors import GreycardError
 from ratings.models import Rating
-from ratings.photos import metadata, renditions
+from ratings.photos import renditions
+from ratings.photos.joining import plan_join
 from ratings.photos.panels import COMPOSITES
 from ratings.reading.tables import read_table
 from ratings.storage import files
@@ -79,7 +79,7 @@ def test_boxes_in_the_metadata_choose_the_face(study):
         table = read_table(
             f"image,FACE_X,FACE_Y,FACE_WIDTH,FACE_HEIGHT\npair,{x},150,240,280".encode()
         )
-        runs.import_metadata(photos, metadata.plan_join(photos, table), None)
+        runs.import_metadata(photos, plan_join(photos, table), None)
         build.analyse()
         assert runs.current_run(photos).analyses.get().result.type == expected
 
@@ -111,7 +111,7 @@ def test_raters_do_not_wait_for_a_failed_analysis(study):
     Analysis.objects.filter(state="queued").update(state="failed")
     sweeper.sweep()
     assert len(build.rate_all(ana := build.seat(round))) == 1
-    assert assignment.deal(ana).state == "done"
+    assert build.deal(ana).state == "done"
     runs.retry_failed(photos)
     build.analyse()
     assert len(build.rate_all(ana)) == 1

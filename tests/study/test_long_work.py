@@ -16,10 +16,10 @@ from annotator.pages import operations as pages
 from annotator.services import erasure, exporting, operations, round_changes
 from annotator.services.erasure_targets import Target
 from automation.queue import jobs, sweeper
-from ratings import batching, rounds
+from ratings import batching
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Photo, Rater, Rating, Round
-from ratings.rounds import drafts, roster
+from ratings.rounds import drafts, lifecycle, roster
 from tests.support import build, services
 
 PHOTOS = 3 * batching.FIRST_BATCH + 10
@@ -101,7 +101,7 @@ def test_an_opening_is_finished_by_a_worker_or_by_the_sweeper(study):
 
 def test_a_round_opened_without_its_service_still_gets_its_pictures(study):
     round = build.draft(build.image_set(study, 1), colours="corrected")
-    rounds.open_round(round, None)
+    lifecycle.mark_open(round, None)
     build.analyse()
     sweeper.sweep()
     assert round.items.get().rendition.is_corrected

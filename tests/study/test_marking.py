@@ -9,7 +9,8 @@ from automation.models import Analysis, SkinMask
 from automation.queue import jobs
 from automation.vision import charts, colour, places
 from ratings.errors import GreycardError
-from ratings.photos import metadata, renditions
+from ratings.photos import renditions
+from ratings.photos.joining import plan_join
 from ratings.reading.tables import read_table
 from tests.support import build, lit
 
@@ -17,7 +18,7 @@ CARD = dict(zip(places.COLUMNS["card"], frames.CARD, strict=True))
 
 
 def join(image_set, text):
-    runs.import_metadata(image_set, metadata.plan_join(image_set, read_table(text.encode())), None)
+    runs.import_metadata(image_set, plan_join(image_set, read_table(text.encode())), None)
 
 
 def results(image_set):

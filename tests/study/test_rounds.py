@@ -9,10 +9,12 @@ from annotator.results import Results
 from annotator.results.report.report import Report
 from automation.analysis import framing, runs
 from automation.vision.settings import Settings
-from ratings import rounds
-from ratings.desk import assignment, eligibility
+from ratings.desk import eligibility
 from ratings.errors import GreycardError
 from ratings.photos import ijbc, panels, renditions
+from ratings.rounds.drafts import create_paper_rounds
+from ratings.rounds.items import choose_photos
+from ratings.rounds.settings import update_round
 from ratings.storage import files
 from tests.support import build
 from tests.support.build import WALL, face, pixels_of, rate_all, seat, table
@@ -24,7 +26,7 @@ def shown(round, name):
 
 def test_a_corrected_round_waits_for_the_analysis(study):
     round = build.opened(build.image_set(study, {"a": face(), "wall": WALL}), colours="corrected")
-    assert assignment.deal(ana := seat(round)).state == "waiting"
+    assert build.deal(ana := seat(round)).state == "waiting"
     build.analyse()
     assert np.abs(pixels_of(shown(round, "a"))[:100, :20].mean((0, 1)) - 119).max() < 8
     assert len(rate_all(ana)) == 2
@@ -40,7 +42,7 @@ def test_a_new_run_keeps_old_results_and_never_changes_an_open_round(study):
     round = build.opened(photos, colours="corrected")
     runs.configure(photos, Settings("grey", 80), None)
     build.upload(photos, {"later": face(0)})
-    build.add_photos(round, rounds.choose_photos(photos))
+    build.add_photos(round, choose_photos(photos))
     build.analyse()
     as_first = list(first.analyses.first().result.gains)
     assert [item.rendition.recipe["gains"] for item in round.items.all()] == [as_first] * 2
@@ -72,8 +74,8 @@ def test_the_protocol_freezes_and_a_clone_starts_afresh(study):
     round = build.opened(build.image_set(study, 2), scale="monk", reference="swatches")
     rate_all(seat(round), 10)
     with pytest.raises(GreycardError, match="froze"):
-        rounds.update_round(round, None, scale="fitzpatrick")
-    clone = rounds.clone_round(round, None)
+        update_round(round, None, scale="fitzpatrick")
+    clone = build.clone(round)
     assert (clone.state, clone.scale, clone.items.count(), clone.seats.count()) == (
         "draft",
         "monk",
@@ -100,9 +102,7 @@ def test_a_protocol_that_cannot_work_is_refused(study, settings, message):
 
 @pytest.mark.parametrize("counterbalanced", [False, True])
 def test_the_papers_three_rounds(study, counterbalanced):
-    three = rounds.create_paper_rounds(
-        build.image_set(study, 1), None, counterbalanced=counterbalanced
-    )
+    three = create_paper_rounds(build.image_set(study, 1), None, counterbalanced=counterbalanced)
     assert [(r.reference, r.colours) for r in three] == [
         ("swatches", "original"),
         ("exemplars", "original"),
@@ -114,7 +114,7 @@ def test_the_papers_three_rounds(study, counterbalanced):
     orders = []
     for name in "ABCDEF":
         rater, order = seat(three[1], name).rater, []
-        assert assignment.deal(rater.seats.get(position=2)).state == "later"
+        assert build.deal(rater.seats.get(position=2)).state == "later"
         for _ in three:
             order.append(three.index((now := eligibility.next_seat(rater)).round))
             assert len(rate_all(now)) == 1

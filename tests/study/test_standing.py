@@ -6,12 +6,14 @@ import pytest
 from django.utils import timezone
 
 from annotator.results import Results
-from ratings import rounds, studies
 from ratings.batching import FIRST_BATCH
 from ratings.desk import assignment, eligibility
 from ratings.models import Rating, Round
 from ratings.rounds import roster
+from ratings.rounds.lifecycle import close_round
+from ratings.rounds.settings import update_round
 from ratings.studies import invitations
+from ratings.studies.members import change_member
 from tests.support import build
 from tests.support.build import answer, rate_all, seat, table
 
@@ -49,8 +51,8 @@ def test_a_tie_break_survives_leaving_a_rater_out(study, photos):
 def test_answers_keep_their_place_when_the_workload_is_lowered(study):
     round = opened(study, 1, ratings_per_photo=3)
     first, *_ = vote(round, 2, 2, 6)
-    rounds.update_round(round, None, ratings_per_photo=2)
-    rounds.close_round(round, None)
+    update_round(round, None, ratings_per_photo=2)
+    close_round(round, None)
     leave_out_and_put_back(first)
     assert fused(round) == {("2", "majority", "3", "true")}
 
@@ -68,7 +70,7 @@ def test_the_rater_who_was_replaced_gives_way_and_no_other(study):
 
 def test_a_spare_answer_counts_only_while_it_is_needed(study):
     round = opened(study, 1, ratings_per_photo=1)
-    (lapsed,) = assignment.deal(slow := seat(round, "Slow")).trials
+    (lapsed,) = build.deal(slow := seat(round, "Slow")).trials
     build.expire_leases(slow)
     (first,) = vote(round, 1)
     answer(lapsed, 6)
@@ -80,19 +82,19 @@ def test_a_spare_answer_counts_only_while_it_is_needed(study):
 
 def test_a_late_answer_counts_once_its_rater_is_brought_back(study):
     round = opened(study, 1)
-    (trial,) = assignment.deal(ana := seat(round)).trials
+    (trial,) = build.deal(ana := seat(round)).trials
     roster.remove_rater(ana, None)
     assert answer(trial, 4).outcome == "late"
     roster.seat_rater(round, ana.rater, None)
-    assert (assignment.deal(ana).state, fused(round)) == ("done", {("4", "single", "1", "true")})
+    assert (build.deal(ana).state, fused(round)) == ("done", {("4", "single", "1", "true")})
 
 
 def test_photos_lost_to_a_rater_who_is_then_left_out_are_offered_again(study):
     round = opened(study, 3, ratings_per_photo=1)
-    assignment.deal(ana := seat(round))
+    build.deal(ana := seat(round))
     build.expire_leases(ana)
     (other,) = vote(round, 6)
-    assert assignment.deal(ana).state == "full"
+    assert build.deal(ana).state == "full"
     roster.exclude_rater(other.rater, "in doubt", None)
     assert eligibility.is_due(round.seats.get(pk=ana.pk))
     assert (len(rate_all(ana, 2)), fused(round)) == (3, {("2", "single", "1", "true")})
@@ -100,7 +102,7 @@ def test_photos_lost_to_a_rater_who_is_then_left_out_are_offered_again(study):
 
 def test_erased_photos_do_not_use_up_a_quota(study):
     round = opened(study, 8, ratings_per_photo=1, quota=4)
-    held = assignment.deal(ana := seat(round)).trials
+    held = build.deal(ana := seat(round)).trials
     build.erase(study, [trial.item.photo_id for trial in held[:2]])
     assert len(rate_all(ana)) == 4
     assert assignment.progress(ana) == (4, 4)
@@ -108,10 +110,10 @@ def test_erased_photos_do_not_use_up_a_quota(study):
 
 def test_a_rater_who_lost_every_lease_is_not_told_that_they_are_done(study):
     round = opened(study, 4, ratings_per_photo=1, quota=4)
-    assignment.deal(ana := seat(round))
+    build.deal(ana := seat(round))
     build.expire_leases(ana)
     vote(round, 3)
-    assert (assignment.deal(ana).state, assignment.progress(ana)) == ("full", (0, 0))
+    assert (build.deal(ana).state, assignment.progress(ana)) == ("full", (0, 0))
 
 
 def test_a_member_who_is_removed_is_not_waited_for(study, admin, django_user_model):
@@ -120,14 +122,14 @@ def test_a_member_who_is_removed_is_not_waited_for(study, admin, django_user_mod
     invitations.seat_member(round, member.user)
     vote(round, 3)
     assert Results(round).complete_count() == 0
-    studies.change_member(member, None, admin)
+    change_member(member, None, admin)
     assert (Results(round).complete_count(), fused(round)) == (2, {("3", "single", "1", "true")})
 
 
 def test_a_visitor_is_waited_for_only_while_at_work(study):
     round = opened(study, 3)
     link = invitations.join_by_open_link(invitations.create_open_link(round, None))
-    assignment.deal(visitor := link.rater.seats.get())
+    build.deal(visitor := link.rater.seats.get())
     vote(round, 3)
     assert Results(round).complete_count() == 3
     rate_all(visitor, most=1)
@@ -139,7 +141,7 @@ def test_a_visitor_is_waited_for_only_while_at_work(study):
 def test_raters_wait_while_a_large_change_is_worked_through(study):
     round = opened(study, FIRST_BATCH + 1, ratings_per_photo=1)
     vote(round, 3)
-    rounds.update_round(round, None, ratings_per_photo=2)
-    assert assignment.deal(bo := seat(round, "Bo")).state == "waiting"
+    update_round(round, None, ratings_per_photo=2)
+    assert build.deal(bo := seat(round, "Bo")).state == "waiting"
     assert Results(Round.objects.get()).complete_count() == 0
-    assert assignment.deal(bo).state == "rating"
+    assert build.deal(bo).state == "rating"

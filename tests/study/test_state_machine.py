@@ -18,13 +18,15 @@ from hypothesis.stateful import (
 from annotator.results import Results
 from annotator.results.exports import tables
 from annotator.services import review
-from ratings import rounds, studies
 from ratings.desk import answers, assignment, eligibility, standing
 from ratings.models import Rating, Round, Seat, Trial
 from ratings.models.decisions import UNUSABLE
 from ratings.models.studies import new_token
 from ratings.rounds import roster
+from ratings.rounds.lifecycle import close_round
+from ratings.rounds.settings import update_round
 from ratings.stats.fusion import fuse
+from ratings.studies.editing import create_study
 from tests.support import build
 
 PHOTOS, RATERS = 3, 4
@@ -55,7 +57,7 @@ class Study(RuleBasedStateMachine):
     def open(self, workload, unit):
         self.atomic = transaction.atomic()
         self.atomic.__enter__()
-        self.study = studies.create_study("Machine", None)
+        self.study = create_study("Machine", None)
         subjects = [*range(PHOTOS)] * (2 if unit == "person" else 1)
         photos = build.bulk_set(self.study, len(subjects))
         rows = "".join(f"{number}.png,s{subject}\n" for number, subject in enumerate(subjects))
@@ -103,7 +105,7 @@ class Study(RuleBasedStateMachine):
 
     @rule(rater=raters)
     def deal(self, rater):
-        for trial in assignment.deal(self.seat(rater)).trials:
+        for trial in build.deal(self.seat(rater)).trials:
             self.hand(rater)[trial.item_id] = trial
 
     @rule(rater=raters, pick=picks, value=values)
@@ -172,8 +174,8 @@ class Study(RuleBasedStateMachine):
     def change_workload(self, workload, is_undone):
         before = {name: getattr(self.round, name) for name in workload}
         self.change(
-            lambda: rounds.update_round(self.round, None, **workload),
-            lambda: rounds.update_round(self.round, None, **before),
+            lambda: update_round(self.round, None, **workload),
+            lambda: update_round(self.round, None, **before),
             is_undone,
         )
         self.note_workload()
@@ -186,7 +188,7 @@ class Study(RuleBasedStateMachine):
         if self.round.state == "closed":
             reopen()
         else:
-            self.change(lambda: rounds.close_round(self.round, None), reopen, is_undone)
+            self.change(lambda: close_round(self.round, None), reopen, is_undone)
 
     @rule(pick=picks, value=st.sampled_from([1, 5, UNUSABLE, None]))
     def decide(self, pick, value):

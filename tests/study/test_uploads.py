@@ -11,7 +11,8 @@ from django.conf import settings
 from automation.analysis import runs
 from automation.models import Analysis
 from ratings.errors import GreycardError
-from ratings.photos import metadata, uploads
+from ratings.photos import uploads
+from ratings.photos.joining import plan_join
 from ratings.photos.subjects import subject_of
 from ratings.reading import sources
 from ratings.reading.tables import read_table
@@ -155,7 +156,7 @@ def test_an_interrupted_upload_done_again_adds_only_the_rest(image_set, monkeypa
 
 
 def join(image_set, text, **columns):
-    planned = metadata.plan_join(image_set, read_table(text.encode()), **columns)
+    planned = plan_join(image_set, read_table(text.encode()), **columns)
     runs.import_metadata(image_set, planned, None)
     return planned
 

@@ -12,20 +12,26 @@ from PIL import Image
 
 from annotator.results.exports import tables
 from annotator.results.rows import Results
-from annotator.services import demo, erasure, operations, review, round_changes
+from annotator.services import demo, erasure, operations, review, round_changes, scores
 from annotator.services.erasure_targets import Target
 from annotator.services.importing import import_table
 from automation.analysis import runs
+from automation.models import Matcher
+from automation.pairs.importing import plan_embeddings, plan_scores
 from automation.queue import jobs
 from automation.vision.settings import Settings
-from ratings import rounds
 from ratings.desk import answers, assignment
-from ratings.models import Photo, Trial
+from ratings.models import Photo, Round, Trial
 from ratings.models.studies import new_token
-from ratings.photos import metadata, uploads
-from ratings.reading.rating_tables import Columns, Ratings
+from ratings.photos import uploads
+from ratings.photos.joining import plan_join
+from ratings.reading.layouts.choices import Columns
+from ratings.reading.rating_tables import Ratings
 from ratings.reading.sources import Source
 from ratings.reading.tables import read_table
+from ratings.rounds import drafts
+from ratings.rounds.drafts import create_round
+from ratings.rounds.items import set_known_answers
 from ratings.storage import files
 from ratings.studies import invitations
 from ratings.writing import csv_text
@@ -85,9 +91,7 @@ def analyse():
 
 
 def draft(image_set, **settings):
-    return rounds.create_round(
-        image_set, "Secret round", None, **{"colours": "original"} | settings
-    )
+    return create_round(image_set, "Secret round", None, **{"colours": "original"} | settings)
 
 
 def open_round(round):
@@ -99,6 +103,16 @@ def add_photos(round, photos):
     added, operation = round_changes.add_photos(round, photos, None)
     operations.finish(operation)
     return added
+
+
+def clone(round):
+    unfilled = drafts.begin_clone(round, None)
+    operations.finish(round_changes.make(unfilled, None))
+    return Round.objects.get(pk=unfilled.rounds[0].pk)
+
+
+def set_known_answer(round, photo, role, expected):
+    set_known_answers(round, {photo: expected}, role, None)
 
 
 def erase(study, *chosen, **what):
@@ -115,6 +129,21 @@ def imported(*arguments, **options):
     operations.finish(operation)
     round.refresh_from_db()
     return round
+
+
+def _import_matcher(planned):
+    operation = scores.start_import(planned, None)
+    matcher = operation.arguments["matcher"]
+    operations.finish(operation)
+    return Matcher.objects.get(pk=matcher)
+
+
+def embeddings(image_set, data, name):
+    return _import_matcher(plan_embeddings(image_set, data, name))
+
+
+def pair_scores(image_set, table, name):
+    return _import_matcher(plan_scores(image_set, table, name, [], is_distance=False))
 
 
 def opened(image_set, **settings):
@@ -139,6 +168,10 @@ def seat(round, name="Ana"):
     return round.seats.get(rater=invitations.invite_rater(round, name, None).rater)
 
 
+def deal(seat):
+    return assignment.exchange(seat, [])[1]
+
+
 def answer(trial, value=3, id=None):
     given = answers.Answer(id or new_token(), trial.token, value, 1000)
     return answers.store_answers(trial.seat, [given])[0]
@@ -147,7 +180,7 @@ def answer(trial, value=3, id=None):
 def rate_all(seat, value=3, most=10_000):
     """Rate one face at a time, as the desk does. `value` may be a function of the trial."""
     seen = []
-    while len(seen) < most and (trials := assignment.deal(seat).trials):
+    while len(seen) < most and (trials := deal(seat).trials):
         answer(trials[0], value(trials[0]) if callable(value) else value)
         seen.append(trials[0])
     return seen
@@ -174,7 +207,7 @@ def table(round, name="consensus"):
 
 def describe(image_set, text):
     """Give a set metadata, from the text of a table."""
-    runs.import_metadata(image_set, metadata.plan_join(image_set, read_table(text.encode())), None)
+    runs.import_metadata(image_set, plan_join(image_set, read_table(text.encode())), None)
     image_set.refresh_from_db()
 
 
