@@ -53,8 +53,8 @@ class HttpRater:
         return answer | {"milliseconds": 900, "session": self.session}
 
     def deal(self) -> list[dict[str, Any]]:
-        return list(json.loads(self.request(f"{self.api}/trials/", {})[1])["trials"])
+        return self.exchange([])[1]
 
     def answer(self, trial: dict[str, Any], value: int) -> str:
-        receipts = self.request(f"{self.api}/answers/", [self.answer_to(trial, value)])[1]
-        return str(json.loads(receipts)[0]["outcome"])
+        reply = self.request(f"{self.api}/exchange/?deal=no", [self.answer_to(trial, value)])[1]
+        return str(json.loads(reply)["receipts"][0]["outcome"])

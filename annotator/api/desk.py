@@ -95,21 +95,32 @@ class ReceiptSerializer(serializers.Serializer[Any]):
     expected = serializers.IntegerField(allow_null=True)
 
 
-class HandSerializer(serializers.Serializer[Any]):
-    state = serializers.CharField()
+class ExchangeQuerySerializer(serializers.Serializer[Any]):
+    deal = serializers.ChoiceField(
+        ["yes", "no"], default="yes", help_text="With no, only `receipts` is given, and no lease."
+    )
+
+
+class ExchangeSerializer(serializers.Serializer[Any]):
+    receipts = ReceiptSerializer(many=True)
+    state = serializers.CharField(required=False)
+    erasures = serializers.IntegerField(
+        required=False, help_text="When it rises, drop any pictures that you hold."
+    )
     trials = serializers.ListField(
         child=serializers.DictField(),
+        required=False,
         help_text="token, image, practice; more_images, in a round of people",
     )
     next = serializers.CharField(required=False)
     rounds = serializers.DictField(required=False, help_text="done, total; if more will open")
     ending = serializers.DictField(required=False, help_text="name, url, message")
-    completion_url = serializers.CharField(required=False)
 
 
-class ExchangeSerializer(HandSerializer):
-    receipts = ReceiptSerializer(many=True)
-    erasures = serializers.IntegerField(help_text="When it rises, drop any pictures that you hold.")
+def wants_trials(request: Request) -> bool:
+    query = ExchangeQuerySerializer(data=request.query_params)
+    query.is_valid(raise_exception=True)
+    return bool(query.validated_data["deal"] == "yes")
 
 
 def _answers_in(request: Request) -> list[Answer]:
@@ -124,6 +135,8 @@ def _exchange(
     request: Request, visit: access.Visit, given: list[Answer]
 ) -> tuple[list[Receipt], dict[str, Any]]:
     seat = visit.seat
+    if not wants_trials(request):
+        return answers.store_answers(seat, given), {}
     if visit.has_expired:
         receipts = answers.store_answers(seat, given)
         expired: dict[str, Any] = {"state": "expired", "trials": []}
@@ -167,34 +180,19 @@ def _what_follows(seat: Seat) -> dict[str, Any]:
     if ending is None:
         seats = endings.seats_beside(seat)
         return {"rounds": {"done": seats.exclude(finished_at=None).count(), "total": seats.count()}}
-    found: dict[str, Any] = {"ending": vars(ending)}
-    if ending.name == "complete" and ending.url:
-        found["completion_url"] = ending.url
-    return found
+    return {"ending": vars(ending)}
 
 
 class Exchange(DeskView):
-    @extend_schema(request=AnswerSerializer(many=True), responses=ExchangeSerializer)
+    @extend_schema(
+        parameters=[ExchangeQuerySerializer],
+        request=AnswerSerializer(many=True),
+        responses=ExchangeSerializer,
+    )
     def post(self, request: Request, key: str) -> Response:
         """Store a list of answers, in order. Give their receipts, and the rater's next trials."""
         receipts, hand = _exchange(request, access.load_seat(request, key), _answers_in(request))
         return Response(hand | {"receipts": [vars(receipt) for receipt in receipts]})
-
-
-class Trials(DeskView):
-    @extend_schema(request=None, responses=HandSerializer)
-    def post(self, request: Request, key: str) -> Response:
-        """Half of an exchange: renew the rater's leases and deal more."""
-        _, hand = _exchange(request, access.load_seat(request, key), [])
-        return Response({name: hand[name] for name in hand if name != "erasures"})
-
-
-class Answers(DeskView):
-    @extend_schema(request=AnswerSerializer(many=True), responses=ReceiptSerializer(many=True))
-    def post(self, request: Request, key: str) -> Response:
-        """The other half: store a list of answers, in order, and give a receipt for each."""
-        seat = access.load_seat(request, key).seat
-        return Response([vars(one) for one in answers.store_answers(seat, _answers_in(request))])
 
 
 class Recall(DeskView):

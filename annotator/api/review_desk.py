@@ -18,7 +18,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotator import access
-from annotator.api.desk import MOST_ANSWERS, DeskView
+from annotator.api.desk import MOST_ANSWERS, DeskView, wants_trials
 from annotator.results import Results
 from annotator.services import review
 from annotator.services.review import Case, Reviewer
@@ -121,21 +121,14 @@ def _has_expired(reviewer: Reviewer) -> bool:
 
 
 @extend_schema(exclude=True)
-class Answers(DeskView):
-    def post(self, request: Request, **route: Any) -> Response:
-        reviewer = access.load_reviewer(request, **route)
-        return Response(_store_all(request, reviewer, Results(reviewer.round)))
-
-
-@extend_schema(exclude=True)
 class Exchange(DeskView):
     def post(self, request: Request, **route: Any) -> Response:
         reviewer = access.load_reviewer(request, **route)
-        results = Results(reviewer.round)
-        reply = {
-            "receipts": _store_all(request, reviewer, results),
-            "erasures": reviewer.round.study.erasures,
-        }
+        results, deals = Results(reviewer.round), wants_trials(request)
+        reply: dict[str, Any] = {"receipts": _store_all(request, reviewer, results)}
+        if not deals:
+            return Response(reply)
+        reply["erasures"] = reviewer.round.study.erasures
         if _has_expired(reviewer):
             return Response(reply | {"state": "expired", "trials": []})
         photo = request.query_params.get("photo", "")

@@ -17,9 +17,7 @@ urlpatterns = [
     # The desk's come first, as they are asked for most.
     path("desk/<slug:key>/exchange/", desk.Exchange.as_view(), name="api-exchange"),
     path("desk/<slug:key>/sessions/", desk.Sessions.as_view(), name="api-sessions"),
-    path("desk/<slug:key>/trials/", desk.Trials.as_view(), name="api-trials"),
     path("desk/<slug:key>/faces/<slug:token>.jpg", desk.Face.as_view(), name="desk-face"),
-    path("desk/<slug:key>/answers/", desk.Answers.as_view(), name="api-answers"),
     path("desk/<slug:key>/progress/", desk.Progress.as_view(), name="api-progress"),
     path("desk/<slug:key>/recall/", desk.Recall.as_view(), name="api-recall"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
@@ -58,7 +56,6 @@ for prefix, who in (("rounds/<int:pk>/review/", "review"), ("review/<slug:link>/
         path(prefix + route, view.as_view(), name=f"api-{who}-{view.__name__.lower()}")
         for route, view in (
             ("exchange/", review_desk.Exchange),
-            ("answers/", review_desk.Answers),
             ("pictures/<int:item>-<slug:signature>.jpg", review_desk.Picture),
             ("exemplars/<int:value>.jpg", review_desk.Reference),
         )

@@ -56,7 +56,7 @@ def desk(request: HttpRequest, key: str) -> HttpResponse:
         "seat": key,
         # Answers may still be queued from this rater's other rounds.
         "seats": list(rater.seats.values_list("key", flat=True)),
-        "api": reverse("api-trials", args=["SEAT"]).removesuffix("trials/"),
+        "api": reverse("api-exchange", args=["SEAT"]).removesuffix("exchange/"),
         "study": rater.study_id,
         # Other raters draw on the same photos, so a total is only the most that there can be.
         "isShared": round.ratings_per_photo is not None,

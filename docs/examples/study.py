@@ -37,8 +37,8 @@ print("Send this to the rater:", invitation["link"], file=sys.stderr)
 
 # A program can rate too. This one looks at nothing, so it answers "cannot tell".
 desk = "desk/" + call("POST", f"rounds/{round_id}/seat/")["key"]
-while trials := call("POST", f"{desk}/trials/")["trials"]:
+answers = []
+while trials := call("POST", f"{desk}/exchange/", json=answers)["trials"]:
     answers = [{"id": trial["token"], "trial": trial["token"], "value": -1} for trial in trials]
-    call("POST", f"{desk}/answers/", json=answers)
 
 print(call("GET", f"rounds/{round_id}/exports/consensus.csv"), end="")

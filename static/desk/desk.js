@@ -25,7 +25,7 @@ const choices = [...document.querySelectorAll("[data-value]")];
 const references = [...document.querySelectorAll(".choice img")];
 const labelOf = (value) => choices.find(({ dataset }) => +dataset.value === value).getAttribute("aria-label") ?? "cannot tell";
 
-const outbox = new Outbox(config.seats, urlOf);
+const outbox = new Outbox(config.seats, (seat) => urlOf(seat, "exchange"));
 const sitting = new Sitting(config.seat, config.seats[0], urlOf(config.seat, "sessions"));
 const schedule = scheduler(sync);
 const deck = new Deck((card) => {

@@ -10,7 +10,7 @@ const BATCH = 100; // about 20 kB; a closing page may send 64
 const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");
 
 export class Outbox {
-  /** `seats` are all of this rater's, so that one round's desk delivers what another left. */
+  /** `seats` are all of this rater's, so that one round's desk delivers what another left. `urlOf` gives a seat's exchange. */
   constructor(seats, urlOf) {
     Object.assign(this, { seats, urlOf });
   }
@@ -45,20 +45,24 @@ export class Outbox {
     for (const other of this.seats) {
       // The exchange itself carries this seat's last batch.
       while (this.waiting(other).length > (other === seat ? BATCH : 0)) {
-        this.#settle(other, await call(this.urlOf(other, "answers"), this.#batch(other)), onReceipt);
+        await this.#deliver(other, onReceipt);
       }
     }
-    const { receipts, ...hand } = await call(this.urlOf(seat, "exchange"), this.#batch(seat));
+    const { receipts, ...hand } = await call(this.urlOf(seat), this.#batch(seat));
     this.#settle(seat, receipts, onReceipt);
     return hand;
   }
 
   /** Send what is waiting in a request that outlives the page. An exchange may be sending it too. */
   async sendBeforeLeaving(seat, onReceipt) {
-    const answers = this.#batch(seat);
-    if (!answers.length) return;
-    const receipts = await call(this.urlOf(seat, "answers"), answers, { keepalive: true }).catch(() => []);
-    this.#settle(seat, receipts, onReceipt);
+    if (this.waiting(seat).length) await this.#deliver(seat, onReceipt, { keepalive: true }).catch(() => {});
+  }
+
+  /** Send a batch and take no trials, as nobody would be there to rate them. */
+  async #deliver(seat, onReceipt, options) {
+    const url = new URL(this.urlOf(seat), location.href);
+    url.searchParams.set("deal", "no");
+    this.#settle(seat, (await call(url, this.#batch(seat), options)).receipts, onReceipt);
   }
 
   #batch(seat) {

@@ -12,7 +12,7 @@ const LOOK_EVERY = 15_000;
 
 const element = (id) => document.getElementById(id);
 const config = JSON.parse(element("config").textContent);
-const outbox = new Outbox([config.seat], (_, name) => `${config.api}${name}/${location.search}`);
+const outbox = new Outbox([config.seat], () => `${config.api}exchange/${location.search}`);
 const schedule = scheduler(sync);
 const deck = new Deck((card) => {
   if (!card.picture) {

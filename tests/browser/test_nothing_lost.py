@@ -6,6 +6,7 @@ import signal
 
 import pytest
 from django.contrib.sessions.models import Session
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from ratings.models import Rating
@@ -14,7 +15,7 @@ from ratings.studies import invitations
 from tests.support import build, services
 from tests.support.desk import Desk
 
-ANSWERS = re.compile("/(answers|exchange)/$")
+ANSWERS = re.compile("/exchange/")
 
 
 @pytest.fixture
@@ -62,6 +63,33 @@ def test_a_reload_with_answers_unsent(server, round, page):
     desk.saved()
     assert stored() == given
     expect(page.locator("#count")).to_have_text("4 of 10")
+
+
+def test_answers_outlast_a_route_that_is_gone(server, round, page):
+    desk = ready(page, server, round)
+    page.route(ANSWERS, lambda route: route.fulfill(status=404, body="Not found"))
+    given = rate(desk, 4, 2)
+    desk.says("2 not saved yet")
+    page.reload()
+    desk.says("2 not saved yet")
+    page.unroute(ANSWERS)
+    desk.saved()
+    assert stored() == given
+
+
+def test_another_rounds_desk_delivers_answers_and_takes_no_lease_there(server, round, page):
+    desk = ready(page, server, round)
+    page.route(ANSWERS, lambda route: route.abort())
+    given = rate(desk, 4, 2)
+    desk.says("2 not saved yet")
+    build.expire_leases(left := round.seats.get())
+    other = build.seat(build.opened(round.image_set))
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.goto(server.url + reverse("desk", args=[other.key]))
+    page.unroute(ANSWERS)
+    desk.saved()
+    assert stored() == given
+    assert not left.trials.filter(state="open").leased().exists()
 
 
 def test_a_receipt_that_never_arrives_stores_nothing_twice(server, round, page):

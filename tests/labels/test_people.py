@@ -49,7 +49,9 @@ def test_a_rater_sees_up_to_four_photos_of_a_person_and_gives_one_rating(study):
     link, client = invitations.invite_rater(round, "Ana", None), Client()
     client.get(reverse("join", args=[link.token]))
     seat = link.rater.seats.get()
-    trials = client.post(reverse("api-trials", args=[seat.key])).json()["trials"]
+    trials = client.post(reverse("api-exchange", args=[seat.key]), [], "application/json").json()[
+        "trials"
+    ]
     assert sorted(len(trial.get("more_images", [])) for trial in trials) == [0, 1, 3]
     for trial in trials:
         more = trial.get("more_images", [])

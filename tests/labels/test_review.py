@@ -43,8 +43,8 @@ class Expert:
     def __init__(self, round):
         self.link, self.client = review.invite_expert(round, "Dr Eze", 7, None), Client()
 
-    def send(self, *decisions):
-        url = reverse("api-expert-exchange", args=[self.link.token])
+    def send(self, *decisions, **query):
+        url = reverse("api-expert-exchange", args=[self.link.token], query=query)
         return self.client.post(url, list(decisions), "application/json")
 
     def cases(self):
@@ -215,3 +215,10 @@ def test_the_demo_has_a_disputed_photo_waiting(admin, as_admin):
     study.members.create(user=admin, role="admin")
     assert "The raters disagree on" in as_admin.get(reverse("study", args=[study.pk])).text
     assert as_admin.get(reverse("round-review", args=[study.rounds.get().pk])).context["waiting"]
+
+
+def test_a_closing_review_desk_delivers_its_decisions_and_gets_no_cases(round):
+    expert = Expert(round)
+    given = {"id": "a", "trial": expert.cases()[0]["token"], "value": 3}
+    receipt = {"id": "a", "outcome": "saved", "message": "", "expected": None}
+    assert expert.send(given, deal="no").json() == {"receipts": [receipt]}

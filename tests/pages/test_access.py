@@ -42,7 +42,7 @@ RESEARCHER = {
 }
 EXPERT = {
     "expert-desk",
-    *(f"api-expert-{n}" for n in ("exchange", "answers", "picture", "reference")),
+    *(f"api-expert-{n}" for n in ("exchange", "picture", "reference")),
 }
 SECRETS = ("Secret set", "Secret round", "hidden-name", "hidden-cohort", "Other Rater")
 
@@ -216,24 +216,26 @@ def test_all_that_a_rater_receives_is_blind(world):
     client = Client()
     desk = client.get(reverse("join", args=[world.link.token]), follow=True)
     key = desk.request["PATH_INFO"].split("/")[2]
-    hand = client.post(reverse("api-trials", args=[key]))
+    hand = client.post(reverse("api-exchange", args=[key]), [], "application/json")
     trials = hand.json()["trials"]
     pictures = [client.get(trial["image"]) for trial in trials]
     answers = [{"id": trial["token"], "trial": trial["token"], "value": 2} for trial in trials]
-    receipts = client.post(reverse("api-answers", args=[key]), answers, "application/json")
+    receipts = client.post(
+        reverse("api-exchange", args=[key], query={"deal": "no"}), answers, "application/json"
+    )
     progress = client.get(reverse("api-progress", args=[key]))
 
     for response in (desk, hand, *pictures, receipts, progress):
         assert response.status_code == 200
         assert set(leaks(response, world)) <= {world.link.token}
         assert response["Cache-Control"] == "no-store"
-    assert set(hand.json()) == {"state", "trials"}
+    assert set(hand.json()) == {"state", "trials", "receipts", "erasures"}
     assert [set(trial) for trial in trials] == [{"token", "image", "practice"}] * 2
     assert not {trial["token"] for trial in trials} & set(
         world.other.trials.values_list("token", flat=True)
     )
     assert not {"ETag", "Last-Modified", "Content-Disposition"} & set(pictures[0].headers)
-    assert receipts.json()[0] == {
+    assert receipts.json()["receipts"][0] == {
         "id": trials[0]["token"],
         "outcome": "saved",
         "message": "",
@@ -275,7 +277,7 @@ def test_the_desk_api_checks_csrf(world):
         .request["PATH_INFO"]
         .split("/")[2]
     )
-    url = reverse("api-answers", args=[key])
+    url = reverse("api-exchange", args=[key], query={"deal": "no"})
     assert client.post(url, json.dumps([]), "application/json").status_code == 403
     token = {"X-CSRFToken": client.cookies["greycard_csrf"].value}
     assert client.post(url, json.dumps([]), "application/json", headers=token).status_code == 200

@@ -64,17 +64,18 @@ class Desk:
     def look(self):
         return self.client().get(reverse("desk-face", args=[self.key, self.trial.token]))
 
-    def send(self, body=None, type="application/json", route="api-exchange"):
+    def send(self, body=None, type="application/json", deal="yes"):
         body = json.dumps([self.answer]) if body is None else body
-        return self.client().generic("POST", reverse(route, args=[self.key]), body, type)
+        return self.client().generic(
+            "POST", reverse("api-exchange", args=[self.key], query={"deal": deal}), body, type
+        )
 
-    def outcome(self, route="api-exchange"):
+    def outcome(self, deal="yes"):
         """The receipt's outcome, or the status of a refusal."""
-        response = self.send(route=route)
+        response = self.send(deal=deal)
         if response.status_code != 200:
             return response.status_code
-        body = response.json()
-        return (body["receipts"] if route == "api-exchange" else body)[0]["outcome"]
+        return response.json()["receipts"][0]["outcome"]
 
 
 @pytest.fixture
@@ -186,13 +187,13 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("route", ["api-exchange", "api-answers"])
+@pytest.mark.parametrize("deal", ["yes", "no"])
 @pytest.mark.parametrize("case", CASES)
-def test_what_is_shown_and_stored(desk, case, route):
+def test_what_is_shown_and_stored(desk, case, deal):
     prepare, status, outcome = CASES[case]
     prepare(desk)
     picture = desk.look()
-    assert (picture.status_code, desk.outcome(route)) == (status, outcome)
+    assert (picture.status_code, desk.outcome(deal)) == (status, outcome)
     assert picture.content.startswith(desk.jpeg[:-2]) == (status == 200)
     stored = Rating.objects.filter(answer_id="a").values_list("value", "milliseconds")
     assert list(stored) == ([(3, 812)] if outcome in ("saved", "late") else [])
@@ -224,6 +225,14 @@ def test_a_rater_who_is_barred_gets_no_lease(desk, bar, state):
     bar(desk)
     reply = desk.send("[]").json()
     assert (reply["state"], reply["trials"], desk.look().status_code) == (state, [], 404)
+
+
+def test_an_exchange_that_does_not_deal_gives_only_receipts_and_takes_no_lease(desk):
+    build.expire_leases(desk.seat)
+    assert (desk.outcome("perhaps"), Rating.objects.count()) == (400, 0)
+    assert list(desk.send(deal="no").json()) == ["receipts"]
+    assert Rating.objects.count() == 1
+    assert not desk.seat.trials.filter(state=Trial.State.OPEN).leased().exists()
 
 
 def test_a_rater_goes_on_when_the_consent_text_is_dropped(desk):

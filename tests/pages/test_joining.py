@@ -25,13 +25,17 @@ def join(link):
 
 
 def deal(client, rater):
-    return client.post(reverse("api-trials", args=[rater.seats.get().key]))
+    return client.post(
+        reverse("api-exchange", args=[rater.seats.get().key]), [], "application/json"
+    )
 
 
 def send(client, rater, trials):
     answers = [{"id": "a", "trial": trial["token"], "value": 2} for trial in trials]
     return client.post(
-        reverse("api-answers", args=[rater.seats.get().key]), answers, "application/json"
+        reverse("api-exchange", args=[rater.seats.get().key], query={"deal": "no"}),
+        answers,
+        "application/json",
     )
 
 
@@ -80,7 +84,12 @@ def test_an_expired_link_shows_nothing_more_but_takes_answers(round, client):
     Invitation.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     client.cookies.clear()
     client.get(join(link))
-    assert deal(client, link.rater).json() == {"state": "expired", "trials": []}
+    assert deal(client, link.rater).json() == {
+        "state": "expired",
+        "trials": [],
+        "receipts": [],
+        "erasures": 0,
+    }
     assert client.get(trials[0]["image"]).status_code == 404
     assert send(client, link.rater, trials).status_code == 200
     assert Rating.objects.count() == 2
@@ -107,9 +116,9 @@ def test_an_open_link_with_prolific(round, client):
     assert Client().post(url).status_code == 302
     rater = Rater.objects.get()
     hand = deal(client, rater).json()
-    assert "completion_url" not in hand
+    assert "ending" not in hand
     send(client, rater, hand["trials"])
-    assert deal(client, rater).json()["completion_url"] == link.completion_url
+    assert deal(client, rater).json()["ending"]["url"] == link.completion_url
     assert [(row["participant_id"], row["rated"]) for row in build.table(round, "raters")] == [
         ("5f3a", "2")
     ]
@@ -126,7 +135,12 @@ def test_consent_and_questions_come_before_any_face(round, study, client, as_adm
     key = link.rater.seats.get().key
     consent = reverse("desk-consent", args=[key])
     assert "Version one" in client.get(join(link), follow=True).text
-    assert deal(client, link.rater).json() == {"state": "formalities", "trials": []}
+    assert deal(client, link.rater).json() == {
+        "state": "formalities",
+        "trials": [],
+        "receipts": [],
+        "erasures": 0,
+    }
     assert client.get(reverse("desk-exemplar", args=[key, 1])).status_code == 404
 
     assert (

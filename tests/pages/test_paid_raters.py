@@ -90,7 +90,7 @@ def test_a_cloned_round_does_not_end_at_the_old_link(round):
     build.open_round(clone := build.clone(round))
     assert participant.ends_at() == "one/done"
     participant.key = clone.seats.get().key
-    assert "completion_url" not in participant.rate_all()
+    assert "one/done" not in str(participant.rate_all())
 
 
 def test_someone_who_rated_nothing_is_not_complete(study):
@@ -100,7 +100,7 @@ def test_someone_who_rated_nothing_is_not_complete(study):
     build.expire_leases(participant.seat)
     build.rate_all(build.seat(round))
     assert participant.ends_at() == "one/full"
-    assert "completion_url" not in participant.exchange()
+    assert "one/done" not in str(participant.exchange())
 
 
 def test_a_series_ends_only_after_its_last_round(study):
@@ -109,16 +109,12 @@ def test_a_series_ends_only_after_its_last_round(study):
     build.open_round(three[0])
     participant = Participant(wave(three[0]))
     hand = participant.rate_all()
-    assert (hand["rounds"], "ending" in hand, "completion_url" in hand) == (
-        {"done": 1, "total": 3},
-        False,
-        False,
-    )
+    assert (hand["rounds"], "ending" in hand) == ({"done": 1, "total": 3}, False)
     for round in three[1:]:
         build.open_round(round)
         participant.key = participant.exchange()["next"].split("/")[2]
         hand = participant.rate_all()
-    assert hand["completion_url"] == "https://example.org/one/done"
+    assert hand["ending"]["url"] == "https://example.org/one/done"
 
 
 def test_after_the_round_has_closed(round):
