@@ -12,10 +12,9 @@ from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotator import access
+from annotator import access, downloads
 from annotator.api.rounds import FileView
 from annotator.api.studies import validated
-from annotator.pages import downloads
 from annotator.results import Results
 from annotator.services import review
 from ratings.errors import GreycardError

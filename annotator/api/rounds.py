@@ -13,10 +13,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator import access
+from annotator import access, downloads
 from annotator.api import serializers
 from annotator.api.studies import validated
-from annotator.pages import downloads
 from annotator.results import consensus
 from annotator.results.rows import Results
 from annotator.services import operations, round_changes, selection

@@ -15,7 +15,7 @@ from django.db.models import Model, QuerySet
 from django.utils import timezone
 from filelock import FileLock
 
-from annotator.services import schema
+from annotator.installation import schema
 from ratings.errors import GreycardError
 from ratings.models import Study
 from ratings.studies.editing import create_study

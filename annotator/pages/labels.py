@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from annotator.pages import downloads
+from annotator import downloads
 from annotator.pages.base import page, show
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Round

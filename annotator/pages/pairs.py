@@ -8,9 +8,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, resolve_url
 
 from annotator.access import user_of
+from annotator.downloads import csv_response
 from annotator.forms.pairs import SampleForm, ScoresForm
 from annotator.pages.base import action, errors_on, go_back, page, show
-from annotator.pages.downloads import csv_response
 from annotator.pages.operations import follow
 from annotator.results.charts import score_chart
 from annotator.results.exports import tables

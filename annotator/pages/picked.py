@@ -14,12 +14,12 @@ from django.shortcuts import get_object_or_404, redirect, resolve_url
 
 from annotator import access
 from annotator.access import user_of
+from annotator.downloads import csv_response
 from annotator.forms import picked as forms
 from annotator.forms.browsing import FilterForm
 from annotator.pages import erasing, new_round
 from annotator.pages.base import errors_on, page, show
 from annotator.pages.browsing import catalogue_of_set, chosen_run
-from annotator.pages.downloads import csv_response
 from annotator.results import Results
 from annotator.results.catalogue import Catalogue
 from annotator.results.exports import tables

@@ -8,11 +8,11 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, resolve_url
 
+from annotator import downloads
 from annotator.access import user_of
-from annotator.pages import downloads
+from annotator.downloads import as_download
 from annotator.pages.base import action, go_back, page, show
 from annotator.pages.browsing import chosen_run
-from annotator.pages.downloads import as_download
 from annotator.results.exports import archives, figure_files, publishing
 from annotator.results.report import methods
 from annotator.results.report.figures import Figure

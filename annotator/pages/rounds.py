@@ -22,9 +22,10 @@ from annotator.forms.rounds import (
 from annotator.pages.base import action, cleaned, errors_on, find_photo, page, posted, show
 from annotator.pages.new_round import follow_making
 from annotator.pages.operations import follow
+from annotator.queries import guidance
 from annotator.results import consensus
 from annotator.results.rows import Results
-from annotator.services import guidance, round_changes
+from annotator.services import round_changes
 from automation.analysis import overview, pictures
 from ratings.batching import BATCH
 from ratings.errors import GreycardError

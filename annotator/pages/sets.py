@@ -12,10 +12,10 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
 from annotator.access import user_of
+from annotator.downloads import csv_response
 from annotator.forms.sets import SetForm
 from annotator.pages.base import action, errors_on, page, posted, show
 from annotator.pages.browsing import browser, catalogue_of_set, chosen_run
-from annotator.pages.downloads import csv_response
 from annotator.results.catalogue import Catalogue
 from annotator.results.charts import ita_charts
 from annotator.results.exports import tables

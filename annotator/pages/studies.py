@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 from annotator import access
 from annotator.forms.studies import StudyForm, StudySettingsForm
 from annotator.pages.base import page, posted, show
-from annotator.services import log
-from annotator.services.home import Home
+from annotator.queries import log
+from annotator.queries.home import Home
 from ratings.models import Role, Study
 from ratings.studies.editing import create_study, update_study
 

@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render, resolve_url
 
 from annotator.access import user_of
+from annotator.downloads import csv_response
 from annotator.forms.importing import FolderColumnForm, MetadataForm
 from annotator.pages import previews
 from annotator.pages.base import action, cleaned, page, posted, show
-from annotator.pages.downloads import csv_response
 from annotator.pages.operations import follow
 from annotator.results.exports import tables
 from annotator.services import metadata_changes

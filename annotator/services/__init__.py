@@ -1,1 +1,1 @@
-"""Work that spans both apps. Pages, the API and commands all call it."""
+"""Changes that span both apps. Pages, the API and commands all make them here."""

@@ -4,8 +4,8 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from annotator.services import guidance
-from annotator.services.home import Home
+from annotator.queries import guidance
+from annotator.queries.home import Home
 from ratings.errors import GreycardError
 from ratings.photos import panels
 from ratings.rounds import roster

@@ -2,7 +2,7 @@ import json
 from typing import Any
 
 from annotator.management import base, database
-from annotator.services import log
+from annotator.queries import log
 from ratings.models import Event
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from annotator.installation import backups
 from annotator.management import base, database
-from annotator.services import backups
 from ratings.models import Study
 from ratings.writing import counted
 

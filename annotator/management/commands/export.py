@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from annotator.installation import backups
 from annotator.management import base, database
 from annotator.results import labels
 from annotator.results.exports import archives, publishing, tables, workbook
@@ -13,7 +14,6 @@ from annotator.results.report import matching
 from annotator.results.report.data import Data
 from annotator.results.report.report import Report
 from annotator.results.rows import Results
-from annotator.services import backups
 from automation.analysis import overview
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Round, Study

@@ -7,8 +7,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from annotator.installation import backups
 from annotator.management import base, database
-from annotator.services import backups
 
 
 class Command(base.Command):

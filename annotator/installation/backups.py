@@ -28,7 +28,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from annotator.services import schema
+from annotator.installation import schema
 from greycard import __version__
 from ratings.batching import batched
 from ratings.errors import GreycardError, MissingFileError

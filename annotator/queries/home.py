@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from annotator.queries.guidance import Hint, obstacles
 from annotator.results import Results, consensus
 from annotator.results.catalogue import Catalogue
-from annotator.services.guidance import Hint, obstacles
 from automation.analysis import overview, runs
 from ratings.models import ImageSet, Round, Study
 from ratings.scales import Scale

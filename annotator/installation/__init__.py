@@ -1,0 +1,1 @@
+"""The installation as a whole: its backups and its database's schema."""
