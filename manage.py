@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""The same as the `greycard` command."""
+"""Runs the `greycard` command from a checkout."""
 
 if __name__ == "__main__":
     from annotator.cli import main

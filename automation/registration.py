@@ -6,22 +6,22 @@ from automation.analysis import analysing, pictures, runs
 from automation.models import Analysis, Embedding, Job, Sample
 from automation.pairs import matchers, samples
 from automation.queue import kinds
-from automation.queue.kinds import Kind
+from automation.queue.kinds import JobKind
 
 
 def register() -> None:
     unfinished = Embedding.objects.filter(
         matcher=OuterRef("matcher"), state__in=(Job.State.QUEUED, Job.State.RUNNING)
     )
-    kinds.register(Kind(Sample, samples.draw, rank=1, can_start=Q(~Exists(unfinished))))
+    kinds.register(JobKind(Sample, samples.draw, rank=1, can_start=Q(~Exists(unfinished))))
     kinds.register(
-        Kind(
+        JobKind(
             Analysis,
             lambda analysis, _: analysing.analyse(analysis),
             rank=2,
             afterwards=pictures.supply_rounds_with,
         )
     )
-    kinds.register(Kind(Embedding, lambda job, _: {"vector": matchers.embed(job)}, rank=3))
+    kinds.register(JobKind(Embedding, lambda job, _: {"vector": matchers.embed(job)}, rank=3))
     kinds.IDLE_WORK.append(pictures.draw_ahead)
     kinds.REPAIRS.extend([runs.enqueue_active, pictures.prepare_open_rounds])

@@ -146,16 +146,17 @@ def _exchange(
             return receipts, expired | {"ending": vars(ending)}
         return receipts, expired
     access.note_blindness(request, seat)
-    receipts, hand = assignment.exchange(seat, given)
+    receipts, dealt = assignment.exchange(seat, given)
     image = reverse("desk-face", args=[seat.key, "TOKEN"])  # once, as it is slow
     body: dict[str, Any] = {
-        "state": hand.state,
-        "erasures": hand.erasures,
+        "state": dealt.state,
+        "erasures": dealt.erasures,
         "trials": [
-            _describe(trial, image, hand.companions.get(trial.item_id, 0)) for trial in hand.trials
+            _describe(trial, image, dealt.companions.get(trial.item_id, 0))
+            for trial in dealt.trials
         ],
     }
-    if hand.state not in ("rating", "waiting", "formalities"):
+    if dealt.state not in ("rating", "waiting", "consent_or_questions"):
         body |= _what_follows(seat)
     return receipts, body
 
@@ -191,8 +192,8 @@ class Exchange(DeskView):
     )
     def post(self, request: Request, key: str) -> Response:
         """Store a list of answers, in order. Give their receipts, and the rater's next trials."""
-        receipts, hand = _exchange(request, access.load_seat(request, key), _answers_in(request))
-        return Response(hand | {"receipts": [vars(receipt) for receipt in receipts]})
+        receipts, body = _exchange(request, access.load_seat(request, key), _answers_in(request))
+        return Response(body | {"receipts": [vars(receipt) for receipt in receipts]})
 
 
 class Recall(DeskView):

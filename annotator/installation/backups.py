@@ -123,7 +123,7 @@ def _writing() -> Iterator[None]:
 
 @_writing()
 def write(file: IO[bytes]) -> dict[str, int]:
-    """The same into any stream. The manifest comes last, so one that is cut short is refused."""
+    """Write a backup to a stream. Its manifest comes last, so one that is cut short is refused."""
     # As the database is, not as this release would have it: a backup comes before an upgrade.
     loader = MigrationExecutor(connection).loader
     applied = _applied_leaves(loader)

@@ -36,9 +36,11 @@ _SEEN_AT_THE_DESK = (
 )
 
 
-def follow_making(request: HttpRequest, begun: drafts.Begun, done: str = "") -> HttpResponse:
-    operation = round_changes.make(begun, user_of(request))
-    return follow(request, operation, resolve_url("round", begun.rounds[0].pk), done)
+def follow_making(
+    request: HttpRequest, unfilled: drafts.UnfilledRounds, done: str = ""
+) -> HttpResponse:
+    operation = round_changes.make(unfilled, user_of(request))
+    return follow(request, operation, resolve_url("round", unfilled.rounds[0].pk), done)
 
 
 @page(ImageSet, Role.ADMIN)
@@ -64,8 +66,10 @@ def show_form(
             user, given = user_of(request), form.cleaned_data
             if purpose.cleaned_data["purpose"] == "replicate":
                 given["counterbalanced"] = purpose.cleaned_data["order"] == "counterbalanced"
-                begun = selection.begin_paper_rounds(image_set, photos.selection(), user, **given)
-                return follow_making(request, begun, _SERIES_MADE)
+                unfilled = selection.begin_paper_rounds(
+                    image_set, photos.selection(), user, **given
+                )
+                return follow_making(request, unfilled, _SERIES_MADE)
             settings.require_free_name(study, given["name"])
             return follow_making(
                 request, selection.begin_round(image_set, photos.selection(), user, **given)
@@ -85,7 +89,7 @@ def show_form(
 
 @action(ImageSet)
 def paper_rounds(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
-    """The same three rounds as the form makes, with every default."""
+    """Make the paper's three rounds, with every setting at its default."""
     counterbalanced = request.POST.get("order") == "counterbalanced"
     earlier = image_set.rounds.filter(
         state=Round.State.DRAFT, series__is_counterbalanced=counterbalanced
@@ -93,8 +97,10 @@ def paper_rounds(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     if (made_before := earlier.first()) and earlier.count() >= 3:  # as after the back button
         messages.info(request, "The set has these three as drafts already.")
         return redirect("round", made_before.pk)
-    begun = drafts.begin_paper_rounds(image_set, user_of(request), counterbalanced=counterbalanced)
-    return follow_making(request, begun, _SERIES_MADE)
+    unfilled = drafts.begin_paper_rounds(
+        image_set, user_of(request), counterbalanced=counterbalanced
+    )
+    return follow_making(request, unfilled, _SERIES_MADE)
 
 
 @page(ImageSet, Role.ADMIN)

@@ -55,7 +55,7 @@ def _empty_sqlite_log() -> bool:
 
 
 def strays() -> list[str]:
-    """The stored files that no row accounts for, as release 0.1 left after a killed upload."""
+    """List the stored files that no row accounts for."""
     stored = [
         name for folder in ("photos", "renditions", "exemplars") for name in files.walk(folder)
     ]

@@ -35,7 +35,7 @@ Work = Callable[[Operation, OnProgress], None]
 
 
 @dataclass(frozen=True)
-class Kind:
+class OperationKind:
     name: str
     title: str
     work: Work
@@ -50,14 +50,14 @@ class Kind:
         )
 
 
-KINDS: dict[str, Kind] = {}
+KINDS: dict[str, OperationKind] = {}
 
 
-def kind(name: str, title: str, *, must_finish: bool = True) -> Callable[[Work], Kind]:
+def kind(name: str, title: str, *, must_finish: bool = True) -> Callable[[Work], OperationKind]:
     """Declares a kind of operation. Its name is stored, so it must never change."""
 
-    def declare(work: Work) -> Kind:
-        KINDS[name] = Kind(name, title, work, must_finish)
+    def declare(work: Work) -> OperationKind:
+        KINDS[name] = OperationKind(name, title, work, must_finish)
         return KINDS[name]
 
     return declare

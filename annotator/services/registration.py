@@ -19,6 +19,6 @@ from automation.queue import kinds
 def register() -> None:
     # Before any analysis, as someone is usually waiting for it.
     kinds.register(
-        kinds.Kind(Operation, operations.perform, rank=0, lease_seconds=operations.lease_seconds)
+        kinds.JobKind(Operation, operations.perform, rank=0, lease_seconds=operations.lease_seconds)
     )
     kinds.REPAIRS.extend([round_changes.settle_all, operations.tidy, file_removal.remove_files])

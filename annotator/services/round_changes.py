@@ -16,16 +16,16 @@ from ratings.desk import standing
 from ratings.errors import GoneError
 from ratings.models import Round, Study
 from ratings.rounds import items, lifecycle
-from ratings.rounds.drafts import Begun
+from ratings.rounds.drafts import UnfilledRounds
 from ratings.storage.write_lock import write_transaction
 
 
 @operations.kind("make rounds", "Making the round")
 def _make(operation: Operation, on_progress: OnProgress) -> None:
     rounds = Round.with_hidden.filter(pk__in=operation.arguments["rounds"])
-    Begun(list(rounds), operation.arguments["photos"], operation.arguments["chances"]).finish(
-        on_progress
-    )
+    UnfilledRounds(
+        list(rounds), operation.arguments["photos"], operation.arguments["chances"]
+    ).finish(on_progress)
 
 
 @operations.kind("prepare rounds", "Updating the round")
@@ -44,14 +44,14 @@ def _delete(operation: Operation, on_progress: OnProgress) -> None:
         lifecycle.delete_hidden(round, on_progress)
 
 
-def make(begun: Begun, actor: User | None) -> Operation:
-    rounds = [round.pk for round in begun.rounds]
+def make(unfilled: UnfilledRounds, actor: User | None) -> Operation:
+    rounds = [round.pk for round in unfilled.rounds]
     return _make.start(
-        begun.rounds[0].study,
+        unfilled.rounds[0].study,
         actor,
         rounds=rounds,
-        photos=list(begun.photos),
-        chances=list(begun.chances),
+        photos=list(unfilled.photos),
+        chances=list(unfilled.chances),
     )
 
 

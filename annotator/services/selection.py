@@ -115,7 +115,7 @@ def _stratified(photos: list[int], types: dict[int, int], size: int) -> dict[int
 
 def begin_round(
     image_set: ImageSet, selection: Selection, actor: User | None, **settings: Any
-) -> drafts.Begun:
+) -> drafts.UnfilledRounds:
     return _begin(
         partial(drafts.begin_round, image_set, actor=actor), image_set, selection, settings
     )
@@ -123,23 +123,23 @@ def begin_round(
 
 def begin_paper_rounds(
     image_set: ImageSet, selection: Selection, actor: User | None, **settings: Any
-) -> drafts.Begun:
+) -> drafts.UnfilledRounds:
     return _begin(
         partial(drafts.begin_paper_rounds, image_set, actor), image_set, selection, settings
     )
 
 
 def _begin(
-    begin: Callable[..., drafts.Begun],
+    begin: Callable[..., drafts.UnfilledRounds],
     image_set: ImageSet,
     selection: Selection,
     settings: dict[str, Any],
-) -> drafts.Begun:
+) -> drafts.UnfilledRounds:
     if selection.sample and settings.get("unit") == Round.Unit.PERSON:
         raise GreycardError("A sample draws photos, so it cannot be taken for a round of people.")
     scale = find_scale(image_set.study_id, settings.get("scale", FITZPATRICK.key))
     chosen = selection.photos(image_set, scale)
-    begun = begin(photos=list(chosen), **settings)
+    unfilled = begin(photos=list(chosen), **settings)
     return replace(
-        begun, chances=[chosen[pk] for pk in begun.photos] if selection.stratified else ()
+        unfilled, chances=[chosen[pk] for pk in unfilled.photos] if selection.stratified else ()
     )

@@ -12,7 +12,7 @@ from ratings.batching import OnProgress
 
 
 @dataclass(frozen=True)
-class Kind:
+class JobKind:
     model: Any  # a subclass of Job
     # Does the work outside any transaction, and gives the new fields of the job's row.
     perform: Callable[[Any, OnProgress], dict[str, Any]]
@@ -23,17 +23,17 @@ class Kind:
     afterwards: Callable[[Any], None] = lambda job: None
 
 
-KINDS: list[Kind] = []
+KINDS: list[JobKind] = []
 # For a worker that finds no job. Each says whether it found something to do.
 IDLE_WORK: list[Callable[[], bool]] = []
 # For the sweeper. Each finishes what a crash may have left half done.
 REPAIRS: list[Callable[[], None]] = []
 
 
-def register(kind: Kind) -> None:
+def register(kind: JobKind) -> None:
     KINDS.append(kind)
     KINDS.sort(key=lambda one: one.rank)
 
 
-def kind_of(model: Any) -> Kind:
+def kind_of(model: Any) -> JobKind:
     return next(kind for kind in KINDS if kind.model is model)

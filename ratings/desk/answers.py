@@ -42,7 +42,7 @@ def sessions_of(seat: Seat) -> dict[str, int]:
 
 
 def store(seat: Seat, answers: Sequence[Answer], sessions: dict[str, int]) -> list[Receipt]:
-    """The same, for a seat from `Seat.locked`."""
+    """Store answers in order and give their receipts. The seat must come from `Seat.locked`."""
     if not answers:
         return []
     round = seat.round

@@ -12,10 +12,10 @@ from typing import Literal
 from django.db.models import Count, Exists, Max, OuterRef
 from django.utils import timezone
 
-from ratings.desk import answers, drawing
+from ratings.desk import answers, random_order
 from ratings.desk.answers import Answer, Receipt
-from ratings.desk.drawing import AHEAD, Plan
 from ratings.desk.eligibility import Barrier, barrier
+from ratings.desk.random_order import AHEAD, UpcomingItems
 from ratings.models import Item, Rating, Round, Seat, Trial
 from ratings.models.rounds import ItemQuerySet
 
@@ -33,26 +33,26 @@ _random = random.SystemRandom()
 
 
 @dataclass
-class Hand:
+class DealtTrials:
     state: State
     erasures: int  # the study's, as they stood when this was dealt
     trials: list[Trial] = field(default_factory=list)
     companions: dict[int, int] = field(default_factory=dict)  # how many more pictures, by item
 
 
-def exchange(seat: Seat, given: Sequence[Answer]) -> tuple[list[Receipt], Hand]:
+def exchange(seat: Seat, given: Sequence[Answer]) -> tuple[list[Receipt], DealtTrials]:
     """Store a rater's answers; then renew their leases, top them up, and give them in order."""
     sessions = answers.sessions_of(seat) if given else {}
     with seat.locked() as seat:
         receipts = answers.store(seat, given, sessions)
-        hand = _deal(seat, None)
+        dealt = _deal(seat, None)
     for _ in range(MOST_SEARCHES):
-        if hand is not None:
+        if dealt is not None:
             break
-        plan = drawing.draw(seat)
+        plan = random_order.sample(seat)
         with seat.locked() as seat:
-            hand = _deal(seat, plan)
-    return receipts, hand or Hand("waiting", seat.rater.study.erasures)
+            dealt = _deal(seat, plan)
+    return receipts, dealt or DealtTrials("waiting", seat.rater.study.erasures)
 
 
 def progress(seat: Seat) -> tuple[int, int]:
@@ -60,7 +60,7 @@ def progress(seat: Seat) -> tuple[int, int]:
     round, answered = seat.round, seat.trials.exclude(state=Trial.State.OPEN)
     done = answered.exclude(kind=Kind.PRACTICE).count()
     rated = answered.filter(kind=Kind.MAIN).count()
-    mains = rated + drawing.available(seat).count() + round.items.to_rate().pending().count()
+    mains = rated + random_order.available(seat).count() + round.items.to_rate().pending().count()
     mains = max(rated, min(mains, round.quota or mains))
     checks = round.items.filter(role=Item.Role.CHECK, withheld="").count()
     return done, max(done, mains + mains * round.repeat_percent // 100 + checks)
@@ -74,40 +74,40 @@ def companions_of(round: Round, trials: Sequence[Trial]) -> dict[int, int]:
     return dict(shown.values_list("lead").annotate(Count("pk")))
 
 
-def _deal(seat: Seat, new_plan: Plan | None) -> Hand | None:
-    """None if the round must be searched before the hand can be filled."""
+def _deal(seat: Seat, new_plan: UpcomingItems | None) -> DealtTrials | None:
+    """None if the round must be searched before enough trials can be dealt."""
     if state := barrier(seat):
-        return Hand(state, seat.rater.study.erasures)
+        return DealtTrials(state, seat.rater.study.erasures)
     before = [getattr(seat, name) for name in _DEALING_CHANGES]
-    dealer = _Dealer(seat, new_plan or Plan.of(seat))
-    dealer.renew()
+    picker = _TrialPicker(seat, new_plan or UpcomingItems.of(seat))
+    picker.renew()
     if seat.practice == Seat.Practice.DUE:
-        dealer.practise()
-    if seat.practice == Seat.Practice.PASSED and not dealer.top_up(is_new_plan=bool(new_plan)):
+        picker.practise()
+    if seat.practice == Seat.Practice.PASSED and not picker.top_up(is_new_plan=bool(new_plan)):
         return None
-    dealer.store()
+    picker.store()
 
-    companions = companions_of(seat.round, dealer.hand)
-    hand = Hand(dealer.state(), seat.rater.study.erasures, dealer.hand, companions)
-    is_finished = hand.state in ("done", "full", "stopped")
+    companions = companions_of(seat.round, picker.held)
+    dealt = DealtTrials(picker.state(), seat.rater.study.erasures, picker.held, companions)
+    is_finished = dealt.state in ("done", "full", "stopped")
     seat.finished_at = (seat.finished_at or timezone.now()) if is_finished else None
-    seat.plan, seat.was_sent_away = vars(dealer.plan), is_finished
+    seat.plan, seat.was_sent_away = vars(picker.plan), is_finished
     if [getattr(seat, name) for name in _DEALING_CHANGES] != before:
         seat.save(update_fields=_DEALING_CHANGES)
-    return hand
+    return dealt
 
 
-class _Dealer:
-    """Works out one hand. It writes nothing until `store`."""
+class _TrialPicker:
+    """Picks the trials that a rater is to hold. It writes nothing until `store`."""
 
-    def __init__(self, seat: Seat, plan: Plan) -> None:
+    def __init__(self, seat: Seat, plan: UpcomingItems) -> None:
         self.seat, self.round, self.plan = seat, seat.round, plan
         self.now = timezone.now()
-        self.hand: list[Trial] = []
+        self.held: list[Trial] = []
         self.renewed: list[Trial] = []
         self.released: list[Trial] = []
         self.checks: list[int] | None = None  # items that this rater has yet to be dealt
-        self.had: Counter[str] = Counter()  # trials answered or in hand, by kind
+        self.had: Counter[str] = Counter()  # trials answered or held, by kind
         self.last_number = 0
         for state, kind, count, last in _TOTALS.filter(seat=seat.pk):
             self.last_number = max(self.last_number, last)
@@ -121,22 +121,22 @@ class _Dealer:
         unwanted = stale - self._still_wanted(stale)
         # Live leases first, so that a lapsed trial never displaces one.
         for trial in sorted(unanswered, key=lambda trial: (not self._lasts(trial), trial.number)):
-            fits_hand = self._lasts(trial) or len(self.hand) < self.plan.hand
+            has_room = self._lasts(trial) or len(self.held) < self.plan.hand
             fits_quota = trial.kind != Kind.MAIN or self._quota_left() > 0
-            if fits_hand and fits_quota and trial not in unwanted:
+            if has_room and fits_quota and trial not in unwanted:
                 self._hold(trial)
                 if trial in stale:
                     self.renewed.append(trial)
             elif self._lasts(trial):
                 self.released.append(trial)
-        self.hand.sort(key=lambda trial: trial.number)
+        self.held.sort(key=lambda trial: trial.number)
 
     def practise(self) -> None:
         """Deal the practice photos, and mark them once all are answered."""
         unseen = self._never_dealt(Item.Role.PRACTICE).filter(withheld="")
-        for item in unseen.ready().order_by("?")[: max(0, AHEAD - len(self.hand))]:
+        for item in unseen.ready().order_by("?")[: max(0, AHEAD - len(self.held))]:
             self._add(item.pk, Kind.PRACTICE)
-        if self.hand or unseen.exists():
+        if self.held or unseen.exists():
             return
         # First answers only: the desk shows the right one straight after.
         given = Rating.objects.filter(trial__seat=self.seat, trial__kind=Kind.PRACTICE, revision=1)
@@ -149,13 +149,13 @@ class _Dealer:
         self.seat.practice = Seat.Practice.PASSED if passed else Seat.Practice.FAILED
 
     def top_up(self, *, is_new_plan: bool) -> bool:
-        """Fill the hand from the plan. False if that needs a new plan."""
+        """Add trials from the plan. False if that needs a new plan."""
         found_none = is_new_plan and not self.plan.upcoming
         if is_new_plan and not found_none:  # another tab may have been dealt some since the search
             dealt = Trial.objects.filter(item__in=self.plan.upcoming, seat=self.seat)
             gone = set(dealt.values_list("item", flat=True))
             self.plan.upcoming = [item for item in self.plan.upcoming if item not in gone]
-        count = min(self.plan.hand - len(self.hand), self._quota_left())
+        count = min(self.plan.hand - len(self.held), self._quota_left())
         # Once a rater has had their share, it is worked out again from what is left.
         if count > 0 and not is_new_plan and self.had[Kind.MAIN] >= self.plan.expected:
             return False
@@ -163,17 +163,17 @@ class _Dealer:
         # Other raters can take all that a new plan found, between its search and this lock.
         if len(mains) < count and not found_none and not (is_new_plan and mains):
             return False
-        while mains or len(self.hand) < self.plan.hand:
-            if len(self.hand) < AHEAD and self._deal_hidden(at_end=not mains):
+        while mains or len(self.held) < self.plan.hand:
+            if len(self.held) < AHEAD and self._deal_hidden(at_end=not mains):
                 continue
-            if not mains or len(self.hand) >= AHEAD:
+            if not mains or len(self.held) >= AHEAD:
                 break
             self._add(mains.pop(), Kind.MAIN)
         self.plan.upcoming = self.plan.upcoming + mains
         return True
 
     def store(self) -> None:
-        Trial.objects.bulk_create(trial for trial in self.hand if trial.pk is None)
+        Trial.objects.bulk_create(trial for trial in self.held if trial.pk is None)
         for trials, expiry in ((self.renewed, self.now + LEASE), (self.released, None)):
             if trials:
                 Trial.objects.filter(pk__in=[t.pk for t in trials]).update(expires_at=expiry)
@@ -181,7 +181,7 @@ class _Dealer:
     def state(self) -> State:
         if self.seat.practice == Seat.Practice.FAILED:
             return "stopped"
-        if self.hand:
+        if self.held:
             return "rating"
         if self._more_may_come():
             return "waiting"
@@ -198,7 +198,7 @@ class _Dealer:
         return AHEAD if self.round.quota is None else self.round.quota - self.had[Kind.MAIN]
 
     def _hold(self, trial: Trial) -> None:
-        self.hand.append(trial)
+        self.held.append(trial)
         self.had[trial.kind] += 1
 
     def _add(self, item: int, kind: str) -> None:
@@ -211,7 +211,7 @@ class _Dealer:
         return self.round.items.filter(~Exists(dealt), role=role)
 
     def _still_wanted(self, trials: set[Trial]) -> set[Trial]:
-        free = drawing.free_places(self.round, [trial.item_id for trial in trials])
+        free = random_order.free_places(self.round, [trial.item_id for trial in trials])
         return {
             trial
             for trial in trials
@@ -225,7 +225,7 @@ class _Dealer:
         upcoming, free, step = self.plan.upcoming, list[int](), AHEAD
         while len(free) < count and upcoming:
             upcoming, batch, step = upcoming[:-step], upcoming[-step:], 4 * step
-            places = drawing.free_places(self.round, batch)
+            places = random_order.free_places(self.round, batch)
             free = [item for item in batch if places.get(item, 0) > 0] + free
         spare = max(0, len(free) - max(0, count))
         self.plan.upcoming = upcoming + free[:spare]
@@ -265,7 +265,7 @@ class _Dealer:
             item__photo__is_hidden=False,
         )
         recent = set(earlier.order_by("-number").values_list("item", flat=True)[:100])
-        recent -= {trial.item_id for trial in self.hand}
+        recent -= {trial.item_id for trial in self.held}
         if recent:
             self._add(_random.choice(sorted(recent)), Kind.REPEAT)
         return bool(recent)

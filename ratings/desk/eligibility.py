@@ -6,11 +6,11 @@ from typing import Literal
 
 from django.db.models import Q
 
-from ratings.desk import drawing
+from ratings.desk import random_order
 from ratings.models import Rater, Round, Seat, Trial
 
-# As the API gives them. "formalities" means that consent or the study's questions come first.
-Barrier = Literal["formalities", "stopped", "not_open", "closed", "later"]
+# The API gives these as the desk's `state`.
+Barrier = Literal["consent_or_questions", "stopped", "not_open", "closed", "later"]
 
 
 def barrier(seat: Seat) -> Barrier | None:
@@ -20,7 +20,7 @@ def barrier(seat: Seat) -> Barrier | None:
     `end_leases`, under the round's lock.
     """
     if seat.rater.lacks_consent or seat.rater.open_questions:
-        return "formalities"
+        return "consent_or_questions"
     if not seat.is_active:
         return "stopped"
     if seat.round.state == Round.State.DRAFT:
@@ -50,7 +50,7 @@ def is_due(seat: Seat) -> bool:
         return True
     answered = seat.trials.filter(kind=Trial.Kind.MAIN).exclude(state=Trial.State.OPEN)
     has_quota_left = round.quota is None or answered.count() < round.quota
-    return has_quota_left and drawing.available(seat).exists()
+    return has_quota_left and random_order.available(seat).exists()
 
 
 def next_seat(rater: Rater, among: Q | None = None) -> Seat | None:

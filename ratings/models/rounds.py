@@ -167,7 +167,7 @@ class Round(models.Model):
     @classmethod
     @contextmanager
     def all_locked(cls, study: int) -> Iterator[list[Round]]:
-        """The same for all of a study's rounds, always in one order, so that none deadlocks."""
+        """Lock all of a study's rounds, always in one order, so that none deadlocks."""
         with write_transaction():
             rounds = cls.with_hidden.select_for_update(no_key=True).filter(study=study)
             yield list(rounds.order_by("pk"))

@@ -23,7 +23,7 @@ _PAPER = (
 
 
 @dataclass(frozen=True)
-class Begun:
+class UnfilledRounds:
     """Hidden rounds, and the photos that each still has to get."""
 
     rounds: list[Round]
@@ -49,13 +49,13 @@ def begin_round(
     actor: User | None,
     photos: Iterable[int] | None = None,
     **settings: Any,
-) -> Begun:
+) -> UnfilledRounds:
     """Over some photos, or all of the set's. `settings` are fields of Round."""
     round = Round(study=image_set.study, image_set=image_set, name=name, is_hidden=True, **settings)
     chosen = items.new_photos(round, items.choose_photos(image_set) if photos is None else photos)
     with write_transaction():
         _save(round, actor)
-    return Begun([round], chosen)
+    return UnfilledRounds([round], chosen)
 
 
 def begin_paper_rounds(
@@ -66,7 +66,7 @@ def begin_paper_rounds(
     photos: list[int] | None = None,
     name: str = "",
     **settings: Any,
-) -> Begun:
+) -> UnfilledRounds:
     """Krishnapriya et al.'s three. They share `settings`, and differ in reference and colours."""
     study, start = image_set.study, (name or image_set.name)[:150]
     rounds = [
@@ -87,10 +87,10 @@ def begin_paper_rounds(
         for round in rounds:
             round.series = series
             _save(round, actor)
-    return Begun(rounds, chosen)
+    return UnfilledRounds(rounds, chosen)
 
 
-def begin_clone(source: Round, actor: User | None) -> Begun:
+def begin_clone(source: Round, actor: User | None) -> UnfilledRounds:
     """With the same protocol, photos and raters, and no ratings."""
     settings = {
         name: getattr(source, name) for name in Round.PROTOCOL + Round.WORKLOAD + Round.REVIEW
@@ -110,7 +110,7 @@ def begin_clone(source: Round, actor: User | None) -> Begun:
         raters = source.seats.active().filter(rater__kind=Rater.Kind.PERSON)
         roster.seat_all(round, list(raters), actor)
     drawn = dict(shown.values_list("photo", "chance"))
-    return Begun([round], list(drawn), list(drawn.values()))
+    return UnfilledRounds([round], list(drawn), list(drawn.values()))
 
 
 def _save(round: Round, actor: User | None) -> None:
@@ -136,5 +136,5 @@ def create_paper_rounds(
     counterbalanced: bool,
     photos: list[int] | None = None,
 ) -> list[Round]:
-    begun = begin_paper_rounds(image_set, actor, counterbalanced=counterbalanced, photos=photos)
-    return begun.finish()
+    unfilled = begin_paper_rounds(image_set, actor, counterbalanced=counterbalanced, photos=photos)
+    return unfilled.finish()

@@ -89,7 +89,7 @@ function renderMessage(card) {
   else if (hand.next) say(hand.state, ["Go on to the next round", hand.next]);
   else if (hand.rounds?.done && hand.state !== "not_open") say("more_rounds", null, `You have done ${hand.rounds.done} of ${hand.rounds.total} rounds.`);
   else if (hand.ending) sayEnding(hand.ending);
-  else say(hand.state, hand.state === "formalities" ? ["Go on", location.pathname] : null);
+  else say(hand.state, hand.state === "consent_or_questions" ? ["Go on", location.pathname] : null);
 }
 
 function sayEnding({ name, url, message }) {

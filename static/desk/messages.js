@@ -12,7 +12,7 @@ const MESSAGES = {
   closed: ["This round has closed", "Thank you for taking part."],
   stopped: ["There is nothing more for you to rate", "Thank you for taking part. If this is a surprise, ask the study's organiser."],
   expired: ["Your link has expired", "Your answers are saved. To go on, ask the study's organiser for a new link."],
-  formalities: ["The study has something to ask you", "Your answers are saved."],
+  consent_or_questions: ["The study has something to ask you", "Your answers are saved."],
   offline: ["Waiting for the server", "Your answers are kept in this browser. They will be sent, and more photos fetched, when it can be reached."],
   signed_out: ["You are signed out", "Your answers are kept in this browser, and are sent once you open your link again."],
   broken: ["A photo will not load", "The desk keeps trying. If this lasts, tell the study's organiser."],

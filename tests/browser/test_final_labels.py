@@ -7,8 +7,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from ratings.models import Rating
-from tests.browser.test_whole_study import THUMBNAIL, levelled, upload
 from tests.support import build
+from tests.support.browser import THUMBNAIL, levelled, upload
 from tests.support.desk import Desk
 
 PHOTOS = build.FACES[::10]

@@ -116,7 +116,7 @@ def test_correcting_an_imports_layout_and_its_name(server, study, admin_page):
         page.get_by_role("checkbox", name=rater, exact=True).check()
         expect(page.get_by_role("button", name=f"by {count} rater")).to_be_visible()
 
-    # Typing a name and then pressing the button slowly used to lose the click.
+    # Typing a name and then pressing the button slowly must not lose the click.
     name, button = page.get_by_label("Name of the new round"), page.get_by_text("Import 6 ratings")
     name.fill("Secret round")
     button.click(delay=400)

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 import greycard
 from tests.support import build
+from tests.support.browser import THUMBNAIL, levelled, upload
 from tests.support.build import read_csv
 from tests.support.desk import Desk
 
@@ -26,12 +27,6 @@ PRESSED = [
     ((6, 6, 6), "6", "unanimous"),
     ((1, 2, 1), "1", "majority"),
 ]
-THUMBNAIL = """() => {
-  const context = new OffscreenCanvas(32, 32).getContext("2d");
-  context.imageSmoothingQuality = "high";
-  context.drawImage(document.querySelector("#stage img"), 0, 0, 32, 32);
-  return [...context.getImageData(0, 0, 32, 32).data];
-}"""
 
 
 def make_account(page, link, name, button):
@@ -42,20 +37,10 @@ def make_account(page, link, name, button):
     page.get_by_role("button", name=button).click()
 
 
-def upload(page, label, files, added):
-    page.get_by_label(label).set_input_files(files)
-    expect(page.locator(".figures dd").first).to_have_text(str(added))
-
-
 def download(page, name):
     with page.expect_download() as started:
         page.get_by_role("link", name=name).click()
     return read_csv(started.value.path().read_text())
-
-
-def levelled(pixels):
-    """A small picture with its colour cast taken out, as a correction changes that."""
-    return pixels / pixels.mean((-3, -2), keepdims=True)
 
 
 @pytest.fixture(params=["demo", pytest.param("london", marks=pytest.mark.slow)])

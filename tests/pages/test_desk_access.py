@@ -203,8 +203,8 @@ def test_what_is_shown_and_stored(desk, case, deal):
     ("bar", "state"),
     [
         (change(Round, state="draft"), "not_open"),
-        (lambda desk: desk.rater.consents.all().delete(), "formalities"),
-        (change(Rater, answers={}), "formalities"),
+        (lambda desk: desk.rater.consents.all().delete(), "consent_or_questions"),
+        (change(Rater, answers={}), "consent_or_questions"),
         (change(Invitation, expires_at=PAST), "expired"),
         *(
             (CASES[case][0], state)
@@ -213,9 +213,9 @@ def test_what_is_shown_and_stored(desk, case, deal):
                 "rater removed": "stopped",
                 "rater left out": "stopped",
                 "practice failed": "stopped",
-                "consent withdrawn": "formalities",
-                "consent text changed": "formalities",
-                "a new question": "formalities",
+                "consent withdrawn": "consent_or_questions",
+                "consent text changed": "consent_or_questions",
+                "a new question": "consent_or_questions",
             }.items()
         ),
     ],

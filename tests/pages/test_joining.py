@@ -136,7 +136,7 @@ def test_consent_and_questions_come_before_any_face(round, study, client, as_adm
     consent = reverse("desk-consent", args=[key])
     assert "Version one" in client.get(join(link), follow=True).text
     assert deal(client, link.rater).json() == {
-        "state": "formalities",
+        "state": "consent_or_questions",
         "trials": [],
         "receipts": [],
         "erasures": 0,
@@ -162,7 +162,7 @@ def test_consent_and_questions_come_before_any_face(round, study, client, as_adm
         reverse("study-settings", args=[study.pk]), form | {"consent_text": "Version two"}
     )
     client.post(consent, {"decision": "given", "version": 1})
-    assert deal(client, link.rater).json()["state"] == "formalities"
+    assert deal(client, link.rater).json()["state"] == "consent_or_questions"
     client.post(consent, {"decision": "withdrawn", "version": 2})
     assert {row["n"] for row in build.table(round)} == {"0"}
     assert list(link.rater.consents.values_list("decision", "version", "text")) == [

@@ -17,8 +17,8 @@ import psycopg
 import pytest
 from raters import HttpRater
 
-from tests.processes.test_faults import INVITE
 from tests.support import build, services
+from tests.support.faults import INVITE
 
 pytestmark = pytest.mark.slow
 

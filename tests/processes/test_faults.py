@@ -22,6 +22,7 @@ from automation.models import Analysis
 from ratings.models import Rating
 from ratings.studies import invitations
 from tests.support import build, services
+from tests.support.faults import INVITE, TOKEN, fill
 
 pytestmark = pytest.mark.slow
 
@@ -60,13 +61,6 @@ def test_the_web_process_is_killed_while_raters_answer(transactional_db, study, 
             thread.join()
     assert sorted(Rating.objects.values_list("trial__token", flat=True)) == sorted(acknowledged)
     assert len(acknowledged) == 120
-
-
-INVITE = """
-from ratings import models
-from ratings.studies import invitations
-print(invitations.invite_rater(models.Round.objects.get(), "Ana", None).token)
-"""
 
 
 def test_postgresql_crashes_during_rating_and_analysis(tmp_path):
@@ -124,11 +118,6 @@ def test_a_photo_that_stops_its_worker_fails_visibly_and_can_be_retried(
         harness.wait_for(lambda: Analysis.objects.filter(status="ok").count() == 2)
 
 
-def fill(disk, leaving):
-    with (disk / "ballast").open("ab") as ballast:
-        ballast.write(bytes(max(0, shutil.disk_usage(disk).free - leaving)))
-
-
 def test_the_disk_fills_during_an_import(disk):
     arguments = ["import_images", build.FACES[0].parent, "--study=Full"]
     services.greycard("migrate", GREYCARD_DATA=disk)
@@ -137,14 +126,6 @@ def test_the_disk_fills_during_an_import(disk):
     (disk / "ballast").unlink()
     assert "48 added" in services.greycard(*arguments, GREYCARD_DATA=disk).stderr
     assert sum(path.is_file() for path in (disk / "files").rglob("*")) == 48
-
-
-TOKEN = """
-from annotator.services import accounts
-from ratings.studies.members import adopt_studies
-adopt_studies(user := User.objects.create_user("ada"))
-print(accounts.create_token(user, "test"))
-"""
 
 
 def test_the_disk_fills_during_an_upload_while_a_rater_works(disk, tmp_path):

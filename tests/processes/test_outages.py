@@ -15,8 +15,8 @@ import pytest
 import requests
 from raters import HttpRater
 
-from tests.processes.test_faults import INVITE, TOKEN, fill
 from tests.support import build, services
+from tests.support.faults import INVITE, TOKEN, fill
 
 pytestmark = pytest.mark.slow
 

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from automation.queue import jobs
-from ratings.desk import answers, assignment, drawing, eligibility
+from ratings.desk import answers, assignment, eligibility, random_order
 from ratings.models import Rating, Trial
 from ratings.rounds import progress, roster
 from ratings.rounds.items import choose_photos
@@ -25,7 +25,7 @@ def counts(round):
 
 
 def test_each_rater_gets_every_photo_once_in_an_order_of_their_own(study, monkeypatch):
-    monkeypatch.setattr(drawing, "DRAW", 7)
+    monkeypatch.setattr(random_order, "DRAW", 7)
     round = opened(study, 30)
     orders = [[trial.item_id for trial in rate_all(seat(round, name))] for name in "AB"]
     assert (
@@ -274,7 +274,7 @@ def test_an_exchange_takes_as_many_queries_for_twelve_answers_as_for_one(study):
         given = [answers.Answer(t.token, t.token, 4, 812, session.key) for t in hand.trials[:count]]
         with CaptureQueriesContext(connection) as queries:
             receipts, hand = assignment.exchange(ana, given)
-        assert ({r.outcome for r in receipts}, len(hand.trials)) == ({"saved"}, drawing.AHEAD)
+        assert ({r.outcome for r in receipts}, len(hand.trials)) == ({"saved"}, random_order.AHEAD)
         used.append(len(queries))
     assert used[1] <= used[0] + 1  # which may look at a second batch of the drawn photos
     fields = ("value", "revision", "is_current", "milliseconds", "session", "trial__state")

@@ -158,7 +158,7 @@ def test_a_set_erased_in_the_middle_of_an_exchange_is_gone_and_no_error(study, c
 
     def finish_then_erase(*_):
         build.erase(study, image_set=round.image_set)
-        return [], assignment.Hand("done", 0)
+        return [], assignment.DealtTrials("done", 0)
 
     monkeypatch.setattr(assignment, "exchange", finish_then_erase)
     reply = client.post(f"/api/v1/desk/{seat.key}/exchange/", [], "application/json")

@@ -293,6 +293,8 @@ class Study(RuleBasedStateMachine):
 @pytest.mark.parametrize("examples", [3, pytest.param(60, marks=pytest.mark.slow)])
 def test_any_order_of_events(db, monkeypatch, examples):
     # Which photo comes first must be the same each time, or a failure could not be replayed.
-    monkeypatch.setattr("ratings.desk.drawing._random.sample", lambda items, n: sorted(items)[:n])
+    monkeypatch.setattr(
+        "ratings.desk.random_order._random.sample", lambda items, n: sorted(items)[:n]
+    )
     limits = {"max_examples": examples, "stateful_step_count": 30}
     run_state_machine_as_test(Study, settings=settings(**limits, suppress_health_check=HealthCheck))

@@ -1,7 +1,7 @@
-"""Finds the photos that a rater could be given next.
+"""Samples the random order in which a rater is given photos.
 
 Searching a large round takes too long to do at every exchange, or under the round's lock. So a
-search draws some items at random into `Seat.plan`, and each is checked again as it is dealt.
+search samples some items at random into `Seat.plan`, and each is checked again as it is dealt.
 """
 
 from __future__ import annotations
@@ -19,14 +19,14 @@ from django.db.models.functions import Coalesce
 from ratings.models import Item, Round, Seat, Trial
 
 AHEAD = 16  # the most leases that a rater holds
-DRAW = 400  # the most items drawn at once
+MOST_SAMPLED = 400  # the most items that one search keeps
 
 _random = random.SystemRandom()
 
 
 @dataclass
-class Plan:
-    """The last search's findings. Losing them loses nothing but time."""
+class UpcomingItems:
+    """What the last search found, as `Seat.plan` stores it. Losing it loses nothing but time."""
 
     upcoming: list[int] = field(default_factory=list)  # items, shuffled
     hand: int = AHEAD  # leases that this rater may hold
@@ -35,7 +35,7 @@ class Plan:
     has_checks: bool = True
 
     @classmethod
-    def of(cls, seat: Seat) -> Plan:
+    def of(cls, seat: Seat) -> UpcomingItems:
         return cls(
             **{one.name: seat.plan[one.name] for one in fields(cls) if one.name in seat.plan}
         )
@@ -74,7 +74,7 @@ def available(seat: Seat) -> QuerySet[Any]:
     return items.filter(round=seat.round_id, role=Item.Role.MAIN).exclude(pk__in=answered)
 
 
-def draw(seat: Seat) -> Plan:
+def sample(seat: Seat) -> UpcomingItems:
     """Search the whole round. It needs no lock."""
     round, own = seat.round, seat.trials.filter(kind=Trial.Kind.MAIN)
     coming = round.items.to_rate().pending().count()  # or an early rater would keep a small hand
@@ -89,8 +89,8 @@ def draw(seat: Seat) -> Plan:
     answered = own.count() - len(unanswered)
     new = [item for item in items if item not in unanswered]
     most = round.quota or answered + len(items)
-    return Plan(
-        upcoming=_random.sample(new, min(DRAW, len(new))),
+    return UpcomingItems(
+        upcoming=_random.sample(new, min(MOST_SAMPLED, len(new))),
         hand=max(1, min(AHEAD, share)),
         expected=max(1, min(most, answered + (len(items) if round.quota else share))),
         reach=min(most, answered + len(items)),
