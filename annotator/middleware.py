@@ -18,11 +18,6 @@ from django.template.loader import render_to_string
 from annotator.pages.errors import not_found
 from ratings.errors import GoneError, MissingFileError, StoreDownError
 
-POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:;"
-    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
-
 logger = logging.getLogger(__name__)
 
 
@@ -34,7 +29,7 @@ class Protect:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         response = self.get_response(request)
-        response.setdefault("Content-Security-Policy", POLICY)
+        response.setdefault("Content-Security-Policy", settings.CONTENT_POLICY)
         response.setdefault("Cache-Control", "no-store")
         # Django clears a cookie whose session has ended. If another tab has just been given a new
         # one, as on opening a link, that would sign it out. A dead cookie does no harm.

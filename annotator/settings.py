@@ -112,6 +112,10 @@ LOGIN_REDIRECT_URL = "studies"
 # Cookies ignore the port, so Django's usual names would clash with other apps on localhost.
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "greycard_session", "greycard_csrf"
 SESSION_COOKIE_AGE = 30 * 24 * 3600
+CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:;"
+    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 CSRF_FAILURE_VIEW = "annotator.pages.errors.csrf_failure"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 # By name and address together: by address alone, one typo-prone person locks out a whole lab.

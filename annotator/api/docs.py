@@ -1,12 +1,11 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from drf_spectacular.utils import extend_schema
 from drf_spectacular.views import SpectacularSwaggerSplitView
 from rest_framework.exceptions import NotAuthenticated
 from rest_framework.request import Request
-
-from annotator.middleware import POLICY
 
 
 class Docs(SpectacularSwaggerSplitView):
@@ -23,5 +22,6 @@ class Docs(SpectacularSwaggerSplitView):
     def get(self, request: Request, *args: Any, **kwargs: Any) -> Any:
         response = super().get(request, *args, **kwargs)  # type: ignore[no-untyped-call]
         # Its stylesheet draws icons from data: URLs.
-        response["Content-Security-Policy"] = POLICY.replace("blob:", "blob: data:")
+        policy = settings.CONTENT_POLICY.replace("blob:", "blob: data:")
+        response["Content-Security-Policy"] = policy
         return response

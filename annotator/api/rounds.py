@@ -48,9 +48,9 @@ class Rounds(generics.ListAPIView[Round]):
         image_set, user = access.load(request, ImageSet, pk, Role.ADMIN), access.user_of(request)
         given = _settings(request, image_set.study)
         chosen = selection.Selection(**given.pop("photos", {}))
-        begun = selection.begin_round(image_set, chosen, user, **given)
-        operations.finish(round_changes.make(begun, user))
-        round = begun.rounds[0]
+        unfilled = selection.begin_round(image_set, chosen, user, **given)
+        operations.finish(round_changes.make(unfilled, user))
+        round = unfilled.rounds[0]
         return Response(self.get_serializer(round).data, 201)
 
 

@@ -25,7 +25,7 @@ def counts(round):
 
 
 def test_each_rater_gets_every_photo_once_in_an_order_of_their_own(study, monkeypatch):
-    monkeypatch.setattr(random_order, "DRAW", 7)
+    monkeypatch.setattr(random_order, "MOST_SAMPLED", 7)
     round = opened(study, 30)
     orders = [[trial.item_id for trial in rate_all(seat(round, name))] for name in "AB"]
     assert (
