@@ -11,8 +11,7 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
-from automation.vision.engine import Parsing, Scene
-from automation.vision.parts import Part
+from automation.vision.parts import Parsing, Part, Scene
 from automation.vision.small_bisenet import COARSE, FINE, ConvBn, SmallBiSeNet
 
 WEIGHTS = Path(__file__).with_name("weights") / "small-bisenet.safetensors"

@@ -1,32 +1,14 @@
 """What the pipeline needs from a pair of networks, and how to get one."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from automation.vision.geometry import Floats
+from automation.vision.parts import Parsing, Scene
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
-
-
-@dataclass(frozen=True)
-class Scene:
-    backdrop: Image.Image  # chance from 0 to 255, over the whole photo at any size
-    faces: NDArray[np.bool_] | None = None  # where faces seem to be, if the engine can tell
-
-
-@dataclass(frozen=True)
-class Parsing:
-    skin: Image.Image  # over the crop; above 127 where skin or nose is the likelier
-    parts: NDArray[np.float64]  # the share of the crop that each Part takes
-    landmarks: Floats  # (5, 2), as shares of the crop's side
 
 
 class Engine(Protocol):
@@ -42,7 +24,7 @@ class Engine(Protocol):
 
 @cache
 def load_engine(name: str, device: str = "cpu", folder: Path | None = None) -> Engine:
-    import torch
+    import torch  # here and below, so that torch loads only with the first network
 
     try:
         torch.zeros(1, device=device).cpu()

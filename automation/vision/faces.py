@@ -11,9 +11,9 @@ from PIL import Image
 
 from automation.vision import detection, geometry
 from automation.vision.detection import Candidate
-from automation.vision.engine import Engine, Parsing, Scene
+from automation.vision.engine import Engine
 from automation.vision.geometry import Box, Floats
-from automation.vision.parts import Part
+from automation.vision.parts import Parsing, Part, Scene
 
 CLOSER = 192  # the side of a second look at a whole photo
 

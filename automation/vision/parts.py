@@ -1,6 +1,13 @@
-"""The classes that the built-in network tells apart."""
+"""The parts of a picture that an engine tells apart, and what it reports of them."""
 
+from dataclasses import dataclass
 from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from automation.vision.geometry import Floats
 
 
 class Part(IntEnum):
@@ -11,3 +18,16 @@ class Part(IntEnum):
     NOSE = 4
     LIPS = 5
     REST = 6  # hair, ears, neck, clothes, glasses and whatever covers the face
+
+
+@dataclass(frozen=True)
+class Scene:
+    backdrop: Image.Image  # chance from 0 to 255, over the whole photo at any size
+    faces: NDArray[np.bool_] | None = None  # where faces seem to be, if the engine can tell
+
+
+@dataclass(frozen=True)
+class Parsing:
+    skin: Image.Image  # over the crop; above 127 where skin or nose is the likelier
+    parts: NDArray[np.float64]  # the share of the crop that each Part takes
+    landmarks: Floats  # (5, 2), as shares of the crop's side

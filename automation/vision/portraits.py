@@ -8,9 +8,10 @@ import numpy as np
 from PIL import Image
 
 from automation.vision import colour, correction, faces, geometry, measure
-from automation.vision.engine import Engine, Scene
+from automation.vision.engine import Engine
 from automation.vision.examination import GREYSCALE, Examination
 from automation.vision.geometry import Box, Floats
+from automation.vision.parts import Scene
 from automation.vision.places import Places
 from automation.vision.settings import Settings
 from ratings.reading import recipes, tint

@@ -9,9 +9,8 @@ from PIL import Image
 
 from automation.vision import model_files
 from automation.vision.builtin import as_batch, as_mask
-from automation.vision.engine import Parsing, Scene
 from automation.vision.geometry import TEMPLATE, Floats
-from automation.vision.parts import Part
+from automation.vision.parts import Parsing, Part, Scene
 from automation.vision.published_bisenet import CLASSES, PublishedBiSeNet
 from ratings.errors import GreycardError
 
