@@ -1,14 +1,13 @@
 """The default engine: one small network for backdrop, skin and landmarks."""
 
 import hashlib
-import platform
 from pathlib import Path
 
 import numpy as np
 import safetensors.torch
 import torch
 from PIL import Image
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from automation.vision.parts import Parsing, Part, Scene
@@ -26,30 +25,6 @@ def as_mask(chance: Tensor) -> Image.Image:
     return Image.fromarray((chance * 255).round().byte().cpu().numpy())
 
 
-class _PackedConv(nn.Module):
-    """A convolution with its weights laid out for oneDNN once, not at each call. Twice as fast."""
-
-    def __init__(self, conv: nn.Conv2d) -> None:
-        super().__init__()
-        assert conv.bias is not None
-        self.layout = (conv.padding, conv.stride, conv.dilation, 1)
-        self.bias = conv.bias.detach()
-        self.weight = torch.ops.mkldnn._reorder_convolution_weight(
-            conv.weight.detach(), *self.layout, [1, conv.in_channels, FINE // 4, FINE // 4]
-        )
-
-    def forward(self, x: Tensor) -> Tensor:
-        convolve = torch.ops.mkldnn._convolution_pointwise
-        result: Tensor = convolve(x, self.weight, self.bias, *self.layout, "none", [], "")
-        return result
-
-
-def _can_pack(device: str) -> bool:
-    # These operators are PyTorch's own and unlisted, so they are used only where they were tested.
-    is_tested = platform.machine().lower() in ("x86_64", "amd64") and device == "cpu"
-    return is_tested and hasattr(torch.ops.mkldnn, "_convolution_pointwise")
-
-
 class BuiltinEngine:
     coarse, fine = COARSE, FINE
 
@@ -62,8 +37,6 @@ class BuiltinEngine:
         for module in list(self.network.modules()):
             if isinstance(module, ConvBn):
                 module.fold()
-                if _can_pack(device):
-                    module.add_module("conv", _PackedConv(module.conv))
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.inference_mode()
