@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from automation.vision import places
-from automation.vision.batch import Job
+from automation.vision.batch import PhotoToRate
 from automation.vision.places import Places
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
@@ -19,9 +19,13 @@ Rows = dict[str, tuple[int, dict[str, str]]]  # by photo's name: the row's numbe
 
 
 def join(
-    jobs: list[Job], table: Table, folder: Path, settings: Settings, image_column: str | None
-) -> tuple[list[Job], list[str]]:
-    """The jobs with their places, and notes for the user. `folder` is the table's.
+    tasks: list[PhotoToRate],
+    table: Table,
+    folder: Path,
+    settings: Settings,
+    image_column: str | None,
+) -> tuple[list[PhotoToRate], list[str]]:
+    """The tasks with their places, and notes for the user. `folder` is the table's.
 
     Whatever is wrong with the table is refused here, before the first photo is rated.
     """
@@ -29,29 +33,33 @@ def join(
     key = table.index(image_column or table.find(IMAGE_HEADERS) or table.columns[0])
     rows = _rows_by_name(table, key, list(columns.values()))
     photos = {
-        number: clean_name(job.photo.absolute().as_posix()) for number, job in enumerate(jobs)
+        number: clean_name(task.photo.absolute().as_posix()) for number, task in enumerate(tasks)
     }
     matches = match_names(rows, photos)
     if not matches.photos:
         raise GreycardError(
             f"No row names one of the photos: “{table.columns[key]}” has names such as"
-            f" “{next(iter(rows))}”, and the photos have names such as “{jobs[0].photo.name}”."
+            f" “{next(iter(rows))}”, and the photos have names such as “{tasks[0].photo.name}”."
         )
     unmarked = Places(expects_skin=places.gives_skin(columns))
-    joined = [job._replace(places=unmarked) for job in jobs]
-    files = _Files(jobs, rows, folder, matches.photos)
+    joined = [task._replace(places=unmarked) for task in tasks]
+    files = _Files(tasks, rows, folder, matches.photos)
     for name, position in matches.photos.items():
         number, row = rows[name]
-        job = jobs[position]
-        job = job._replace(places=replace(_places(number, row), expects_skin=unmarked.expects_skin))
+        task = tasks[position]
+        task = task._replace(
+            places=replace(_places(number, row), expects_skin=unmarked.expects_skin)
+        )
         if settings.skin == "patch" and (mask := places.cell_of(row, places.MASK)):
-            job = job._replace(mask_in=files.beside(job, mask, number, columns[places.MASK]))
+            task = task._replace(mask_in=files.beside(task, mask, number, columns[places.MASK]))
         if settings.uses_card_or_chart and (other := places.cell_of(row, places.OTHER_PHOTO)):
-            job = job._replace(other=files.other(job, other, number, columns[places.OTHER_PHOTO]))
-        joined[position] = job
+            task = task._replace(
+                other=files.other(task, other, number, columns[places.OTHER_PHOTO])
+            )
+        joined[position] = task
 
-    masks = {job.mask_in.resolve() for job in joined if job.mask_in}
-    if overwritten := masks & {job.mask_out.resolve() for job in jobs if job.mask_out}:
+    masks = {task.mask_in.resolve() for task in joined if task.mask_in}
+    if overwritten := masks & {task.mask_out.resolve() for task in tasks if task.mask_out}:
         raise GreycardError(f"--masks would overwrite {min(overwritten)}. Choose another folder.")
     notes = [
         f"Metadata joined to {counted(len(matches.photos), 'photo')} by “{table.columns[key]}”."
@@ -64,7 +72,9 @@ def join(
     for problem, names in {
         "Rows that match no photo": matches.unknown,
         "Rows that could mean more than one photo": matches.ambiguous,
-        "Photos with no row": [job.photo.name for n, job in enumerate(jobs) if n not in with_row],
+        "Photos with no row": [
+            task.photo.name for n, task in enumerate(tasks) if n not in with_row
+        ],
     }.items():
         if names:
             notes.append(f"{problem} ({len(names):,}), such as: {', '.join(names[:5])}")
@@ -93,26 +103,30 @@ def _places(number: int, row: dict[str, str]) -> Places:
 class _Files:
     """Finds the files that cells name."""
 
-    def __init__(self, jobs: list[Job], rows: Rows, folder: Path, matched: dict[str, int]) -> None:
-        self.jobs, self.rows, self.folder, self.matched = jobs, rows, folder, matched
+    def __init__(
+        self, tasks: list[PhotoToRate], rows: Rows, folder: Path, matched: dict[str, int]
+    ) -> None:
+        self.tasks, self.rows, self.folder, self.matched = tasks, rows, folder, matched
         named = {places.cell_of(row, places.OTHER_PHOTO) for _, row in rows.values()} - {""}
         names = list(rows)
         found = match_names(sorted(named), dict(enumerate(names))).photos
         self.row_names = {cell: names[position] for cell, position in found.items()}
 
-    def beside(self, job: Job, name: str, row: int, column: str) -> Path:
-        for folder in (self.folder, job.photo.parent):
+    def beside(self, task: PhotoToRate, name: str, row: int, column: str) -> Path:
+        for folder in (self.folder, task.photo.parent):
             if (path := folder / name.replace("\\", "/")).is_file():
                 return path
         raise cell_error(row, column, f"there is no “{name}” beside the table or the photo")
 
-    def other(self, job: Job, name: str, row: int, column: str) -> tuple[Path, Places] | None:
+    def other(
+        self, task: PhotoToRate, name: str, row: int, column: str
+    ) -> tuple[Path, Places] | None:
         """The photo with the card or chart. It need not be among those rated, nor have a row."""
         name = self.row_names.get(name, name)
         if name in self.matched:
-            path = self.jobs[self.matched[name]].photo
+            path = self.tasks[self.matched[name]].photo
         else:
-            path = self.beside(job, name, row, column)
-        if path.samefile(job.photo):
+            path = self.beside(task, name, row, column)
+        if path.samefile(task.photo):
             return None
         return path, _places(*self.rows[name]) if name in self.rows else Places()

@@ -11,7 +11,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -25,7 +25,7 @@ from ratings.errors import GreycardError
 from ratings.reading.images import ImageError, read_file
 
 
-class Job(NamedTuple):
+class PhotoToRate(NamedTuple):
     photo: Path
     mask_out: Path | None = None  # where to write its skin mask
     places: Places = Places()
@@ -33,46 +33,46 @@ class Job(NamedTuple):
     other: tuple[Path, Places] | None = None  # a photo with the card or chart
 
 
-Task = tuple[Path, Path | None] | Job
-
 _CHUNK = 8
 
 
 @dataclass(frozen=True)
-class Rater:
+class PhotoAnalyser:
+    """Rates photos under one set of settings. Each worker process is sent a copy."""
+
     settings: Settings
     ranges: Ranges
     device: str = "cpu"
     models: Path | None = None
 
-    def __call__(self, tasks: Sequence[Task]) -> list[Result]:
-        return [self._rate(*task) for task in tasks]
+    def __call__(self, tasks: Sequence[PhotoToRate]) -> list[Result]:
+        return [self._rate(task) for task in tasks]
 
     def failure(self, error: ImageError) -> Result:
         return Result(error.status, str(error), ranges=self.ranges, settings=self.settings)
 
-    def _rate(self, *task: Any) -> Result:
+    def _rate(self, task: PhotoToRate) -> Result:
         from automation.vision.pipeline import examine  # a parent of workers needs no dlib
 
         engine = engine_for(self.settings, self.device, self.models)
         if engine:
             use_one_thread()
-        job = Job(*task)
-        mask_path = job.mask_out
         try:
-            places = replace(job.places, mask=read_file(job.mask_in) if job.mask_in else None)
-            other = Shot(read_file(job.other[0]), job.other[1]) if job.other else None
-            photo = read_file(job.photo)
+            places = replace(task.places, mask=read_file(task.mask_in) if task.mask_in else None)
+            other = Shot(read_file(task.other[0]), task.other[1]) if task.other else None
+            photo = read_file(task.photo)
             found = examine(photo, engine, self.settings, self.ranges, None, places, other)
         except ImageError as error:
             return self.failure(error)
         except Exception as error:  # one odd file must not end a run of thousands
             return self.failure(ImageError(f"The analysis failed ({error!r})."))
-        if mask_path and found.picture and (mask := found.skin_mask()):
+        if task.mask_out and found.picture and (mask := found.skin_mask()):
             try:
-                mask.resize(found.picture.size, Image.Resampling.NEAREST).save(mask_path)
+                mask.resize(found.picture.size, Image.Resampling.NEAREST).save(task.mask_out)
             except OSError as error:
-                raise GreycardError(f"{mask_path} cannot be written: {error.strerror}.") from error
+                raise GreycardError(
+                    f"{task.mask_out} cannot be written: {error.strerror}."
+                ) from error
         return found.result
 
 
@@ -88,11 +88,13 @@ def _pool(workers: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
 
 
-def rate_all(rater: Rater, tasks: Sequence[Task], workers: int) -> Iterator[Result]:
+def rate_all(
+    analyser: PhotoAnalyser, tasks: Sequence[PhotoToRate], workers: int
+) -> Iterator[Result]:
     """One result for each task. With several workers, that holds even if a file crashes one."""
     if workers == 1:
         for task in tasks:
-            yield from rater([task])
+            yield from analyser([task])
         return
     waiting = deque(tasks[start : start + _CHUNK] for start in range(0, len(tasks), _CHUNK))
     while waiting:
@@ -101,22 +103,22 @@ def rate_all(rater: Rater, tasks: Sequence[Task], workers: int) -> Iterator[Resu
         try:
             while waiting:
                 while len(running) < min(len(waiting), 3 * workers):
-                    running.append(pool.submit(rater, waiting[len(running)]))
+                    running.append(pool.submit(analyser, waiting[len(running)]))
                 yield from running.popleft().result()
                 waiting.popleft()
         except BrokenProcessPool:
-            yield from _rate_singly(rater, waiting.popleft())
+            yield from _rate_singly(analyser, waiting.popleft())
         finally:
             pool.shutdown(cancel_futures=True)
 
 
-def _rate_singly(rater: Rater, tasks: Sequence[Task]) -> Iterator[Result]:
+def _rate_singly(analyser: PhotoAnalyser, tasks: Sequence[PhotoToRate]) -> Iterator[Result]:
     """Find out which file it was that ended a worker."""
     remaining = deque(tasks)
     while remaining:
         with _pool(1) as pool:
             try:
                 while remaining:
-                    yield from pool.submit(rater, [remaining.popleft()]).result()
+                    yield from pool.submit(analyser, [remaining.popleft()]).result()
             except BrokenProcessPool:
-                yield rater.failure(ImageError("The file crashed the worker that read it."))
+                yield analyser.failure(ImageError("The file crashed the worker that read it."))

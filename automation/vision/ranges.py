@@ -42,7 +42,7 @@ class Ranges:
         return 1 + sum(ita < cut if self.lighter_on_cut else ita <= cut for cut in self.cuts)
 
     def types_of(self, angles: NDArray[np.float64]) -> NDArray[np.int64]:
-        """The same for many, with 0 for NaN."""
+        """Give the type of each angle, and 0 for NaN."""
         types = 1 + np.digitize(angles, self.cuts, right=not self.lighter_on_cut)
         return np.where(np.isnan(angles), 0, types)
 

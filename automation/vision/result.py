@@ -143,13 +143,13 @@ class Result:
         return np.multiply(rgb, self.gains)
 
     def light_of(self, rgb: ArrayLike) -> NDArray[np.float64]:
-        """The same in linear light, which for a card or a chart saves the way there and back."""
+        """Correct (..., 3) colours of the photo into linear light, with no detour through sRGB."""
         if self.curves and self.matrix:
             return (light.through_curves(rgb, self.curves) @ np.array(self.matrix)).clip(0, 1)
         return light.to_linear(np.multiply(rgb, self.gains) if self.corrected else rgb)
 
     def under(self, ranges: Ranges) -> Result:
-        """The same measurement, typed by other ranges."""
+        """Give this measurement its type under other ranges, without measuring again."""
         if self.ita is None:
             return replace(self, ranges=ranges)
         flags = tuple(flag for flag in self.flags if flag != "near_cut")

@@ -42,12 +42,12 @@ class Command(base.Command):
         model_files.require(settings.engine, options["models"])
         names, paths = _find_files(options["paths"])
         masks = _mask_paths(paths, options["masks"]) if options["masks"] else [None] * len(paths)
-        jobs = self._jobs(paths, masks, settings, options)
+        tasks = self._tasks(paths, masks, settings, options)
         if options["correction"] is None:
             self.say("No colour correction, so results are uncalibrated. See --correction.")
         workers = options["workers"] or min(batch.usable_cores(), len(paths) // PHOTOS_PER_WORKER)
-        rater = batch.Rater(settings, ranges, options["device"], options["models"])
-        results = batch.rate_all(rater, jobs, max(1, workers))
+        analyser = batch.PhotoAnalyser(settings, ranges, options["device"], options["models"])
+        results = batch.rate_all(analyser, tasks, max(1, workers))
 
         tick = base.Ticker(self, len(paths), "photos")
         statuses: Counter[str] = Counter()
@@ -71,22 +71,22 @@ class Command(base.Command):
             remedy = f" Consider --correction {advice.correction}." if advice.correction else ""
             self.say(f"Warning: {advice.warning}{remedy}")
 
-    def _jobs(
+    def _tasks(
         self,
         paths: list[Path],
         masks: Sequence[Path | None],
         settings: Settings,
         options: dict[str, Any],
-    ) -> list[batch.Job]:
-        jobs = [batch.Job(path, mask) for path, mask in zip(paths, masks, strict=True)]
+    ) -> list[batch.PhotoToRate]:
+        tasks = [batch.PhotoToRate(path, mask) for path, mask in zip(paths, masks, strict=True)]
         if not options["metadata"]:
-            return jobs
+            return tasks
         table = read_table_file(options["metadata"], options["sheet"])
         folder = options["metadata"].parent
-        jobs, notes = place_table.join(jobs, table, folder, settings, options["image_column"])
+        tasks, notes = place_table.join(tasks, table, folder, settings, options["image_column"])
         for note in [*table.notes, *notes]:
             self.say(note)
-        return jobs
+        return tasks
 
 
 def _find_files(given: list[Path]) -> tuple[list[str], list[Path]]:
