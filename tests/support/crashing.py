@@ -5,8 +5,8 @@ import os
 from automation.vision import batch
 
 
-class Crashing(batch.Rater):
-    def _rate(self, path, mask_path):
-        if path == "poison":
+class Crashing(batch.PhotoAnalyser):
+    def _rate(self, task):
+        if task.photo == "poison":
             os._exit(1)
-        return batch.Result("no_face", path)
+        return batch.Result("no_face", task.photo)
