@@ -41,6 +41,13 @@ def add_analysis_options(parser: CommandParser) -> None:
         const="cropped",
         help="each photo is a face crop",
     )
+    parser.add_argument(
+        "--boxes",
+        dest="faces",
+        action="store_const",
+        const="boxes",
+        help="use the metadata's boxes",
+    )
 
 
 def given_settings(options: dict[str, Any]) -> dict[str, Any]:

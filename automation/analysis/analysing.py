@@ -13,7 +13,7 @@ from automation.models import Analysis, figures_of
 from automation.queue.priority import in_background
 from automation.vision.geometry import Box
 from ratings.errors import GreycardError
-from ratings.photos import metadata
+from ratings.reading import face_boxes
 from ratings.storage import files
 
 
@@ -23,7 +23,8 @@ def analyse(analysis: Analysis) -> dict[str, Any]:
     from automation.vision.pipeline import examine
 
     options = analysis.run.settings
-    box = metadata.box_of(analysis.photo) if options.faces == "boxes" else None
+    columns = analysis.photo.image_set.box_columns if options.faces == "boxes" else []
+    box = face_boxes.read(analysis.photo.metadata, columns)
     engine = engine_for(options, settings.DEVICE)
     data = files.load(analysis.photo.file)
     places = marking.places_of(analysis.photo, options)

@@ -8,24 +8,11 @@ from dataclasses import dataclass, field
 from ratings.errors import GreycardError
 from ratings.models import ImageSet
 from ratings.photos.subjects import subject_of
+from ratings.reading import face_boxes
 from ratings.reading.matching import Matches, PhotoIndex, as_path
-from ratings.reading.tables import (
-    IMAGE_HEADERS,
-    SUBJECT_HEADERS,
-    Table,
-    as_number,
-    cell_error,
-    is_missing,
-    missing_header,
-)
+from ratings.reading.tables import IMAGE_HEADERS, SUBJECT_HEADERS, Table, cell_error, missing_header
 from ratings.writing import counted, isolated, listed, quoted
 
-BOX_HEADERS = (
-    ("facex", "boxx", "bboxx"),
-    ("facey", "boxy", "bboxy"),
-    ("facewidth", "facew", "boxwidth", "boxw", "bboxwidth", "bboxw"),
-    ("faceheight", "faceh", "boxheight", "boxh", "bboxheight", "bboxh"),
-)
 # What becomes of the values that a table's columns already have on photos that it does not list.
 UNLISTED = ("keep", "clear")
 
@@ -61,8 +48,7 @@ def index_of(image_set: ImageSet) -> PhotoIndex:
 
 def usual_columns(table: Table) -> tuple[str, list[str]]:
     """The subject's column and a face box's four, as far as their headers tell."""
-    boxes = [table.find(headers) or "" for headers in BOX_HEADERS]
-    return table.find(SUBJECT_HEADERS) or "", boxes if all(boxes) else []
+    return table.find(SUBJECT_HEADERS) or "", face_boxes.usual_columns(table)
 
 
 def plan_join(
@@ -81,7 +67,7 @@ def plan_join(
         raise GreycardError("The set has no photos yet. Upload them first, then the metadata.")
     if len(table.columns) < 2:
         raise GreycardError("The table needs a column of file names and at least one more.")
-    key = table.index(image_column) if image_column else _likeliest_key(table, photos)
+    key = table.index(image_column) if image_column else likeliest_key(table, photos)
     image_column = table.columns[key]
     subject, boxes = _roles(table, image_column, subject_column, box_columns)
 
@@ -160,7 +146,7 @@ def _note_subject(image_set: ImageSet, join: Join, photos: PhotoIndex) -> None:
         )
 
 
-def _likeliest_key(table: Table, photos: PhotoIndex) -> int:
+def likeliest_key(table: Table, photos: PhotoIndex) -> int:
     """A column with a usual header, if it names any photo; else the one that names them best."""
     exact = set(map(as_path, photos.names.values()))
 
@@ -194,9 +180,7 @@ def _rows_by_name(table: Table, key: int, boxes: list[str]) -> dict[str, dict[st
     for number, cells in table.rows:
         row = dict(zip(table.columns, cells, strict=True))
         name = row[table.columns[key]] = as_path(cells[key]) or f"(row {number}, with no name)"
-        for column in boxes:
-            if not is_missing(row[column]) and as_number(row[column]) is None:
-                raise cell_error(number, column, f"{quoted(row[column])} is not a number of pixels")
+        face_boxes.check(number, row, boxes)
         earlier, other = first.setdefault(name, (number, row))
         if other != row:
             column = next(column for column in row if row[column] != other[column])

@@ -14,7 +14,6 @@ from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo
 from ratings.photos.joining import Change, Join, require_rows
 from ratings.photos.subjects import names_subjects
-from ratings.reading.tables import as_number
 from ratings.storage.write_lock import write_transaction
 
 
@@ -110,13 +109,6 @@ def add_columns(image_set: ImageSet, columns: Sequence[str]) -> None:
     image_set.columns = list(dict.fromkeys([*image_set.columns, *columns]))
     image_set.subject_column = image_set.subject_column or next(filter(names_subjects, columns), "")
     image_set.save()
-
-
-def box_of(photo: Photo) -> list[float] | None:
-    """The face box in a photo's metadata: x, y, width and height."""
-    box = [as_number(photo.metadata.get(column, "")) for column in photo.image_set.box_columns]
-    numbers = [number for number in box if number is not None]
-    return numbers if len(numbers) == 4 else None
 
 
 def groups(image_set: ImageSet, most: int = 30) -> dict[str, Counter[str]]:

@@ -30,13 +30,6 @@ class Command(base.Command):
         parser.add_argument("--set", help="the image set's name (default: the first path's)")
         analysis_options.add_analysis_options(parser)
         parser.add_argument(
-            "--boxes",
-            dest="faces",
-            action="store_const",
-            const="boxes",
-            help="use the metadata's boxes",
-        )
-        parser.add_argument(
             "--folder-column", default="", metavar="NAME", help="keep sub-folders in it"
         )
         parser.add_argument(
