@@ -9,8 +9,8 @@ from ratings.errors import GreycardError
 from ratings.models import ImageSet
 from ratings.photos.subjects import subject_of
 from ratings.reading import face_boxes
-from ratings.reading.matching import Matches, PhotoIndex, as_path
-from ratings.reading.tables import IMAGE_HEADERS, SUBJECT_HEADERS, Table, cell_error, missing_header
+from ratings.reading.matching import Matches, PhotoIndex, as_path, likeliest_key
+from ratings.reading.tables import SUBJECT_HEADERS, Table, cell_error, missing_header
 from ratings.writing import counted, isolated, listed, quoted
 
 # What becomes of the values that a table's columns already have on photos that it does not list.
@@ -144,35 +144,6 @@ def _note_subject(image_set: ImageSet, join: Join, photos: PhotoIndex) -> None:
         join.notes.append(
             "No subject column was found or chosen, so photos are not grouped by person."
         )
-
-
-def likeliest_key(table: Table, photos: PhotoIndex) -> int:
-    """A column with a usual header, if it names any photo; else the one that names them best."""
-    exact = set(map(as_path, photos.names.values()))
-
-    def merit(position: int) -> tuple[int, int]:
-        names = [cells[position] for _, cells in table.rows]
-        if not any(map(photos.could_name, set(names))):
-            return 0, 0
-        # Folders do not count here: a column is the key even if they keep its rows from joining.
-        matches = photos.match(names, ignore_folders=True)
-        found = len(matches.photos) + len(matches.ambiguous)
-        return sum(as_path(name) in exact for name in names), found
-
-    usual = table.find(IMAGE_HEADERS)
-    if usual and merit(table.index(usual))[1]:
-        return table.index(usual)
-    merits = list(map(merit, range(len(table.columns))))
-    most = max(merits)
-    if not most[1]:
-        return table.index(usual) if usual else 0
-    best = [position for position, found in enumerate(merits) if found == most]
-    if any(len({cells[position] for position in best}) > 1 for _, cells in table.rows):
-        one, other = (quoted(table.columns[position]) for position in best[:2])
-        raise GreycardError(
-            f"Both {one} and {other} could name the photos. Choose the column that does."
-        )
-    return best[0]
 
 
 def _rows_by_name(table: Table, key: int, boxes: list[str]) -> dict[str, dict[str, str]]:

@@ -9,6 +9,7 @@ from ratings.errors import GreycardError
 from ratings.reading import names as file_names
 from ratings.reading.layouts.choices import Unclear
 from ratings.reading.sources import name_key
+from ratings.reading.tables import IMAGE_HEADERS, Table
 from ratings.writing import counted, quoted
 
 _DEPTHS = (99, 4, 3, 2, 1)  # how many of a path's last parts are compared, strictest first
@@ -128,6 +129,35 @@ class PhotoIndex:
             for pk, text in (self.names if key is as_path else self.paths).items():
                 self._by_key[key][key(text)].append(pk)
         return self._by_key[key]
+
+
+def likeliest_key(table: Table, photos: PhotoIndex) -> int:
+    """A column with a usual header, if it names any photo; else the one that names them best."""
+    exact = set(map(as_path, photos.names.values()))
+
+    def merit(position: int) -> tuple[int, int]:
+        names = [cells[position] for _, cells in table.rows]
+        if not any(map(photos.could_name, set(names))):
+            return 0, 0
+        # Folders do not count here: a column is the key even if they keep its rows from joining.
+        matches = photos.match(names, ignore_folders=True)
+        found = len(matches.photos) + len(matches.ambiguous)
+        return sum(as_path(name) in exact for name in names), found
+
+    usual = table.find(IMAGE_HEADERS)
+    if usual and merit(table.index(usual))[1]:
+        return table.index(usual)
+    merits = list(map(merit, range(len(table.columns))))
+    most = max(merits)
+    if not most[1]:
+        return table.index(usual) if usual else 0
+    best = [position for position, found in enumerate(merits) if found == most]
+    if any(len({cells[position] for position in best}) > 1 for _, cells in table.rows):
+        one, other = (quoted(table.columns[position]) for position in best[:2])
+        raise GreycardError(
+            f"Both {one} and {other} could name the photos. Choose the column that does."
+        )
+    return best[0]
 
 
 def _tail(name: str, parts: int, *, stem: bool = False) -> str:
