@@ -7,12 +7,14 @@ from pathlib import Path
 
 from automation.vision import places
 from automation.vision.batch import PhotoToRate
+from automation.vision.geometry import Box
 from automation.vision.places import Places
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
-from ratings.reading.matching import match_names
+from ratings.reading import face_boxes
+from ratings.reading.matching import PhotoIndex, likeliest_key, match_names
 from ratings.reading.sources import clean_name
-from ratings.reading.tables import IMAGE_HEADERS, Table, cell_error
+from ratings.reading.tables import Table, cell_error
 from ratings.writing import counted
 
 Rows = dict[str, tuple[int, dict[str, str]]]  # by photo's name: the row's number, and its cells
@@ -20,6 +22,7 @@ Rows = dict[str, tuple[int, dict[str, str]]]  # by photo's name: the row's numbe
 
 def join(
     tasks: list[PhotoToRate],
+    names: list[str],
     table: Table,
     folder: Path,
     settings: Settings,
@@ -30,8 +33,12 @@ def join(
     Whatever is wrong with the table is refused here, before the first photo is rated.
     """
     columns = places.columns_among(table.columns)
-    key = table.index(image_column or table.find(IMAGE_HEADERS) or table.columns[0])
-    rows = _rows_by_name(table, key, list(columns.values()))
+    box_columns = face_boxes.usual_columns(table)
+    index = PhotoIndex(dict(enumerate(names)))
+    key = table.index(image_column) if image_column else likeliest_key(table, index)
+    rows = _rows_by_name(table, key, [*columns.values(), *box_columns])
+    for number, row in rows.values():
+        face_boxes.check(number, row, box_columns)
     photos = {
         number: clean_name(task.photo.absolute().as_posix()) for number, task in enumerate(tasks)
     }
@@ -50,6 +57,8 @@ def join(
         task = task._replace(
             places=replace(_places(number, row), expects_skin=unmarked.expects_skin)
         )
+        if settings.faces == "boxes" and (box := face_boxes.read(row, box_columns)):
+            task = task._replace(face=Box(*box))
         if settings.skin == "patch" and (mask := places.cell_of(row, places.MASK)):
             task = task._replace(mask_in=files.beside(task, mask, number, columns[places.MASK]))
         if settings.uses_card_or_chart and (other := places.cell_of(row, places.OTHER_PHOTO)):
@@ -64,20 +73,24 @@ def join(
     notes = [
         f"Metadata joined to {counted(len(matches.photos), 'photo')} by “{table.columns[key]}”."
     ]
-    if not columns:
+    if settings.faces == "boxes" and not box_columns:
+        notes.append("It lacks face_x, face_y, face_width or face_height, so faces are detected.")
+    elif box_columns and (settings.skin, settings.faces) == ("face", "detect"):
+        notes.append("Its face boxes are unused without --boxes.")
+    elif not columns and not box_columns:
         notes.append("It has no column that gives a place, such as skin_x, card_x or chart_x1.")
     if settings.skin == "face" and unmarked.expects_skin:
         notes.append("Its skin boxes and masks are unused without --skin patch.")
     with_row = set(matches.photos.values())
-    for problem, names in {
+    for problem, some in {
         "Rows that match no photo": matches.unknown,
         "Rows that could mean more than one photo": matches.ambiguous,
         "Photos with no row": [
             task.photo.name for n, task in enumerate(tasks) if n not in with_row
         ],
     }.items():
-        if names:
-            notes.append(f"{problem} ({len(names):,}), such as: {', '.join(names[:5])}")
+        if some:
+            notes.append(f"{problem} ({len(some):,}), such as: {', '.join(some[:5])}")
     return joined, notes
 
 

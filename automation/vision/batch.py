@@ -16,6 +16,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from automation.vision.engine import engine_for, use_one_thread
+from automation.vision.geometry import Box
 from automation.vision.locating import Shot
 from automation.vision.places import Places
 from automation.vision.ranges import Ranges
@@ -31,6 +32,7 @@ class PhotoToRate(NamedTuple):
     places: Places = Places()
     mask_in: Path | None = None  # where its skin is
     other: tuple[Path, Places] | None = None  # a photo with the card or chart
+    face: Box | None = None
 
 
 _CHUNK = 8
@@ -61,7 +63,7 @@ class PhotoAnalyser:
             places = replace(task.places, mask=read_file(task.mask_in) if task.mask_in else None)
             other = Shot(read_file(task.other[0]), task.other[1]) if task.other else None
             photo = read_file(task.photo)
-            found = examine(photo, engine, self.settings, self.ranges, None, places, other)
+            found = examine(photo, engine, self.settings, self.ranges, task.face, places, other)
         except ImageError as error:
             return self.failure(error)
         except Exception as error:  # one odd file must not end a run of thousands

@@ -25,7 +25,7 @@ class Command(base.Command):
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
         analysis_options.add_analysis_options(parser)
         parser.add_argument(
-            "--metadata", type=Path, metavar="FILE", help="where the skin, card or chart is"
+            "--metadata", type=Path, metavar="FILE", help="where the face, skin, card or chart is"
         )
         parser.add_argument("--sheet", help="of a workbook that has several")
         parser.add_argument("--image-column", metavar="NAME", help="of the metadata")
@@ -38,11 +38,18 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         settings = Settings(**analysis_options.given_settings(options))
+        if settings.faces == "boxes" and not options["metadata"]:
+            raise GreycardError("Give --metadata a table with the face boxes, for --boxes to use.")
         ranges = parse_ranges(options["ranges"] or "paper")
         model_files.require(settings.engine, options["models"])
         names, paths = _find_files(options["paths"])
         masks = _mask_paths(paths, options["masks"]) if options["masks"] else [None] * len(paths)
-        tasks = self._tasks(paths, masks, settings, options)
+        tasks = [batch.PhotoToRate(path, mask) for path, mask in zip(paths, masks, strict=True)]
+        if file := options["metadata"]:
+            table, column = read_table_file(file, options["sheet"]), options["image_column"]
+            tasks, notes = place_table.join(tasks, names, table, file.parent, settings, column)
+            for note in [*table.notes, *notes]:
+                self.say(note)
         if options["correction"] is None:
             self.say("No colour correction, so results are uncalibrated. See --correction.")
         workers = options["workers"] or min(batch.usable_cores(), len(paths) // PHOTOS_PER_WORKER)
@@ -70,23 +77,6 @@ class Command(base.Command):
         if advice := advise(settings, gains, read - len(gains)):
             remedy = f" Consider --correction {advice.correction}." if advice.correction else ""
             self.say(f"Warning: {advice.warning}{remedy}")
-
-    def _tasks(
-        self,
-        paths: list[Path],
-        masks: Sequence[Path | None],
-        settings: Settings,
-        options: dict[str, Any],
-    ) -> list[batch.PhotoToRate]:
-        tasks = [batch.PhotoToRate(path, mask) for path, mask in zip(paths, masks, strict=True)]
-        if not options["metadata"]:
-            return tasks
-        table = read_table_file(options["metadata"], options["sheet"])
-        folder = options["metadata"].parent
-        tasks, notes = place_table.join(tasks, table, folder, settings, options["image_column"])
-        for note in [*table.notes, *notes]:
-            self.say(note)
-        return tasks
 
 
 def _find_files(given: list[Path]) -> tuple[list[str], list[Path]]:
