@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from automation.vision.geometry import Floats
 from ratings.reading.light import from_linear as from_linear
 from ratings.reading.light import to_linear as to_linear
-
-Floats = NDArray[np.float64]
 
 # IEC 61966-2-1.
 _TO_XYZ = np.array(

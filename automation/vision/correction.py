@@ -41,18 +41,14 @@ def overview_of(picture: Picture) -> Image.Image:
 
 
 def measure_backdrop(
-    picture: Picture,
-    overview: Image.Image,
-    chance: Image.Image,
-    covered: NDArray[np.bool_] | None = None,
+    picture: Picture, overview: Image.Image, chance: Image.Image, covered: NDArray[np.bool_]
 ) -> Backdrop:
     """`chance` is the engine's belief, from 0 to 255, that each place is backdrop.
 
     `covered` is where on the overview a card or a chart lies.
     """
     belief = np.array(chance.resize(overview.size, Image.Resampling.BILINEAR))
-    if covered is not None:
-        belief[covered] = 0
+    belief[covered] = 0
     if picture.opaque:
         belief[np.asarray(picture.opaque.resize(overview.size, Image.Resampling.BOX)) < 255] = 0
     sure = np.pad(belief > 200, 1, "edge")

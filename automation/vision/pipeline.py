@@ -6,12 +6,10 @@ from dataclasses import replace
 
 from automation.vision import locating, patches
 from automation.vision.engine import Engine
-from automation.vision.examination import Examination as Examination
+from automation.vision.examination import Examination
 from automation.vision.geometry import Box
 from automation.vision.locating import Shot
 from automation.vision.places import Places
-from automation.vision.portraits import SMALL_FACE as SMALL_FACE
-from automation.vision.portraits import SPARSE as SPARSE
 from automation.vision.portraits import examine_face
 from automation.vision.ranges import PAPER, Ranges
 from automation.vision.result import Result
