@@ -97,7 +97,7 @@ def main() -> None:
         from django.contrib.auth.models import User
         from django.test import Client
 
-        from annotator.results.report.report import PAGES
+        from greycard.report.report import PAGES
         from ratings.studies.editing import create_study
 
         study = create_study("speed", user := User.objects.create_user("reader"))

@@ -1,9 +1,8 @@
-"""Greycard's automated skin-tone rating, and results by tone, with no database and no Django.
+"""Greycard's automated skin-tone rating and its statistics, with no database and no Django.
 
 >>> import greycard
->>> result = greycard.rate("face.jpg", correction="balance")
->>> result.type, result.ita, result.flags
->>> greycard.by_tone(tones, is_correct, subjects=people).gap
+>>> greycard.fuse([2, 3, 3]).value
+3
 """
 
 from __future__ import annotations
@@ -26,25 +25,35 @@ from automation.vision.places import Places
 from automation.vision.ranges import Ranges, parse_ranges
 from automation.vision.result import FLAGS, Result
 from automation.vision.settings import GREY_CARD, Settings
-from greycard.outcomes import ByTone, by_tone
+from greycard.analysis.agreement import Agreement
+from greycard.analysis.by_tone import ByTone
+from greycard.analysis.tables import Tables
+from greycard.analysis.tones import Fused
+from greycard.notebook import agreement, by_tone, consensus, read_ratings
 from ratings.errors import GreycardError
 from ratings.reading import images
 from ratings.stats.fusion import Consensus, fuse
 
 __all__ = [
     "FLAGS",
+    "Agreement",
     "ByTone",
     "Consensus",
+    "Fused",
     "GreycardError",
     "Ranges",
     "Result",
     "Settings",
+    "Tables",
+    "agreement",
     "by_tone",
+    "consensus",
     "fuse",
     "parse_ranges",
     "rate",
+    "read_ratings",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 Photo = str | os.PathLike[str] | bytes | NDArray[Any]
 

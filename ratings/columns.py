@@ -8,7 +8,6 @@ from typing import Generic, TypeVar
 
 R = TypeVar("R")
 R_contra = TypeVar("R_contra", contravariant=True)
-S = TypeVar("S")
 
 
 @dataclass(frozen=True)
@@ -16,20 +15,12 @@ class Column(Generic[R_contra]):
     name: str
     value: Callable[[R_contra], object]  # of one record; None is an empty cell
     meaning: str
-
-    def of(self, part: Callable[[S], R_contra | None]) -> Column[S]:
-        """The same column in a table whose records each hold one of ours, or None."""
-
-        def value(record: S) -> object:
-            found = part(record)
-            return None if found is None else self.value(found)
-
-        return Column(self.name, value, self.meaning)
+    is_public: bool = False  # whether the archive for publishing may have it
 
 
 @dataclass(frozen=True)
-class Table(Generic[R]):
-    """Iterating gives its header, then its rows."""
+class Export(Generic[R]):
+    """A table to download. Iterating gives its header, then its rows."""
 
     columns: Sequence[Column[R]]
     records: Iterable[R]

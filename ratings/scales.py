@@ -1,9 +1,11 @@
 """The scales that people rate on."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-CANNOT_TELL = -1
+CANNOT_TELL = -1  # as a rating
+UNUSABLE = -1  # as a decision
 
 ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X")
 _RATING = re.compile(
@@ -52,6 +54,13 @@ class Scale:
             if value in self.values and not other_scale:
                 return value
         raise ValueError(f"not on the {self.name} scale (1 to {self.size}, or -1 for cannot tell)")
+
+
+def own_scale(key: str, name: str, labels: Sequence[str], swatches: Sequence[str] = ()) -> Scale:
+    last = len(labels) - 1
+    greys = ["#" + f"{225 - 175 * step // last:02x}" * 3 for step in range(len(labels))]
+    step = "Step" if all(label.isdecimal() for label in labels) else ""
+    return Scale(key, name, tuple(labels), tuple(swatches or greys), step, bool(swatches))
 
 
 # Fitzpatrick has no official colours. Each of ours lies mid-range under the paper's ITA cuts.

@@ -15,7 +15,6 @@ from rest_framework.response import Response
 from annotator import access, downloads
 from annotator.api.rounds import FileView
 from annotator.api.studies import validated
-from annotator.results import Results
 from annotator.services import review
 from ratings.errors import GreycardError
 from ratings.models import Decision, ImageSet, OwnScale, Role, Round, Study
@@ -52,12 +51,12 @@ class Decisions(generics.ListAPIView[Decision]):
     def post(self, request: Request, pk: int) -> Response:
         """Decide a photo's final label, or a subject's. The consensus does not change."""
         reviewer = access.load_reviewer(request, pk)
-        given, results = validated(DecisionSerializer(data=request.data)), Results(reviewer.round)
+        given = validated(DecisionSerializer(data=request.data))
         photo, subject = given.get("item", {}).get("photo_id"), given.get("subject")
         if subject and photo is None:
-            case = review.case_of_subject(results, subject)
+            case = review.case_of_subject(reviewer.round, subject)
         elif photo is not None and not subject:
-            case = review.case_of_photo(results, photo)
+            case = review.case_of_photo(reviewer.round, photo)
         else:
             raise GreycardError("Give either `photo` or `subject`.")
         decision = review.decide(reviewer, case, given["value"], given["reason"])

@@ -19,15 +19,16 @@ from rest_framework.response import Response
 
 from annotator import access
 from annotator.api.desk import MOST_ANSWERS, DeskView, wants_trials
-from annotator.results import Results
+from annotator.results import load
 from annotator.services import review
 from annotator.services.review import Case, Reviewer
+from automation.analysis import runs
 from ratings.desk.answers import Receipt
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, Item
-from ratings.models.decisions import UNUSABLE
 from ratings.photos import renditions
 from ratings.photos.subjects import subject_of
+from ratings.scales import UNUSABLE
 from ratings.storage import files
 
 AHEAD = 16  # cases
@@ -46,7 +47,7 @@ def _token(reviewer: Reviewer, case: Case) -> str:
     return f"{kind}{item}-{_sign(reviewer, kind, item)}-{_sign(reviewer, item, case.votes)}"
 
 
-def _describe(reviewer: Reviewer, results: Results, case: Case, base: str) -> dict[str, Any]:
+def _describe(reviewer: Reviewer, case: Case, base: str) -> dict[str, Any]:
     round, scale = reviewer.round, reviewer.round.rating_scale
     companions = Item.objects.ready().filter(lead__in=case.items).order_by("pk")
     items = case.items + list(companions.values_list("pk", flat=True))
@@ -58,11 +59,13 @@ def _describe(reviewer: Reviewer, results: Results, case: Case, base: str) -> di
         what = "Their photos" if case.subject else "Votes"
         evidence.append(f"{what}: {', '.join(map(scale.label, case.votes)) or 'none'}.")
     if round.review_shows_machine:
-        photos = list(Item.objects.filter(pk__in=items).values_list("photo", flat=True))
-        types = sorted(results.automated_types(photos).values())
+        run, among = runs.current_run(round.image_set), Item.objects.filter(pk__in=items)
+        angles = load.photos(round.image_set, run, "ita", among=among.values("photo")).ita.dropna()
+        ranges = run and run.ranges_for(scale)
+        types = sorted(map(ranges.type_of, angles)) if ranges else []
         evidence.append(f"Automated: {', '.join(map(scale.label, types)) or 'none'}.")
-    if case.decision and case.decision.value:
-        said = "unusable" if case.decision.value == UNUSABLE else scale.label(case.decision.value)
+    if case.decided:
+        said = "unusable" if case.decided == UNUSABLE else scale.label(case.decided)
         evidence.append(f"The last decision was {said}.")
     return {
         "token": _token(reviewer, case),
@@ -79,20 +82,21 @@ class DecisionSerializer(serializers.Serializer[Any]):
     reason = serializers.CharField(max_length=1000, allow_blank=True, default="")
 
 
-def _store(reviewer: Reviewer, results: Results, given: dict[str, Any]) -> Receipt:
+def _store(reviewer: Reviewer, given: dict[str, Any]) -> Receipt:
     try:
         parts = _TOKEN.fullmatch(given["trial"])
         if not parts or not constant_time_compare(
             parts[3], _sign(reviewer, parts[1], int(parts[2]))
         ):
             raise GreycardError("This photo was not in your queue.")
-        case = review.case_of_item(results, item := int(parts[2]))
+        rated = reviewer.round.items.to_rate().filter(pk=(item := int(parts[2]))).first()
+        case = review.case_of_photo(reviewer.round, rated.photo_id if rated else 0)
         if parts[1] == "s":
             photo = Item.objects.get(pk=item).photo
             subject = subject_of(photo.image_set, photo.metadata, photo.name)
             if subject is None:
                 raise GreycardError("The photo no longer has a subject.")
-            case = review.case_of_subject(results, subject)
+            case = review.case_of_subject(reviewer.round, subject)
         review.decide(
             reviewer,
             case,
@@ -107,12 +111,12 @@ def _store(reviewer: Reviewer, results: Results, given: dict[str, Any]) -> Recei
     return Receipt(given["id"], "saved")
 
 
-def _store_all(request: Request, reviewer: Reviewer, results: Results) -> list[dict[str, Any]]:
+def _store_all(request: Request, reviewer: Reviewer) -> list[dict[str, Any]]:
     given = serializers.ListSerializer[Any](
         child=DecisionSerializer(), data=request.data, max_length=MOST_ANSWERS
     )
     given.is_valid(raise_exception=True)
-    return [vars(_store(reviewer, results, one)) for one in given.validated_data]
+    return [vars(_store(reviewer, one)) for one in given.validated_data]
 
 
 def _has_expired(reviewer: Reviewer) -> bool:
@@ -124,22 +128,23 @@ def _has_expired(reviewer: Reviewer) -> bool:
 class Exchange(DeskView):
     def post(self, request: Request, **route: Any) -> Response:
         reviewer = access.load_reviewer(request, **route)
-        results, deals = Results(reviewer.round), wants_trials(request)
-        reply: dict[str, Any] = {"receipts": _store_all(request, reviewer, results)}
-        if not deals:
+        reply: dict[str, Any] = {"receipts": _store_all(request, reviewer)}
+        if not wants_trials(request):
             return Response(reply)
         reply["erasures"] = reviewer.round.study.erasures
         if _has_expired(reviewer):
             return Response(reply | {"state": "expired", "trials": []})
         photo = request.query_params.get("photo", "")
         if reviewer.user and photo.isdecimal():  # an admin can decide any photo, or decide again
-            cases = [review.case_of_photo(results, int(photo[:18]))]
+            cases = [review.case_of_photo(reviewer.round, int(photo[:18]))]
         elif reviewer.user and (subject := request.query_params.get("subject")):
-            cases = [review.case_of_subject(results, subject)]
+            cases = [review.case_of_subject(reviewer.round, subject)]
         else:
-            cases = list(islice(review.queue(results), AHEAD))
+            cases = list(
+                islice(review.queue(reviewer.round, review.tables_of(reviewer.round)), AHEAD)
+            )
         base = request.path.removesuffix("exchange/")
-        trials = [_describe(reviewer, results, case, base) for case in cases]
+        trials = [_describe(reviewer, case, base) for case in cases]
         return Response(reply | {"state": "reviewing", "trials": trials})
 
 

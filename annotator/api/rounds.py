@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -16,10 +16,12 @@ from rest_framework.views import APIView
 from annotator import access, downloads
 from annotator.api import serializers
 from annotator.api.studies import validated
-from annotator.results import consensus
-from annotator.results.rows import Results
+from annotator.results import load
+from annotator.results.exports import columns, photo_tables
 from annotator.services import operations, round_changes, selection
 from annotator.templatetags.greycard import link_url
+from automation.analysis import runs
+from ratings.desk import standing
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Rating, Role, Round, Study
 from ratings.rounds.lifecycle import close_round
@@ -111,7 +113,10 @@ class Ratings(generics.ListAPIView[Rating]):
 
     def get_queryset(self) -> QuerySet[Rating]:
         round = access.load(self.request, Round, self.kwargs["pk"])
-        marked = consensus.with_fused(consensus.ratings_of(round).current())
+        standing.catch_up(round)
+        ratings, fused = Rating.objects.in_round(round).current(), Rating.objects.fused()
+        shown = ratings.exclude(trial__seat__rater__in=load.withdrawn(round.study_id))
+        marked = shown.annotate(fused=Exists(fused.filter(pk=OuterRef("pk"), value__gt=0)))
         return marked.select_related("trial__item__photo", "trial__seat__rater").order_by("pk")
 
 
@@ -121,27 +126,17 @@ class RoundResults(generics.ListAPIView[Item]):
     serializer_class, queryset = serializers.ResultSerializer, Item.objects.none()
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        results = Results(access.load(request, Round, kwargs["pk"]))
-        names = {rater.pk: rater.name for rater in results.raters}
-        rows = [
-            {
-                "photo": row.photo,
-                "image": row.name,
-                "votes": {
-                    names[rater]: value for rater, value in row.votes.items() if rater in names
-                },
-                "consensus": row.consensus.value,
-                "rule": row.consensus.rule,
-                "complete": row.is_complete,
-                "final": row.final.value,
-                "decided_by": row.final.decided_by,
-                "needs_review": row.to_review,
-                "automated": row.machine.result.row()
-                if row.machine.result
-                else {"status": row.machine.state},
-            }
-            for row in results.rows(self.paginate_queryset(results.items()) or [])
-        ]
+        round, rows = access.load(request, Round, kwargs["pk"]), []
+        photos = round.items.to_rate().order_by("photo").values_list("photo", flat=True)
+        run, page = runs.current_run(round.image_set), self.paginate_queryset(photos)
+        data = load.tables(round, run, "name", "status", "figures", among=page)
+        names = data.raters.name.to_dict()
+        for row in columns.records(photo_tables.rated(round, data)):
+            result = columns.result_of(row["figures"], run, data.ranges)
+            row["image"], row["needs_review"] = row["name"], row["needs_review"].split()
+            row["votes"] = {names[rater]: value for rater, value in row["votes"].items()}
+            row["automated"] = result.row() if result else {"status": row["status"]}
+            rows.append({name: row[name] for name in serializers.ResultSerializer().fields})
         return self.get_paginated_response(rows)
 
 
@@ -156,4 +151,7 @@ class Export(FileView):
         responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
     )
     def get(self, request: Request, pk: int, file: str) -> HttpResponseBase:
-        return downloads.of_round(request, Results(access.load(request, Round, pk)), file)
+        round = access.load(request, Round, pk)
+        return downloads.of_round(
+            request, round, runs.current_run(round.image_set), file, request.GET.dict()
+        )

@@ -8,12 +8,11 @@ from typing import Any
 from django import forms
 
 from annotator.results import browsing
-from annotator.results.browsing import Query
-from annotator.results.catalogue import Catalogue
+from annotator.results.browsing import Gallery, Query
 from automation.analysis import overview
 from automation.vision.result import FLAGS, STATUS_TITLES, title_of
-from ratings.models.decisions import UNUSABLE
 from ratings.photos import uploads
+from ratings.scales import UNUSABLE
 
 _USUAL = ("q", "label", "votes", "type", "sort")
 
@@ -29,11 +28,11 @@ def _choice(label: str, choices: Iterable[tuple[Any, str]], coerce: Any = str) -
 
 
 class FilterForm(forms.Form):
-    """It has only the fields that a catalogue has the facts for."""
+    """It has only the fields that a gallery has the facts for."""
 
     q = forms.CharField(label="Name", required=False, widget=forms.SearchInput)
 
-    def __init__(self, photos: Catalogue, data: Any) -> None:
+    def __init__(self, photos: Gallery, data: Any) -> None:
         super().__init__(data, auto_id="filter_%s", label_suffix="")
         fields, image_set, orders = self.fields, photos.image_set, browsing.ORDERS
         if photos.round:

@@ -33,6 +33,7 @@ from greycard import __version__
 from ratings.batching import batched
 from ratings.errors import GreycardError, MissingFileError
 from ratings.storage import files
+from ratings.storage.snapshot import snapshot
 
 FORMAT = 1
 APPS = ("ratings", "automation", "annotator")
@@ -46,20 +47,6 @@ def _models(registry: Any) -> dict[str, Any]:
         *(m for m in registry.get_models() if m._meta.app_label in APPS),
     ]
     return {m._meta.label_lower: m for m in found if m._meta.label_lower not in _LEFT_OUT}
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    """Every query inside sees one moment, and no writer waits for it."""
-    is_sqlite = connection.vendor == "sqlite"
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "BEGIN DEFERRED" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        )
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")
 
 
 def _plain(value: object) -> str:
@@ -139,7 +126,7 @@ def write(file: IO[bytes]) -> dict[str, int]:
         digests[name] = digest.hexdigest()
 
     with zipfile.ZipFile(file, "w") as archive:
-        with _snapshot():
+        with snapshot():
             for label, model in models.items():
                 add(f"tables/{label}.jsonl", _lines(model), zipfile.ZIP_DEFLATED)
             last_ids = {label: schema.last_id(m._meta.db_table) for label, m in models.items()}

@@ -75,8 +75,6 @@ def join(
     ]
     if settings.faces == "boxes" and not box_columns:
         notes.append("It lacks face_x, face_y, face_width or face_height, so faces are detected.")
-    elif box_columns and (settings.skin, settings.faces) == ("face", "detect"):
-        notes.append("Its face boxes are unused without --boxes.")
     elif not columns and not box_columns:
         notes.append("It has no column that gives a place, such as skin_x, card_x or chart_x1.")
     if settings.skin == "face" and unmarked.expects_skin:

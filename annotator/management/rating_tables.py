@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from annotator.management.base import Command
+from greycard.analysis import files
+from greycard.analysis.tables import Tables
 from ratings.errors import GreycardError
 from ratings.reading.layouts.choices import Columns, Layout, Unclear
-from ratings.reading.rating_tables import Ratings, read_ratings
 from ratings.reading.tables import read_table_file
-from ratings.scales import SCALES, Scale
 
 _LISTS = {
     "raters": "a wide table's columns, one for each rater",
@@ -22,12 +22,8 @@ _LISTS = {
 
 def add_rating_table_options(parser: ArgumentParser, *, in_study: bool = False) -> None:
     parser.add_argument("file", type=Path, help="CSV, xlsx, or Label Studio's JSON")
-    parser.add_argument(
-        "--scale",
-        choices=None if in_study else SCALES,
-        default="fitzpatrick",
-        help="fitzpatrick, monk, or the key of the study's own" if in_study else None,
-    )
+    own = "the key of the study's own" if in_study else "a number of steps"
+    parser.add_argument("--scale", help=f"fitzpatrick, monk, or {own}. An export says which")
     parser.add_argument("--sheet", help="of a workbook that has several")
     parser.add_argument(
         "--layout",
@@ -38,6 +34,12 @@ def add_rating_table_options(parser: ArgumentParser, *, in_study: bool = False) 
         parser.add_argument(f"--{name}-column", metavar="NAME", help="if its header is unusual")
     for name, help in _LISTS.items():
         parser.add_argument(f"--{name}", nargs="+", default=(), metavar="NAME", help=help)
+
+
+def add_design_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--subject", metavar="COL", help="who is in each photo (default: subject)")
+    parser.add_argument("--weight", metavar="COL", help="sampling weights (default: sample_weight)")
+    parser.add_argument("--unweighted", action="store_true", help="use no weights")
 
 
 def add_folder_option(parser: ArgumentParser) -> None:
@@ -59,14 +61,10 @@ def naming_flags() -> Iterator[None]:
         raise GreycardError(f"{doubt} Use {' or '.join(flags)}.") from doubt
 
 
-def read_rating_table(
-    command: Command, options: dict[str, Any], scale: Scale | None = None
-) -> Ratings:
+def read_rating_table(command: Command, options: dict[str, Any]) -> Tables:
     table = read_table_file(options["file"], options["sheet"])
     with naming_flags():
-        ratings = read_ratings(
-            table, scale or SCALES[options["scale"]], Columns.from_options(options)
-        )
+        ratings = files.ratings_in(table, options["scale"], Columns.from_options(options))
     for note in ratings.notes:
         command.say(note)
     return ratings

@@ -9,8 +9,9 @@ from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 
 from annotator.forms.browsing import FilterForm
-from annotator.results import browsing
-from annotator.results.catalogue import Catalogue
+from annotator.results import browsing, load
+from annotator.results.browsing import Gallery
+from annotator.results.exports.columns import records
 from automation.analysis import runs
 from automation.models import Run
 from ratings.models import ImageSet, Round
@@ -28,30 +29,35 @@ def chosen_run(address: QueryDict, image_set: ImageSet) -> Run | None:
     return runs.current_run(image_set)
 
 
-def catalogue_of_set(address: QueryDict, image_set: ImageSet) -> Catalogue:
+def gallery_of_set(address: QueryDict, image_set: ImageSet) -> Gallery:
     """With the votes of the round that the address asks for, else of the latest."""
     begun, wanted = image_set.rounds.exclude(state=Round.State.DRAFT), address.get("round", "")
     round = get_object_or_404(begun, pk=wanted) if wanted.isdecimal() else begun.last()
-    return Catalogue.of_set(image_set, chosen_run(address, image_set), round)
+    return Gallery(image_set, chosen_run(address, image_set), round)
 
 
-def browser(address: QueryDict, photos: Catalogue, usual_view: str) -> dict[str, Any]:
+def browser(address: QueryDict, photos: Gallery, usual_view: str) -> dict[str, Any]:
     """What `browser/browser.html` needs."""
-    form = FilterForm(photos, address)
-    places = form.query().find(photos)
-    view, raters = address.get("view", ""), photos.results.raters if photos.results else []
-    found: dict[str, Any] = {
+    with load.moment(photos.image_set.pk):
+        form, view = FilterForm(photos, address), address.get("view", "")
+        found = form.query().find(photos)
+        page = Paginator(found.tolist(), ON_A_PAGE).get_page(address.get("page"))
+        rows = browsing.rows_by_type(photos, found) if view == "types" else []
+        entries = browsing.entries(photos, [pk for row in rows for pk in row.shown] or list(page))
+        everyone = [] if photos.raters is None else list(records(photos.raters.reset_index()))
+    raters = [rater for rater in everyone if not rater["exclusion"]]
+    return {
         "photos": photos,
+        "total": len(photos.photos),
         "form": form,
-        "count": len(places),
+        "count": len(found),
         "view": view if view in VIEWS else usual_view,
         "views": VIEWS,
         "rounds": photos.image_set.rounds.exclude(state=Round.State.DRAFT),
-        "has_rater_columns": len(raters) <= MOST_COLUMNS,
-        "rater_names": {rater.pk: rater.name for rater in raters},
+        "raters": raters if len(raters) <= MOST_COLUMNS else None,
+        "rater_names": {rater["rater"]: rater["name"] for rater in raters},
+        "left_out": [rater["name"] for rater in everyone if rater["exclusion"]],
+        "rows": [(row, [entries[pk] for pk in row.shown]) for row in rows],
+        "page": None if rows else page,
+        "entries": [entries[pk] for pk in page if pk in entries],
     }
-    if view == "types":
-        rows = browsing.rows_by_type(photos, places)
-        return found | {"rows": [(row, browsing.entries(photos, row.shown)) for row in rows]}
-    page = Paginator(places.tolist(), ON_A_PAGE).get_page(address.get("page"))
-    return found | {"page": page, "entries": browsing.entries(photos, list(page))}

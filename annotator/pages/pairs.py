@@ -12,12 +12,12 @@ from annotator.downloads import csv_response
 from annotator.forms.pairs import SampleForm, ScoresForm
 from annotator.pages.base import action, errors_on, go_back, page, show
 from annotator.pages.operations import follow
-from annotator.results.charts import score_chart
 from annotator.results.exports import tables
 from annotator.services import scores
 from automation.models import Exclusion, Job, Matcher, Pair, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import MOST_ALIKE, Plan
+from greycard.report.charts import score_chart
 from ratings.models import ImageSet, Role
 from ratings.photos.subjects import subject_of
 from ratings.writing import counted, listed

@@ -20,7 +20,7 @@ from annotator.pages.base import (
     posted,
     show,
 )
-from annotator.pages.browsing import browser, catalogue_of_set
+from annotator.pages.browsing import browser, gallery_of_set
 from annotator.services import labelled_panels, panel_changes
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, ImageSet, Panel, Photo, Role, Study
@@ -104,7 +104,7 @@ def pick(request: HttpRequest, panel: Panel, value: int) -> HttpResponse:
         panel=panel,
         title=panel.rating_scale.title(value),
         sets=sets,
-        browser=browser(address, catalogue_of_set(address, image_set), "grid"),
+        browser=browser(address, gallery_of_set(address, image_set), "grid"),
     )
 
 

@@ -4,11 +4,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from annotator.pages.base import jpeg_response, page, show
 from annotator.pages.browsing import chosen_run
-from annotator.results import Results
-from annotator.results.charts import ita_charts
-from automation.analysis import evidence, framing, marking, repeatability
+from annotator.results import load, load_report
+from annotator.results.exports.columns import records
+from automation.analysis import evidence, framing, marking
 from automation.models import Analysis
 from automation.vision.calibration import POOR_FIT
+from greycard.report.charts import ita_charts
 from ratings.models import Photo
 from ratings.photos import renditions
 from ratings.photos.subjects import subject_of
@@ -31,14 +32,13 @@ def photo_page(request: HttpRequest, photo: Photo) -> HttpResponse:
         scale = ita_charts.place_on_scale(result.ita, known, result.ranges)
         (mean_colour,) = evidence.css_colours([result.rgb])
         exposure = "calibrated" if result.calibrated else "uncalibrated"
-        repeats = repeatability.of_run(run).get(exposure) if run else None
+        repeats = load_report.repeats(run).get(exposure) if run else None
     rated = []
     items = photo.items.to_rate().filter(round__is_hidden=False).select_related("round")
     for item in items.order_by("round"):
-        results = Results(item.round)
-        (row,) = results.rows([item.pk])
-        votes = [(one.name, row.votes[one.pk]) for one in results.raters if one.pk in row.votes]
-        rated.append((item.round, votes, row.consensus))
+        data = load.tables(item.round, None, among=[photo.pk])
+        votes = list(zip(data.votes.rater.map(data.raters.name), data.votes.value, strict=True))
+        rated += [(item.round, votes, label) for label in records(data.labels)]
     return show(
         request,
         "sets/photo.html",

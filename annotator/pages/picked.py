@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
@@ -19,10 +18,10 @@ from annotator.forms import picked as forms
 from annotator.forms.browsing import FilterForm
 from annotator.pages import erasing, new_round
 from annotator.pages.base import errors_on, page, show
-from annotator.pages.browsing import catalogue_of_set, chosen_run
-from annotator.results import Results
-from annotator.results.catalogue import Catalogue
-from annotator.results.exports import tables
+from annotator.pages.browsing import chosen_run, gallery_of_set
+from annotator.results import load
+from annotator.results.browsing import Gallery
+from annotator.results.exports import label_tables, photo_tables
 from annotator.services import panel_changes, review
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Panel, Role, Round
@@ -37,7 +36,7 @@ _CARRIED = ("do", "address", "round", "within")
 @dataclass(frozen=True)
 class Picked:
     photos: list[int]
-    among: Catalogue
+    among: Gallery
     back: str  # the browser's address
 
     def labels_on(self, scale: Scale) -> dict[int, int]:
@@ -45,8 +44,9 @@ class Picked:
         among = self.among
         if among.round is None or among.round.rating_scale != scale:
             return {}
-        known = np.isin(among.photos, self.photos) & (among.final > 0)
-        return dict(zip(among.photos[known].tolist(), among.final[known].tolist(), strict=True))
+        with load.moment(among.image_set.pk):
+            final = among.labels.final.to_dict()
+        return {photo: final[photo] for photo in self.photos if final.get(photo)}
 
     def fields(self, request: HttpRequest) -> dict[str, str]:
         """What a form must send for the selection to come back here."""
@@ -62,7 +62,7 @@ def act(request: HttpRequest, image_set: ImageSet) -> HttpResponseBase:
     if doing != "export":
         access.load(request, ImageSet, image_set.pk, Role.ADMIN)
     address = QueryDict(request.POST.get("address"))
-    among = _catalogue(request.POST, address, image_set)
+    among = _gallery(request.POST, address, image_set)
     back = resolve_url("set", image_set.pk)
     if among.round and among.is_of_round:
         back = resolve_url("round-results", among.round.pk)
@@ -76,21 +76,22 @@ def act(request: HttpRequest, image_set: ImageSet) -> HttpResponseBase:
         return redirect(back)
 
 
-def _catalogue(posted: QueryDict, address: QueryDict, image_set: ImageSet) -> Catalogue:
+def _gallery(posted: QueryDict, address: QueryDict, image_set: ImageSet) -> Gallery:
     """The one that the page showed."""
     if (within := posted.get("within", "")).isdecimal():
         round = get_object_or_404(image_set.rounds, pk=within)
-        return Catalogue.of_round(Results(round, chosen_run(address, image_set)))
+        return Gallery(image_set, chosen_run(address, image_set), round, is_of_round=True)
     shown = address.copy()
     shown["round"] = posted.get("round", "")
-    return catalogue_of_set(shown, image_set)
+    return gallery_of_set(shown, image_set)
 
 
-def _selected(posted: QueryDict, address: QueryDict, among: Catalogue) -> list[int]:
+def _selected(posted: QueryDict, address: QueryDict, among: Gallery) -> list[int]:
     if "all" not in posted:
         keys = posted.getlist("photo") or posted.get("picked", "").split(",")
         return forms.in_set(among.image_set, keys)
-    photos: list[int] = among.photos[FilterForm(among, address).query().find(among)].tolist()
+    with load.moment(among.image_set.pk):
+        photos = FilterForm(among, address).query().find(among).tolist()
     if str(len(photos)) != posted["all"]:
         raise GreycardError("The photos that match have changed. Look at them, and select again.")
     return photos
@@ -109,14 +110,15 @@ def _send_to_review(request: HttpRequest, picked: Picked) -> HttpResponse:
 
 
 def _export(request: HttpRequest, picked: Picked) -> HttpResponseBase:
-    among = picked.among
-    if among.is_of_round and among.results:
-        table, name = tables.consensus_of(among.results, picked.photos), "consensus"
+    among, round = picked.among, picked.among.round
+    if among.is_of_round and round:
+        data, name = load.tables(round, among.run, *photo_tables.LOADED), "consensus"
+        table = photo_tables.consensus(round, among.run, data, picked.photos)
     else:
-        table, name = (
-            tables.of_some(among.image_set, among.run, among.round, picked.photos),
-            "labels",
+        found = label_tables.of_set(
+            among.image_set, [round] if round else [], among.run, picked.photos
         )
+        table, name = found["labels.csv"], "labels"
     among.image_set.study.log(
         user_of(request), "exported", tables=[name], photos=len(picked.photos)
     )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
@@ -13,28 +14,30 @@ from annotator.access import user_of
 from annotator.downloads import as_download
 from annotator.pages.base import action, go_back, page, show
 from annotator.pages.browsing import chosen_run
-from annotator.results.exports import archives, figure_files, publishing
-from annotator.results.report import methods
-from annotator.results.report.figures import Figure
-from annotator.results.report.outcomes import TONES, Choice, Outcomes
-from annotator.results.report.report import PAGES, Report
-from annotator.results.report.series import SeriesReport
-from annotator.results.rows import Results
+from annotator.results import load_report
+from annotator.results.exports import archives, publishing
 from annotator.services import exporting
 from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
+from greycard.analysis.by_tone import TONES, Choice
+from greycard.report import figure_files, methods
+from greycard.report.figures import Figure
+from greycard.report.report import PAGES, Report
 from ratings.errors import GreycardError
 from ratings.models import Role, Round, Series
 
 
-def _report(request: HttpRequest, round: Round) -> Report:
-    results, asked = Results(round, chosen_run(request.GET, round.image_set)), request.GET.dict()
-    report = exporting.report_for(user_of(request), results, asked)
+def _report(request: HttpRequest, round: Round, pages: Collection[str] = PAGES) -> Report:
+    run, is_admin = (
+        chosen_run(request.GET, round.image_set),
+        exporting.is_admin_of(round, user_of(request)),
+    )
+    report = exporting.report(round, run, request.GET.dict(), is_admin, pages)
     try:
         report.groups, report.data  # noqa: B018
     except GreycardError as error:
         messages.error(request, str(error))
-        return exporting.report_for(user_of(request), results, asked | {"by": "", "group": ""})
+        return replace(report, split="", group="")
     return report
 
 
@@ -42,7 +45,7 @@ def _report(request: HttpRequest, round: Round) -> Report:
 def report_page(request: HttpRequest, round: Round, part: str = "summary") -> HttpResponse:
     if part not in PAGES:
         raise Http404
-    report = _report(request, round)
+    report = _report(request, round, [part])
     return show(
         request,
         "report/page.html",
@@ -51,7 +54,8 @@ def report_page(request: HttpRequest, round: Round, part: str = "summary") -> Ht
         report=report,
         pages=PAGES,
         part=part,
-        title=PAGES[part].title,
+        title=PAGES[part],
+        run=chosen_run(request.GET, round.image_set),
         sections=report.page(part),
         methods=methods.write(report) if part == "methods" else None,
         tones=TONES,
@@ -74,6 +78,9 @@ def _file(figures: Iterable[Figure], report: Report, slug: str, format: str) -> 
 
 @page(Round)
 def figure_file(request: HttpRequest, round: Round, slug: str, format: str) -> HttpResponseBase:
+    if (slug, format) == ("report", "json"):
+        run = chosen_run(request.GET, round.image_set)
+        return downloads.of_round(request, round, run, "report.json", request.GET.dict())
     report = _report(request, round)
     return _file(report.figures(), report, slug, format)
 
@@ -94,8 +101,9 @@ def save_cuts(request: HttpRequest, round: Round) -> HttpResponse:
 @action(Round, Role.RESEARCHER)
 def keep_outcome(request: HttpRequest, round: Round) -> HttpResponse:
     choice = Choice.of(request.POST)
-    if choice and (problem := Outcomes.of(Report(Results(round)).whole, choice).problem):
-        raise GreycardError(problem)
+    found = choice and Report(load_report.record(round, pages=()), choice=choice).outcomes
+    if found and found.problem:
+        raise GreycardError(found.problem)
     exporting.keep_choice(round, choice, user_of(request))
     messages.success(request, "The summary, the methods and the archive now give this by tone.")
     return redirect("round-report-part", round.pk, "by-tone")
@@ -103,9 +111,12 @@ def keep_outcome(request: HttpRequest, round: Round) -> HttpResponse:
 
 @page(Round)
 def archive(request: HttpRequest, round: Round) -> HttpResponseBase:
-    report = _report(request, round)
-    asked = request.GET.dict() | {"by": report.split, "group": ""}
-    return downloads.of_round(request, report.results, "results.zip", asked)
+    split = _report(request, round, ()).split if request.GET.get("by") else ""
+    asked, run = (
+        request.GET.dict() | {"by": split, "group": ""},
+        chosen_run(request.GET, round.image_set),
+    )
+    return downloads.of_round(request, round, run, "results.zip", asked)
 
 
 @page(Round)
@@ -121,7 +132,7 @@ def publish(request: HttpRequest, round: Round) -> HttpResponseBase:
         )
     try:
         pieces = publishing.for_publishing(
-            Results(round), request.POST.getlist("columns"), with_names="names" in request.POST
+            round, request.POST.getlist("columns"), with_names="names" in request.POST
         )
     except GreycardError as error:
         messages.error(request, str(error))
@@ -135,17 +146,13 @@ def series_report(
     request: HttpRequest, series: Series, slug: str = "", format: str = ""
 ) -> HttpResponseBase:
     """The page; or, with a slug and a format, one of its files."""
-    by_code = request.GET.get("raters") == "codes"
-    report = SeriesReport(series, request.GET.get("by", ""), by_code)
+    column, by_code = request.GET.get("by", ""), request.GET.get("raters") == "codes"
     try:
+        report = load_report.of_series(series, column, by_code=by_code)
         report.parts  # noqa: B018
     except GreycardError as error:
         messages.error(request, str(error))
-        return (
-            redirect("series-report", series.pk)
-            if report.column
-            else go_back(request, series.study)
-        )
+        return redirect("series-report", series.pk) if column else go_back(request, series.study)
     if (slug, format) == ("figures", "zip"):
         series.study.log(user_of(request), "exported", series=series.pk, tables=["figures.zip"])
         return downloads.zip_response(archives.of_series(report), "figures.zip")
@@ -157,7 +164,7 @@ def series_report(
         series.study,
         series=report,
         report=report.last,
-        round=report.last.results.round,
+        round=series.rounds.get(pk=report.last.whole.round or 0),
         sections=report.sections(),
         methods=methods.write(report.last),
         files=request.path,

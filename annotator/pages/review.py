@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import islice
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -16,10 +17,9 @@ from annotator import access
 from annotator.forms.review import ExpertForm, ReviewSettingsForm
 from annotator.pages.base import action, cleaned, page, show
 from annotator.pages.desk import scale_context
-from annotator.results import Results
-from annotator.results.consensus import REASONS
-from annotator.results.people import people_of
+from annotator.results import load
 from annotator.services import review
+from greycard.analysis.labels import REASONS
 from ratings.models import ReviewLink, Round
 from ratings.rounds.settings import update_round
 
@@ -28,15 +28,19 @@ PHOTOS_SHOWN = 24
 
 @page(Round)
 def review_page(request: HttpRequest, round: Round) -> HttpResponse:
-    results = Results(round)
-    cases = list(review.queue(results))
-    reasons = Counter(reason for case in cases for reason in case.reasons)
-    decisions = Paginator(review.standing(round), 50).get_page(request.GET.get("page"))
-    tallies = results.tallies([one.item_id for one in decisions if one.item_id])
-    labels = [tally.final for tally in tallies]
-    if any(one.subject for one in decisions):
-        labels += [person.final for person in people_of(results)]
-    first = round.items.filter(pk__in=[case.items[0] for case in cases[:PHOTOS_SHOWN]])
+    with load.moment(round.image_set_id):
+        data = review.tables_of(round)
+        holding = load.holding(round.decisions.select_related("item__photo", "user", "link"))
+    why = [words for rows in review.waiting(round, data) for words in rows.needs_review]
+    reasons, latest_first = (
+        Counter(" ".join(why).split()),
+        sorted(holding.values(), key=lambda one: -one.pk),
+    )
+    decisions = Paginator(latest_first, 50).get_page(request.GET.get("page"))
+    labels = [data.labels, data.people] if "subject" in data.units else [data.labels]
+    first = round.items.filter(
+        pk__in=[case.items[0] for case in islice(review.queue(round, data), PHOTOS_SHOWN)]
+    )
     links = [
         (link, access.public_url(request, reverse("expert-desk", args=[link.token])))
         for link in round.review_links.all()
@@ -47,12 +51,12 @@ def review_page(request: HttpRequest, round: Round) -> HttpResponse:
         "review/page.html",
         round.study,
         round=round,
-        waiting=len(cases),
+        waiting=len(why),
         reasons=[(label, reasons[name]) for name, label in REASONS.items() if reasons[name]],
         was_asked=reasons["asked"],
         first=first.select_related("photo").order_by("photo"),
         page=decisions,
-        outdated={label.decision for label in labels if label.is_outdated},
+        outdated={pk for one in labels for pk in one.decision[one.is_outdated]},
         links=links,
         settings_form=ReviewSettingsForm(instance=round),
         expert_form=ExpertForm(),
@@ -102,7 +106,7 @@ def review_desk(request: HttpRequest, **route: Any) -> HttpResponse:
             "seat": f"review-{link.token}" if link else f"review-{round.pk}-{request.user.pk}",
             "api": api,
             "erasures": round.study.erasures,
-            "waiting": sum(1 for _ in review.queue(Results(round)))
+            "waiting": sum(map(len, review.waiting(round, review.tables_of(round))))
             if is_open and not request.GET
             else None,
         },

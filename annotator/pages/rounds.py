@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import islice
-
 from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
@@ -23,11 +21,9 @@ from annotator.pages.base import action, cleaned, errors_on, find_photo, page, p
 from annotator.pages.new_round import follow_making
 from annotator.pages.operations import follow
 from annotator.queries import guidance
-from annotator.results import consensus
-from annotator.results.rows import Results
-from annotator.services import round_changes
+from annotator.results import load
+from annotator.services import review, round_changes
 from automation.analysis import overview, pictures
-from ratings.batching import BATCH
 from ratings.errors import GreycardError
 from ratings.models import Invitation, Item, Role, Round
 from ratings.rounds import drafts, progress
@@ -68,9 +64,10 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
     items, work = round.items.to_rate(), progress.work_by_rater(round)
     is_admin = round.study.role_of(request.user) == Role.ADMIN
     if not is_admin:  # admins may still have to pay them
-        withdrawn = consensus.withdrawn(round.study_id)
+        withdrawn = load.withdrawn(round.study_id)
         work = [one for one in work if one.seat.rater_id not in withdrawn]
-    results = Results(round)
+    data = review.tables_of(round)
+    done = data.votes.unit.value_counts()[data.units.index[data.units.complete]]
     run = pictures.run_shown(round) if round.colours == Round.Colours.CORRECTED else None
     is_corrected = run is not None and run.settings.correction != "none"
     uncorrected = round.items.filter(rendition__is_corrected=False)
@@ -86,11 +83,10 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         round=round,
         photos=photos,
         each=min(photos, round.quota or photos),
-        complete=results.complete_count(),
-        saved=results.ratings_saved(),
-        is_weighted=results.is_weighted,
-        # This page is asked for again and again, so it looks at the first photos only.
-        has_disputes=any(tally.to_review for tally in islice(results.all_tallies(), BATCH)),
+        complete=len(done),
+        saved=((round.most_ratings or 0) - done).clip(0).sum(),
+        is_weighted=(data.units.weight > 1).any(),
+        has_disputes=any(map(len, review.waiting(round, data))),
         pending=round.items.pending().count() if round.state == Round.State.OPEN else 0,
         withheld=round.items.exclude(withheld="").select_related("photo"),
         run=run,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
 from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
@@ -15,14 +14,15 @@ from annotator.access import user_of
 from annotator.downloads import csv_response
 from annotator.forms.sets import SetForm
 from annotator.pages.base import action, errors_on, page, posted, show
-from annotator.pages.browsing import browser, catalogue_of_set, chosen_run
-from annotator.results.catalogue import Catalogue
-from annotator.results.charts import ita_charts
-from annotator.results.exports import tables
-from automation.analysis import marking, overview, repeatability, runs
+from annotator.pages.browsing import browser, chosen_run, gallery_of_set
+from annotator.results import load_report
+from annotator.results.browsing import Gallery
+from annotator.results.exports import photo_tables
+from automation.analysis import marking, overview, runs
 from automation.models import Run, Sample
 from automation.vision import charts, model_files
 from automation.vision.settings import GREY_CARD
+from greycard.report.charts import ita_charts
 from ratings.models import ImageSet, Role, Study
 
 _UNMARKED = Q(flags__regex=" (card_missing|chart_missing|poor_fit) ")
@@ -87,7 +87,7 @@ def retry(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
 
 @page(ImageSet)
 def set_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
-    photos = catalogue_of_set(request.GET, image_set)
+    photos = gallery_of_set(request.GET, image_set)
     run, shown = photos.run, browser(request.GET, photos, "grid")
     # Someone who is browsing has seen the overview, and should not wait for it again.
     has_overview = run is not None and not request.GET.keys() - {"run"}
@@ -105,9 +105,9 @@ def set_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     )
 
 
-def _overview(run: Run, photos: Catalogue) -> dict[str, Any]:
+def _overview(run: Run, photos: Gallery) -> dict[str, Any]:
     analyses = overview.shown(run).defer("skin_mask", "backdrop_mask")
-    angles = photos.ita[~np.isnan(photos.ita)].tolist()
+    angles = photos.column("ita").dropna().tolist()
     progress, advice = overview.progress(run), overview.advice(run)
     return {
         "progress": progress,
@@ -115,7 +115,7 @@ def _overview(run: Run, photos: Catalogue) -> dict[str, Any]:
         "to_mark": analyses.filter(_UNMARKED).order_by("photo__name").first() if advice else None,
         "markable": marking.markable(run.settings),
         # While the analysis runs, this page is asked for every second.
-        "repeats": {} if progress.waiting else repeatability.of_run(run),
+        "repeats": {} if progress.waiting else load_report.repeats(run),
         "histogram": ita_charts.histogram(angles, run.ranges) if angles else None,
         "statuses": sorted(analyses.exclude(status="").values_list("status").annotate(Count("pk"))),
         "flags": overview.flag_counts(run).most_common(),
@@ -128,4 +128,4 @@ def automated_csv(request: HttpRequest, image_set: ImageSet) -> HttpResponseBase
     if run is None:
         raise Http404
     image_set.study.log(user_of(request), "exported", run=run.pk, tables=["automated"])
-    return csv_response(tables.automated(run), "automated.csv")
+    return csv_response(photo_tables.automated(run), "automated.csv")

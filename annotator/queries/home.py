@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from annotator.queries.guidance import Hint, obstacles
-from annotator.results import Results, consensus
-from annotator.results.catalogue import Catalogue
+from annotator.results import load
+from annotator.services import review
 from automation.analysis import overview, runs
+from greycard.lazy import pd
 from ratings.models import ImageSet, Round, Study
 from ratings.scales import Scale
 from ratings.writing import counted
@@ -20,19 +21,15 @@ FACES = 12
 
 class RoundState:
     def __init__(self, round: Round) -> None:
-        self.round, self.results = round, Results(round)
-        self.photos = round.items.to_show().count()
-        self.complete = self.results.complete_count()
-        self.ratings = consensus.ratings_of(round).fused().count()
-        self.raters = len(self.results.raters)
+        self.round, self.tables = round, review.tables_of(round)
+        self.photos = int((self.tables.units.withheld == "").sum())
+        self.complete = int(self.tables.units.complete.sum())
+        self.ratings = len(self.tables.votes)
+        self.raters = int((self.tables.raters.exclusion == "").sum())
 
     @cached_property
     def obstacles(self) -> list[Hint]:
         return obstacles(self.round)
-
-    @cached_property
-    def catalogue(self) -> Catalogue:
-        return Catalogue.of_round(self.results)
 
     @property
     def is_under_way(self) -> bool:
@@ -40,13 +37,7 @@ class RoundState:
 
     @cached_property
     def disputed(self) -> int:
-        """Photos with a file that no expert has decided."""
-        photos = self.catalogue
-        without_file = self.round.items.filter(photo__file="").values_list("photo", flat=True)
-        waiting = (
-            photos.disputed & (photos.decisions == 0) & ~np.isin(photos.photos, list(without_file))
-        )
-        return int(waiting.sum())
+        return sum(map(len, review.waiting(self.round, self.tables)))
 
 
 @dataclass(frozen=True)
@@ -68,16 +59,15 @@ class SetState:
         self._rated = [one for one in rounds if one.round.image_set == image_set and one.ratings]
 
     @cached_property
-    def _measured(self) -> Catalogue:
-        return Catalogue.of_set(self.image_set, self.run, None)
+    def _angles(self) -> pd.Series[float]:
+        return load.photos(self.image_set, self.run, "ita").ita.dropna()
 
     @property
     def faces(self) -> list[int]:
         """A few photos, at even steps from the lightest to the darkest."""
-        angles = self._measured.ita
-        if known := int(np.count_nonzero(~np.isnan(angles))):
+        if known := len(self._angles):
             steps = np.linspace(0, known - 1, min(known, FACES)).round().astype(int)
-            return list(self._measured.photos[np.argsort(-angles)[steps]].tolist())
+            return self._angles.sort_values(ascending=False).index[steps].tolist()
         return list(self.image_set.photos.with_file().values_list("pk", flat=True)[:FACES])
 
     @cached_property
@@ -85,9 +75,13 @@ class SetState:
         """By the round that has rated most of it, else by the machine."""
         best = max(reversed(self._rated), key=lambda one: one.complete, default=None)
         if best:
-            scale, types, round = best.round.rating_scale, best.catalogue.final, best.round
+            scale, types, round = best.round.rating_scale, best.tables.final, best.round
         elif self.run:
-            scale, types, round = self.run.ranges.scale, self._measured.automated, None
+            scale, types, round = (
+                self.run.ranges.scale,
+                self.run.ranges.types_of(self._angles.to_numpy()),
+                None,
+            )
         else:
             return None
         counts = {value: int(np.count_nonzero(types == value)) for value in scale.values}

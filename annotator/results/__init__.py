@@ -1,5 +1,1 @@
-"""What a round found: its consensus, exports, report and charts."""
-
-from annotator.results.rows import Machine, Results, Row, machines
-
-__all__ = ["Machine", "Results", "Row", "machines"]
+"""What a round found: the loader, the photo browser and the exports."""

@@ -1,29 +1,105 @@
-"""Filters and sorts a catalogue of photos."""
+"""Filters and sorts a set's or a round's photos."""
 
 from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db.models import Q
 
-from annotator.results import consensus
-from annotator.results.catalogue import Catalogue
-from annotator.results.rows import Machine, Row, machines
+from annotator.results import load
+from annotator.results.exports.columns import records, result_of
+from annotator.results.exports.photo_tables import rated
 from automation.analysis import overview
-from automation.models import Analysis
-from automation.vision.ranges import PAPER
-from ratings.models import Item, Photo
-from ratings.models.decisions import UNUSABLE
-from ratings.scales import CANNOT_TELL
+from automation.models import Analysis, Run
+from automation.vision.ranges import PAPER, Ranges
+from greycard.analysis import labels
+from greycard.lazy import pd
+from ratings.models import ImageSet, Item, Round
+from ratings.scales import UNUSABLE
 from ratings.stats.bootstrap import Array
 
 FACES_IN_A_ROW = 16
-
-Key = Callable[[Catalogue], Array]
 _UNACCENTED = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øłđıħ", "oldih")
+
+
+@dataclass
+class Gallery:
+    """The photos to choose among, with one round's votes beside them.
+
+    Each column is loaded when it is first used, so use it inside `load.moment`.
+    """
+
+    image_set: ImageSet
+    run: Run | None
+    round: Round | None
+    is_of_round: bool = False  # else it has all of the set's photos
+
+    @cached_property
+    def ranges(self) -> Ranges | None:
+        if self.run and self.round and self.is_of_round:
+            return self.run.ranges_for(self.round.rating_scale)
+        return self.run.ranges if self.run else None
+
+    @property
+    def can_compare(self) -> bool:
+        """Whether the labels and the automated types are on one scale."""
+        return bool(self.round and self.ranges and self.ranges.scale == self.round.rating_scale)
+
+    @cached_property
+    def photos(self) -> pd.DataFrame:
+        """In the order of their names."""
+        photos = self.image_set.photos.order_by("name", "pk")
+        if self.is_of_round:
+            photos = photos.filter(items__round=self.round, items__role=Item.Role.MAIN)
+        return load.frame(photos, photo=("pk", int)).set_index("photo")
+
+    def column(self, name: str, *also: str) -> pd.Series[Any]:
+        return load.describe(self.photos, self.image_set, self.run, name, *also)[name]
+
+    @cached_property
+    def raters(self) -> pd.DataFrame | None:
+        return self.round and load.raters(self.round)
+
+    def rated_as(self, photos: pd.Index[int]) -> pd.Index[int]:
+        """The photo that holds its votes: itself or, in a round of people, its person's first."""
+        if self.round is None or self.round.unit == Round.Unit.PHOTO:
+            return photos
+        leads = load.companions(self.round).set_index("photo").lead
+        return photos.map(lambda photo: leads.get(photo, photo))
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """As `labels.of_units`, and `label`, which is UNUSABLE for those that are."""
+        assert self.round is not None and self.raters is not None
+        units, votes = self.rated_as(self.photos.index), load.votes(self.round, self.raters)
+        found = labels.of_units(
+            units.unique(), votes, load.decisions(self.round), self.round.rating_scale
+        )
+        found = found.reindex(units).set_axis(self.photos.index)
+        return found.assign(label=found.final.mask(found.unusable, UNUSABLE))
+
+    @cached_property
+    def automated(self) -> Array:
+        return (self.ranges or PAPER).types_of(self.column("ita").to_numpy())
+
+    @property
+    def distance(self) -> Array:
+        """Steps between the final label and the automated type; -1 unless it has both."""
+        final = self.labels.final.to_numpy()
+        has_both = (final > 0) & (self.automated > 0) & self.can_compare
+        return np.where(has_both, abs(final - self.automated), -1)
+
+    def analysed(self, condition: Q) -> Array:
+        found = self.run.analyses.filter(condition) if self.run else Analysis.objects.none()
+        return self.photos.index.isin(list(found.values_list("photo", flat=True)))
+
+
+Key = Callable[[Gallery], Any]
 
 
 def folded(text: str) -> str:
@@ -33,40 +109,30 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKD", text.casefold()).translate(_UNACCENTED)
 
 
-def _spread(votes: list[int]) -> int:
-    typed = [vote for vote in votes if vote != CANNOT_TELL]
-    return max(typed) - min(typed) if typed else -1
-
-
 def _disputed_for(reason: str) -> tuple[str, Key]:
-    def applies(photos: Catalogue) -> Array:
-        assert photos.round is not None
-        scale = photos.round.rating_scale
-        return photos.of_votes(lambda votes: reason in consensus.disputes(votes, scale)) > 0
-
-    return consensus.REASONS[reason], applies
+    return labels.REASONS[reason], lambda g: [reason in why for why in g.labels.disputes.tolist()]
 
 
 VOTES: dict[str, tuple[str, Key]] = {
-    "differ": ("Not all the same", lambda c: c.of_votes(lambda votes: len(set(votes))) > 1),
-    "disputed": ("Disputed", lambda c: c.disputed),
+    "differ": ("Not all the same", lambda g: g.labels.answers > 1),
+    "disputed": ("Disputed", lambda g: g.labels.disputes != ""),
     **{why: _disputed_for(why) for why in ("tie", "no_majority", "wide_spread", "cannot_tell")},
-    "decided": ("Decided by an expert", lambda c: c.decisions != 0),
-    "none": ("No votes", lambda c: c.of_votes(len) == 0),
+    "decided": ("Decided by an expert", lambda g: g.labels.decision > 0),
+    "none": ("No votes", lambda g: g.labels.answers == 0),
 }
 # Photos that are equal under a key stay in the order of their names.
 ORDERS: dict[str, tuple[str, Key]] = {
-    "name": ("Name", lambda c: np.arange(len(c.photos))),
-    "upload": ("Order of upload", lambda c: c.photos),
-    "light": ("Lightest first", lambda c: -c.ita),
-    "dark": ("Darkest first", lambda c: c.ita),
-    "status": ("Outcome of analysis", lambda c: c.analysed("status")),
-    "flags": ("Most flags", lambda c: np.array([-len(f.split()) for f in c.analysed("flags")])),
+    "name": ("Name", lambda g: range(len(g.photos))),
+    "upload": ("Order of upload", lambda g: g.photos.index),
+    "light": ("Lightest first", lambda g: -g.column("ita")),
+    "dark": ("Darkest first", lambda g: g.column("ita")),
+    "status": ("Outcome of analysis", lambda g: g.column("status")),
+    "flags": ("Most flags", lambda g: [-len(words.split()) for words in g.column("warnings")]),
 }
 ORDERS_BY_VOTES: dict[str, tuple[str, Key]] = {
-    "label": ("Final label", lambda c: np.where(c.final > 0, c.final, np.inf)),
-    "spread": ("Most disagreement", lambda c: -c.of_votes(_spread)),
-    "distance": ("Furthest from the machine", lambda c: -c.distance),
+    "label": ("Final label", lambda g: g.labels.final.where(g.labels.final > 0)),
+    "spread": ("Most disagreement", lambda g: -g.labels.spread),
+    "distance": ("Furthest from the machine", lambda g: -g.distance),
 }
 
 
@@ -86,38 +152,41 @@ class Query:
     flag: str = ""
     sort: str = ""
 
-    def find(self, photos: Catalogue) -> Array:
-        """Places in the catalogue, in the order to show them."""
-        kept = np.ones(len(photos.photos), bool)
-        for condition in self._conditions(photos):
+    def find(self, gallery: Gallery) -> pd.Index[int]:
+        """The photos, in the order to show them."""
+        kept = np.ones(len(gallery.photos), bool)
+        for condition in self._conditions(gallery):
             kept &= np.asarray(condition, bool)
-        places, (_, key) = np.flatnonzero(kept), (ORDERS | ORDERS_BY_VOTES)[self.sort or "name"]
-        return places[np.argsort(key(photos)[places], kind="stable")]
+        _, key = (ORDERS | ORDERS_BY_VOTES)[self.sort or "name"]
+        return gallery.photos.index[kept][np.asarray(key(gallery))[kept].argsort(kind="stable")]
 
-    def _conditions(self, photos: Catalogue) -> Iterator[Array | Sequence[bool]]:
+    def _conditions(self, gallery: Gallery) -> Iterator[Any]:
         if part := folded(self.q):
-            yield [part in folded(path) for path in photos.paths]
-        if self.column:
-            yield _equal(photos.cells(self.column), self.value)
-        elif value := folded(self.value):
-            yield [value in map(folded, values.values()) for values in photos.metadata]
-        if self.subject:
-            yield _equal(photos.subjects, self.subject)
-        if self.label is not None:
-            yield photos.final == self.label
-        if self.votes:
-            yield VOTES[self.votes][1](photos)
-        if self.type is not None:
-            yield photos.automated == self.type
-        if self.distance is not None:
-            yield photos.distance >= self.distance
-        if self.status:
-            has_failed = self.status == Analysis.State.FAILED
-            yield photos.analyses_where(
-                Q(state=self.status) if has_failed else Q(status=self.status)
+            paths = zip(
+                gallery.column("folder", "name").tolist(),
+                gallery.column("name").tolist(),
+                strict=True,
             )
+            yield [part in folded(f"{folder}/{name}" if folder else name) for folder, name in paths]
+        if self.column:
+            cells = [values.get(self.column, "") for values in gallery.column("metadata").tolist()]
+            yield _equal(cells, self.value)
+        elif value := folded(self.value):
+            yield [value in map(folded, values.values()) for values in gallery.column("metadata")]
+        if self.subject:
+            yield _equal(gallery.column("subject").tolist(), self.subject)
+        if self.label is not None:
+            yield gallery.labels.label == self.label
+        if self.votes:
+            yield VOTES[self.votes][1](gallery)
+        if self.type is not None:
+            yield gallery.automated == self.type
+        if self.distance is not None:
+            yield gallery.distance >= self.distance
+        if self.status:
+            yield gallery.analysed(Q(state=self.status) | Q(status=self.status))
         if self.flag:
-            yield photos.analyses_where(overview.has_flag(photos.ranges or PAPER, self.flag))
+            yield gallery.analysed(overview.has_flag(gallery.ranges or PAPER, self.flag))
 
 
 def _equal(texts: Sequence[str], wanted: str) -> list[bool]:
@@ -128,59 +197,50 @@ def _equal(texts: Sequence[str], wanted: str) -> list[bool]:
     return [folded(text) == wanted for text in texts]
 
 
-@dataclass(frozen=True)
-class TypeRow:
+class TypeRow(NamedTuple):
     value: int  # a type; UNUSABLE; or 0 for none
-    count: int
-    shown: Array  # places in the catalogue, lightest first
+    size: int
+    shown: list[int]  # lightest first
 
 
-def rows_by_type(photos: Catalogue, places: Array) -> list[TypeRow]:
+def rows_by_type(gallery: Gallery, photos: pd.Index[int]) -> list[TypeRow]:
     """By final label if there is a round, else by automated type.
 
     A wrong label is likeliest at an end of its row, so a long row leaves out its middle.
     """
-    if photos.round:
-        types, values = photos.final, photos.round.rating_scale.values
-    else:
-        types, values = photos.automated, (photos.ranges or PAPER).scale.values
-    places, half = places[np.argsort(-photos.ita[places], kind="stable")], FACES_IN_A_ROW // 2
-    rows = []
-    for value in (*values, UNUSABLE, 0):
-        own = places[types[places] == value]
-        measured = own[~np.isnan(photos.ita[own])]
+    scale = gallery.round.rating_scale if gallery.round else (gallery.ranges or PAPER).scale
+    types = gallery.labels.label if gallery.round else gallery.automated
+    found = pd.DataFrame({"ita": gallery.column("ita"), "type": types}).loc[photos]
+    found, half, rows = (
+        found.sort_values("ita", ascending=False, kind="stable"),
+        FACES_IN_A_ROW // 2,
+        [],
+    )
+    for value in (*scale.values, UNUSABLE, 0):
+        own = found.ita[found.type == value]
+        measured = own.dropna().index
         is_long = len(measured) > FACES_IN_A_ROW
-        shown = np.r_[measured[:half], measured[-half:]] if is_long else own[:FACES_IN_A_ROW]
+        shown = [*measured[:half], *measured[-half:]] if is_long else [*own.index[:FACES_IN_A_ROW]]
         if value > 0 or len(own):
             rows.append(TypeRow(value, len(own), shown))
     return rows
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One photo, as the browser shows it."""
-
-    photo: Photo
-    analysis: int | None
-    machine: Machine
-    auto_type: int | None
-    row: Row | None  # if the round rates it
-
-
-def entries(photos: Catalogue, places: Array | list[int]) -> list[Entry]:
-    ids, rated_as = photos.photos[places].tolist(), photos.rated_as[places].tolist()
-    found, measured = Photo.objects.in_bulk(ids), machines(photos.run, ids, photos.ranges)
-    analyses, rows = {}, {}
-    if photos.run:
-        analyses = dict(photos.run.analyses.filter(photo__in=ids).values_list("photo", "pk"))
-    if photos.results:
-        items = Item.objects.to_rate().filter(photo__in=rated_as).values_list("pk", "round")
-        own = [pk for pk, round in items if round == photos.results.round.pk]
-        rows = {row.photo: row for row in photos.results.rows(own)}
-    made = []
-    for pk, lead in zip(ids, rated_as, strict=True):
-        if photo := found.get(pk):  # unless it has just been erased
-            machine = measured.get(pk) or Machine("pending" if photo.file else "no_file")
-            auto_type = machine.result.type if machine.result and photos.ranges else None
-            made.append(Entry(photo, analyses.get(pk), machine, auto_type, rows.get(lead)))
+def entries(gallery: Gallery, photos: Sequence[int]) -> dict[int, dict[str, Any]]:
+    """Some photos as the browser shows them. Each has its `row` in the round, if that rates it."""
+    image_set, run, round, rows = gallery.image_set, gallery.run, gallery.round, {}
+    rated_as = dict(zip(photos, gallery.rated_as(pd.Index(photos, int)).tolist(), strict=True))
+    if round:
+        data = load.tables(round, run, "name", "checksum", among=list(rated_as.values()))
+        for row in records(rated(round, data)):
+            rows[row["photo"]] = row | {"decision": data.decisions.get(row["photo"])}
+    found = load.photos(
+        image_set, run, "name", "folder", "analysis", "status", "figures", among=photos
+    )
+    made = {}
+    for one in records(found.reset_index()):
+        result = result_of(one["figures"], run, gallery.ranges)
+        more = {"result": result, "row": rows.get(rated_as[one["photo"]])}
+        path = f"{one['folder']}/{one['name']}" if one["folder"] else one["name"]
+        made[one["photo"]] = one | more | {"path": path}
     return made

@@ -9,10 +9,10 @@ from pathlib import Path
 from django.db import transaction
 from django.utils import timezone
 
-from annotator.results.report.outcomes import Choice
 from annotator.services import exporting, operations, round_changes
 from automation.analysis import runs
 from automation.vision.settings import Settings
+from greycard.analysis.by_tone import Choice
 from ratings.models import ImageSet, Rater, Rating, Round, Study, Trial
 from ratings.photos import metadata, uploads
 from ratings.photos.joining import plan_join

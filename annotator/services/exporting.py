@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Mapping
-from typing import IO, Any
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Q
 
 from annotator.models import Operation
-from annotator.results import Results
-from annotator.results.exports import archives, workbook
-from annotator.results.report.outcomes import Choice
-from annotator.results.report.report import Report
+from annotator.results import load, load_report
+from annotator.results.exports import archives, tables, workbook
 from annotator.services import operations
+from automation.models import Run
+from greycard.analysis.by_tone import Choice
+from greycard.report.report import PAGES, Report
 from ratings.batching import OnProgress, unwatched
 from ratings.errors import GoneError
 from ratings.models import Rating, Role, Round, Study
@@ -30,17 +31,37 @@ def is_large(round: Round) -> bool:
     return round.items.count() + Rating.objects.filter(trial__seat__round=round).count() > LARGE
 
 
-def report_for(reader: User | None, results: Results, asked: Mapping[str, Any]) -> Report:
+def is_admin_of(round: Round, reader: User | None) -> bool:
+    return reader is not None and round.study.role_of(reader) == Role.ADMIN
+
+
+def report(
+    round: Round,
+    run: Run | None,
+    asked: Mapping[str, Any],
+    is_admin: bool,
+    pages: Collection[str] = PAGES,
+) -> Report:
     """`asked` has the parameters of a report's address."""
-    is_admin = reader is not None and results.round.study.role_of(reader) == Role.ADMIN
+    record = load_report.record(round, run, pages, by_code=asked.get("raters") == "codes")
     return Report(
-        results,
-        asked.get("by", ""),
-        asked.get("group", ""),
-        is_discreet=not is_admin,
-        by_code=asked.get("raters") == "codes",
-        choice=Choice.of(asked),
+        record, asked.get("by", ""), asked.get("group", ""), not is_admin, Choice.of(asked)
     )
+
+
+def archive(
+    round: Round,
+    run: Run | None,
+    asked: Mapping[str, Any],
+    is_admin: bool,
+    on_progress: OnProgress = unwatched,
+) -> Iterator[bytes]:
+    """results.zip."""
+    with load.moment(round.image_set_id):
+        found, by_code = report(round, run, asked, is_admin), asked.get("raters") == "codes"
+        by_name = tables.for_researchers(round, run, on_progress, "pairs", by_code=by_code)
+    found.groups, found.data  # noqa: B018  (a bad split is refused before the download starts)
+    return archives.zipped(archives.everything(found, by_name, round.study.name))
 
 
 def keep_choice(round: Round, choice: Choice | None, actor: User | None) -> None:
@@ -51,25 +72,21 @@ def keep_choice(round: Round, choice: Choice | None, actor: User | None) -> None
         round.study.log(actor, "outcome chosen", round=round.pk, **kept)
 
 
-def write(report: Report, name: str, file: IO[bytes], on_progress: OnProgress = unwatched) -> None:
-    """results.xlsx or results.zip."""
-    if name.endswith(".xlsx"):
-        workbook.write(report.results, file, on_progress)
-    else:
-        file.writelines(archives.everything(report, on_progress))
-
-
 @operations.kind("export", "Preparing the download", must_finish=False)
 def _export(operation: Operation, on_progress: OnProgress) -> None:
     given = operation.arguments
     round = Round.objects.filter(pk=given["round"]).first()
     if round is None:
         raise GoneError("The round has been deleted.")
-    results = Results(round, round.image_set.runs.filter(pk=given["run"]).first())
+    run, is_admin = (
+        round.image_set.runs.filter(pk=given["run"]).first(),
+        is_admin_of(round, operation.actor),
+    )
     with tempfile.TemporaryFile(dir=settings.DATA) as file:
-        write(
-            report_for(operation.actor, results, given["asked"]), given["name"], file, on_progress
-        )
+        if given["name"].endswith(".xlsx"):
+            workbook.write(round, run, file, on_progress)
+        else:
+            file.writelines(archive(round, run, given["asked"], is_admin, on_progress))
         (name,) = new_files.reserve("operations", image_set=round.image_set_id)
         files.save(name, file)
     with write_transaction():
@@ -79,9 +96,12 @@ def _export(operation: Operation, on_progress: OnProgress) -> None:
             new_files.give_up(Q(name=name))
 
 
-def start(results: Results, name: str, asked: Mapping[str, str], actor: User | None) -> Operation:
-    round, run = results.round, results.run.pk if results.run else None
-    return _export.start(round.study, actor, round=round.pk, run=run, name=name, asked=asked)
+def start(
+    round: Round, run: Run | None, name: str, asked: Mapping[str, str], actor: User | None
+) -> Operation:
+    return _export.start(
+        round.study, actor, round=round.pk, run=run and run.pk, name=name, asked=asked
+    )
 
 
 def discard_exports(study: Study) -> None:

@@ -9,15 +9,16 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from annotator.results import Results, consensus
-from annotator.results.people import Person, people_of
-from annotator.results.rows import Tally
+from annotator.results import load
+from automation.analysis import runs
+from greycard.analysis import labels
+from greycard.analysis.tables import Tables
+from greycard.lazy import pd
 from ratings.batching import batched, paced
 from ratings.errors import GreycardError
 from ratings.models import Decision, Item, ReviewLink, Round
-from ratings.models.decisions import UNUSABLE
-from ratings.photos.subjects import subjects_by_photo
 from ratings.rounds.people import MOST_PHOTOS
+from ratings.scales import UNUSABLE
 
 
 @dataclass(frozen=True)
@@ -35,63 +36,67 @@ class Case:
     subject: str  # empty if it is about the first item
     votes: list[int]  # sorted
     reasons: list[str]
-    decision: Decision | None
-
-    @classmethod
-    def of_tally(cls, tally: Tally) -> Case:
-        return cls(
-            [tally.item], "", sorted(tally.votes.values()), tally.to_review, tally.final.decision
-        )
-
-    @classmethod
-    def of_person(cls, person: Person) -> Case:
-        # The lightest and the darkest of their photos are what the dispute is about.
-        usable = [tally for tally in person.tallies if tally.final.value] or person.tallies
-        shown = sorted(usable, key=lambda tally: tally.final.value or 0)
-        if len(shown) > MOST_PHOTOS:
-            shown = shown[: MOST_PHOTOS // 2] + shown[-MOST_PHOTOS // 2 :]
-        items = sorted(tally.item for tally in shown)
-        return cls(
-            items, person.subject, sorted(person.votes), person.to_review, person.final.decision
-        )
+    decided: int | None  # the value of the decision that holds
 
 
-def queue(results: Results) -> Iterator[Case]:
-    """Photos in the order of upload, then people. A photo with no file cannot be looked at."""
-    round, tallies = results.round, []
-    without_file = set(round.items.filter(photo__file="").values_list("pk", flat=True))
-    for tally in results.all_tallies():
-        tallies.append(tally)
-        if tally.to_review and tally.item not in without_file:
-            yield Case.of_tally(tally)
-    if round.review_people and round.unit == Round.Unit.PHOTO:
-        for person in people_of(results, tallies):
-            if person.to_review and without_file.isdisjoint((case := Case.of_person(person)).items):
-                yield case
+def tables_of(round: Round, among: Sequence[int] | None = None) -> Tables:
+    """With what a `queue` of these photos needs."""
+    columns = ["subject"] * (round.review_people or round.decisions.filter(item=None).exists())
+    return load.tables(round, runs.current_run(round.image_set), "has_file", *columns, among=among)
 
 
-def case_of_item(results: Results, item: int) -> Case:
-    if not results.round.items.to_rate().filter(pk=item).exists():
-        raise GreycardError("The photo is not among those that the round rates.")
-    return Case.of_tally(next(results.tallies([item])))
+def _cases(data: Tables, rows: pd.DataFrame, *, are_subjects: bool = False) -> Iterator[Case]:
+    for about, votes, reasons in zip(
+        rows.index.tolist(), rows.votes, rows.needs_review, strict=True
+    ):
+        own = data.reviewed[data.units.subject == about] if are_subjects else None
+        if own is not None:
+            # The lightest and the darkest of their photos are what the dispute is about.
+            own = (own[own.final > 0] if own.final.any() else own).sort_values(
+                "final", kind="stable"
+            )
+            if len(own) > MOST_PHOTOS:
+                own = pd.concat([own.head(MOST_PHOTOS // 2), own.tail(MOST_PHOTOS // 2)])
+        items = [int(data.units["item"][about])] if own is None else sorted(own["item"].tolist())
+        decided = data.decisions[about].value if about in data.decisions else None
+        yield Case(items, about if are_subjects else "", votes, reasons.split(), decided)
 
 
-def case_of_photo(results: Results, photo: int) -> Case:
+def waiting(round: Round, data: Tables) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The photos that wait for a decision, and the people. One with no file cannot be looked at."""
+    units = data.reviewed
+    photos = units[(units.needs_review != "") & units.has_file]
+    if not round.review_people or data.is_of_people:
+        return photos, photos[:0]
+    people = data.people.drop(units.subject[~units.has_file], errors="ignore")
+    return photos, people[~people.needs_review.isin(["", labels.PHOTOS_FIRST])]
+
+
+def queue(round: Round, data: Tables) -> Iterator[Case]:
+    """Photos in the order of upload, then people."""
+    photos, people = waiting(round, data)
+    yield from _cases(data, photos)
+    yield from _cases(data, people, are_subjects=True)
+
+
+def case_of_photo(round: Round, photo: int) -> Case:
     """In a round of people, any of a person's photos stands for them."""
-    item = results.round.items.filter(photo=photo).first()
-    return case_of_item(results, (item.lead_id or item.pk) if item else 0)
+    lead = round.items.filter(photo=photo).values_list("lead__photo", flat=True).first()
+    if not len((data := tables_of(round, [lead or photo])).units):
+        raise GreycardError("The photo is not among those that the round rates.")
+    return next(_cases(data, data.reviewed))
 
 
-def case_of_subject(results: Results, subject: str) -> Case:
-    subjects = subjects_by_photo(results.round.image_set)
-    items = results.round.items.to_rate().filter(
-        photo__in=[pk for pk in subjects if subjects[pk] == subject]
-    )
-    people = people_of(results, results.tallies(list(items.values_list("pk", flat=True))))
-    if not people:
+def case_of_subject(round: Round, subject: str) -> Case:
+    with load.moment(round.image_set_id):
+        photos = load.photos(round.image_set, None, "subject")
+        data = load.tables(
+            round, None, "subject", among=photos.index[photos.subject == subject].tolist()
+        )
+    if not subject or not len(data.units):
         raise GreycardError(f"The round has no photo of the subject “{subject}”.")
-    is_of_people = results.round.unit == Round.Unit.PERSON
-    return Case.of_tally(people[0].tallies[0]) if is_of_people else Case.of_person(people[0])
+    rows = data.reviewed if data.is_of_people else data.people
+    return next(_cases(data, rows, are_subjects=not data.is_of_people))
 
 
 def decide(
@@ -157,13 +162,6 @@ def take_back_requests(round: Round, actor: User | None) -> None:
     with Round.locked(round.pk):
         round.items.exclude(review_asked_at=None).update(review_asked_at=None)
         round.study.log(actor, "taken back from review", round=round.pk)
-
-
-def standing(round: Round) -> list[Decision]:
-    """The decisions that hold, latest first."""
-    shown = round.decisions.exclude(item__photo__is_hidden=True)
-    found = consensus.standing_decisions(shown.select_related("item__photo", "user", "link"))
-    return sorted(found.values(), key=lambda decision: -decision.pk)
 
 
 def invite_expert(round: Round, name: str, days: int, actor: User | None) -> ReviewLink:

@@ -11,7 +11,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from annotator.results import Results, consensus
+from annotator.results import load
 from automation.analysis import overview, runs
 from automation.models import Job, Run
 from ratings.errors import GreycardError
@@ -91,10 +91,9 @@ def _disputed(image_set: ImageSet, pk: int) -> set[int]:
     round = image_set.rounds.filter(pk=pk).first()
     if round is None:
         raise GreycardError(f"The set has no round {pk}.")
-    tallies, scale = Results(round).all_tallies(), round.rating_scale
-    disputed = {t.item: t.photo for t in tallies if consensus.disputes(t.votes.values(), scale)}
-    companions = round.items.exclude(lead=None).values_list("lead", "photo")
-    return {*disputed.values(), *(photo for lead, photo in companions if lead in disputed)}
+    labels, companions = load.tables(round, None).labels, load.companions(round)
+    disputed = labels.index[labels.disputes != ""]
+    return {*disputed.tolist(), *companions.photo[companions.lead.isin(disputed)].tolist()}
 
 
 def _stratified(photos: list[int], types: dict[int, int], size: int) -> dict[int, float]:

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
 from django.db.models import Count, Q, QuerySet
 
 from automation.models import Analysis, Job, Run
 from automation.queue import jobs
 from automation.vision.advice import Advice, advise
 from automation.vision.ranges import NEAR_CUT, Ranges
-from ratings.storage.joined import integers
 
 _SAMPLE = 1000
 
@@ -43,8 +41,8 @@ def progress(run: Run) -> Progress:
 def advice(run: Run) -> Advice | None:
     """Judged on an even sample, so that it costs the same for any set."""
     done = run.analyses.filter(state=Analysis.State.DONE)
-    keys = np.sort(integers(done, "pk"))
-    sample = Analysis.objects.filter(pk__in=keys[:: len(keys) // _SAMPLE + 1].tolist())
+    keys = sorted(done.values_list("pk", flat=True))
+    sample = Analysis.objects.filter(pk__in=keys[:: len(keys) // _SAMPLE + 1])
     figures = [found for found in sample.values_list("figures", flat=True) if found]
     gains = [found["gains"] for found in figures if found["corrected"]]
     return advise(run.settings, gains, len(figures) - len(gains))

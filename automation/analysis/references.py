@@ -44,7 +44,7 @@ class Reference:
         return [column for column in (self.ita, self.L, self.b, self.type) if column]
 
     def angles(self, rows: Sequence[Row]) -> tuple[Array, list[str]]:
-        """Each row's ITA, or NaN; and the cells that could not be read."""
+        """Each row's ITA, or NaN; and its cells, if they could not be read."""
 
         def angle(*cells: str) -> float:
             first, *b = map(parse_number, cells)
@@ -65,7 +65,7 @@ class Reference:
 def _read(
     rows: Sequence[Row], columns: list[str], parse: Callable[..., float]
 ) -> tuple[Array, list[str]]:
-    values, unread = np.full(len(rows), np.nan), []
+    values, unread = np.full(len(rows), np.nan), [""] * len(rows)
     for position, row in enumerate(rows):
         cells = [row.get(column, "") for column in columns]
         if all(map(is_missing, cells)):
@@ -73,7 +73,7 @@ def _read(
         try:
             values[position] = parse(*cells)
         except ValueError:
-            unread.append(", ".join(cells))
+            unread[position] = ", ".join(cells)
     return values, unread
 
 

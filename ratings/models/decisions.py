@@ -7,8 +7,6 @@ from django.utils import timezone
 from ratings.models.rounds import Item, Round
 from ratings.models.studies import Study, new_token
 
-UNUSABLE = -1  # as a decision's value
-
 
 class ReviewLink(models.Model):
     """Lets an outside expert see a round's queue of disputed photos, and nothing else."""

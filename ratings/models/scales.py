@@ -4,7 +4,7 @@ from django.db import models
 
 from ratings.errors import GreycardError
 from ratings.models.studies import Study
-from ratings.scales import SCALES, Scale
+from ratings.scales import SCALES, Scale, own_scale
 
 
 class OwnScale(models.Model):
@@ -25,17 +25,7 @@ class OwnScale(models.Model):
 
     @property
     def scale(self) -> Scale:
-        size = len(self.labels)
-        greys = ["#" + f"{225 - 175 * step // (size - 1):02x}" * 3 for step in range(size)]
-        is_numbered = all(label.isdecimal() for label in self.labels)
-        return Scale(
-            self.key,
-            self.name,
-            tuple(self.labels),
-            tuple(self.swatches or greys),
-            step="Step" if is_numbered else "",
-            has_colours=bool(self.swatches),
-        )
+        return own_scale(self.key, self.name, self.labels, self.swatches)
 
     @property
     def is_frozen(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ratings.errors import GreycardError
-from ratings.reading.tables import as_number
+from ratings.reading.tables import as_number, is_blank
 from ratings.stats.bootstrap import Array
 from ratings.writing import quoted
 
@@ -25,9 +25,10 @@ def _number(text: str) -> float:
 def groups_of(cells: Sequence[str], name: str, *, are_ids: bool = False) -> dict[str, Array]:
     """A mask for each value; or for each quarter, where there are many and they are numbers."""
     # Cells become numbers at once: an array of text gives every cell the room of the longest.
-    labels = sorted({cell or NO_VALUE for cell in cells}, key=lambda text: (_number(text), text))
+    label_of = {cell: NO_VALUE if is_blank(cell) else cell for cell in set(cells)}
+    labels = sorted(set(label_of.values()), key=lambda text: (_number(text), text))
     places = {label: place for place, label in enumerate(labels)}
-    codes = np.array([places[cell or NO_VALUE] for cell in cells], int)
+    codes = np.array([places[label_of[cell]] for cell in cells], int)
     if len(labels) <= MOST_GROUPS:
         groups = {_short(label, place): codes == place for label, place in places.items()}
         # A photo drawn for both regions of a pair sample belongs to each, as in the paper.
@@ -48,11 +49,3 @@ def groups_of(cells: Sequence[str], name: str, *, are_ids: bool = False) -> dict
 
 def _short(label: str, place: int) -> str:
     return label if len(label) <= _LONGEST_LABEL else f"{label[:_LONGEST_LABEL]}… ({place + 1})"
-
-
-def clusters_of(subjects: Sequence[str | None]) -> Array:
-    """A number for each subject. A photo that has none is a cluster of its own."""
-    numbers: dict[str | int, int] = {}
-    return np.array(
-        [numbers.setdefault(name or row, len(numbers)) for row, name in enumerate(subjects)], int
-    )

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import random
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from ratings.errors import GreycardError
+from ratings.reading import design
 from ratings.reading.layouts import stray_rows
 from ratings.reading.layouts.choices import Columns, Layout, Unclear
 from ratings.reading.layouts.entries import Entries
@@ -29,10 +31,19 @@ class Ratings:
     notes: list[str]
     # The table does not say who gave which rating, so `raters` are only numbered places.
     is_anonymous: bool = False
+    is_ours: bool = False  # whether Greycard exported it
+    later: set[tuple[str, str]] = field(default_factory=set)  # images and raters: see `Entry`
+    subjects: dict[str, str] = field(default_factory=dict)  # by image
+    weights: dict[str, float] = field(default_factory=dict)
 
     @property
     def count(self) -> int:
         return sum(map(len, self.by_image.values()))
+
+
+def is_unnamed(rater: str) -> bool:
+    """Whether a name is only a numbered place, as this reader and an import give them."""
+    return re.fullmatch(r"unnamed \d+( \(round \d+\))?", rater) is not None
 
 
 def read_ratings(table: Table, scale: Scale = FITZPATRICK, given: Columns | None = None) -> Ratings:
@@ -46,12 +57,18 @@ def read_ratings(table: Table, scale: Scale = FITZPATRICK, given: Columns | None
     table = stray_rows.without_strays(table, columns, notes, is_settled=bool(given.layout))
 
     is_anonymous = bool(columns.counts or (columns.rating and not columns.rater))
-    ratings = Ratings({}, [], columns, notes, is_anonymous)
-    _gather(ratings, Entries(table, columns, survey), scale)
+    entries = Entries(table, columns, survey)
+    ratings = Ratings({}, [], columns, notes, is_anonymous, entries.is_ours)
+    images = _gather(ratings, entries, scale)
     if not ratings.raters:
         raise GreycardError(" ".join(["The table holds no ratings.", *notes[len(table.notes) :]]))
+    if columns.image:
+        _read_design(ratings, table, images, given)
     if is_anonymous:
         _shuffle_places(ratings)
+    elif entries.is_ours and all(map(is_unnamed, ratings.raters)):
+        ratings.is_anonymous = True
+    if ratings.is_anonymous:
         notes.append("The table does not say who gave which rating, so raters cannot be compared.")
     return ratings
 
@@ -69,8 +86,9 @@ def _describe(table: Table, columns: Columns) -> list[str]:
     return notes
 
 
-def _gather(ratings: Ratings, entries: Entries, scale: Scale) -> None:
-    columns = ratings.columns
+def _gather(ratings: Ratings, entries: Entries, scale: Scale) -> dict[int, str]:
+    """Fills in the votes, and gives each row's image."""
+    columns, images = ratings.columns, {}
     spelling: dict[str, str] = {}
     raters: dict[str, str] = {}
 
@@ -87,7 +105,7 @@ def _gather(ratings: Ratings, entries: Entries, scale: Scale) -> None:
         return None if is_missing(cell) else parse_rating(cell, scale)
 
     repeated = 0
-    for row, column, image, rater, cell in entries:
+    for row, column, image, rater, cell, is_later in entries:
         try:
             value = value_of(cell)
         except ValueError as error:
@@ -96,7 +114,7 @@ def _gather(ratings: Ratings, entries: Entries, scale: Scale) -> None:
             if value is None:
                 continue
             raise cell_error(row, str(columns.image), "the image's name is missing")
-        image = image_named(image)
+        images[row] = image = image_named(image)
         votes = ratings.by_image.setdefault(image, {})
         if value is None:
             continue
@@ -106,6 +124,8 @@ def _gather(ratings: Ratings, entries: Entries, scale: Scale) -> None:
             raise cell_error(row, str(columns.rater), "the rater's name is missing")
         rater = rater_named(rater)
         repeated += rater in votes
+        if is_later:
+            ratings.later.add((image, rater))
         if votes.setdefault(rater, value) != value:
             earlier = next(
                 entry.row
@@ -127,6 +147,45 @@ def _gather(ratings: Ratings, entries: Entries, scale: Scale) -> None:
         )
     if repeated:
         ratings.notes.append(f"{repeated} repeated rating(s) with the same value are counted once.")
+    return images
+
+
+def _read_design(ratings: Ratings, table: Table, images: dict[int, str], given: Columns) -> None:
+    """Each image's subject and weight, from the columns that are given, or have the usual headers."""
+    used = [
+        ratings.columns.image,
+        ratings.columns.rater,
+        ratings.columns.rating,
+        *ratings.columns.raters,
+    ]
+    rows = [(number, images[number], cells) for number, cells in table.rows if number in images]
+
+    def by_image(column: str, what: str) -> dict[str, tuple[int, str]]:
+        position, found = table.index(column), dict[str, tuple[int, str]]()
+        for number, image, cells in rows:
+            cell = "" if is_missing(cells[position]) else cells[position]
+            if (earlier := found.setdefault(image, (number, cell)))[1] != cell:
+                raise cell_error(
+                    number, column, f"{isolated(image)} has another {what} in row {earlier[0]}"
+                )
+        ratings.notes.append(f"The {what}s are from {quoted(column)}.")
+        return found
+
+    if column := given.subject or design.subject_column(table, used):
+        try:
+            ratings.subjects = {
+                image: cell for image, (_, cell) in by_image(column, "subject").items()
+            }
+        except GreycardError:
+            # In a table of an experiment, a "participant" is one who rates, not one who is shown.
+            if given.subject:
+                raise
+    if column := given.is_weighted and (given.weight or design.weight_column(table)):
+        numbers, cells = zip(*(found := by_image(column, "weight")).values(), strict=True)
+        weights = design.read_weights(
+            cells, lambda at, why: cell_error(numbers[at], str(column), why)
+        )
+        ratings.weights = dict(zip(found, weights, strict=True))
 
 
 def _bad_cell(columns: Columns, row: int, column: str, problem: str) -> GreycardError:

@@ -36,6 +36,11 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
+def is_blank(cell: str) -> bool:
+    """Among classes, "None" can be one, such as no glasses. It is missing only among numbers."""
+    return is_missing(cell) and cell.lower() != "none"
+
+
 def as_number(cell: str) -> float | None:
     try:
         return float(cell.replace(",", "."))

@@ -64,23 +64,25 @@ def work_by_rater(round: Round) -> list[Work]:
             work[pk].practice += 1
             work[pk].practice_passed += round.passes(value, expected)
 
-    repeats = repeat_gaps(round)
+    repeats = defaultdict(list)
+    for rater, _, gap in repeat_gaps(round):
+        repeats[rater].append(gap)
     for one in work.values():
-        gaps = repeats.get(one.seat.rater_id, [])
+        gaps = repeats[one.seat.rater_id]
         one.repeats, one.repeats_same = len(gaps), gaps.count(0)
         one.repeats_within_one = gaps.count(0) + gaps.count(1)
     return list(work.values())
 
 
-def repeat_gaps(round: Round, photos: set[int] | None = None) -> dict[int, list[int]]:
-    """For each rater, how far apart their two types were on each photo that they typed twice."""
+def repeat_gaps(round: Round) -> list[tuple[int, int, int]]:
+    """A rater, a photo that they typed twice, and how far apart the two types were."""
     repeated = Trial.objects.filter(seat__round=round, kind=Trial.Kind.REPEAT).values("item")
     ratings = Rating.objects.current().filter(trial__item__in=repeated).exclude(value=CANNOT_TELL)
-    first, gaps = {}, defaultdict(list)
+    first, gaps = {}, []
     rows = ratings.values_list("trial__seat__rater", "trial__item__photo", "value")
     for rater, photo, value in rows if round.repeat_percent else ():
         if (rater, photo) not in first:
             first[rater, photo] = value
-        elif photos is None or photo in photos:
-            gaps[rater].append(abs(value - first[rater, photo]))
+        else:
+            gaps.append((rater, photo, abs(value - first[rater, photo])))
     return gaps

@@ -1,7 +1,7 @@
 """Agreement coefficients.
 
-`ratings` is (photos, raters), with types from 1 to k and anything lower for none. `counts` is
-(photos, k): how many raters gave each type. All k types count, used or not.
+`counts` is (photos, k): how many raters gave each type. All k types count, used or not. A column
+has one type for each photo, from 1 to k, and anything lower for none.
 """
 
 from __future__ import annotations
@@ -12,14 +12,9 @@ from typing import Literal
 import numpy as np
 
 from ratings.stats.bootstrap import Array, Part, Statistic, ratio
-from ratings.stats.sparse import SparseRatings
 
 Weights = Literal["unweighted", "linear", "quadratic"]
 Metric = Literal["nominal", "ordinal", "interval"]
-
-
-def count_types(ratings: Array, k: int) -> Array:
-    return np.stack([(ratings == value).sum(1) for value in range(1, k + 1)], 1)
 
 
 def distances(k: int) -> Array:
@@ -111,19 +106,21 @@ def cohen_kappa(first: Array, second: Array, k: int, weights: Weights = "quadrat
     return Statistic(features * both[:, None], formula, if_empty="they share no photo")
 
 
-def icc(ratings: Array | SparseRatings, model: Literal[1, 2, 3] = 2) -> Statistic:
-    """Shrout and Fleiss's ICC(model, 1), for one rating.
+def icc(
+    photo: Array, rater: Array, value: Array, photos: int, model: Literal[1, 2, 3] = 2
+) -> Statistic:
+    """Shrout and Fleiss's ICC(model, 1), for one rating, from an entry for each type given.
 
     The variances come from Henderson's first method, which equals the usual analysis of variance
     on a full table and also takes one with gaps.
     """
-    typed = SparseRatings.of(ratings).typed
-    given = typed.where(typed.per_photo()[typed.photo] >= 2)
-    values = given.value.astype(np.float64)
-    n, total, squared = (np.bincount(given.photo, values**p, given.photos) for p in (0, 1, 2))
+    is_paired = np.bincount(photo, minlength=photos)[photo] >= 2
+    photo, rater, values = photo[is_paired], rater[is_paired], value[is_paired].astype(np.float64)
+    n, total, squared = (np.bincount(photo, values**p, photos) for p in (0, 1, 2))
     features = np.column_stack([n > 0, n**2, total**2 / np.maximum(n, 1), squared, n, total])
     each = np.column_stack([np.ones(len(values)), values])
-    parts = [Part(given.photo[own], each[own]) for own in given.by_rater if len(own)]
+    by_rater = np.split(rater.argsort(kind="stable"), np.bincount(rater).cumsum())
+    parts = [Part(photo[own], each[own]) for own in by_rater if len(own)]
 
     def of_rater(sums: Array) -> Array:
         size, total = sums.T
@@ -159,16 +156,3 @@ def raters_needed(single: float, target: float) -> int | None:
     if single <= 0:
         return None
     return max(1, math.ceil(target * (1 - single) / (single * (1 - target)) - 1e-9))
-
-
-def coefficients(ratings: Array | SparseRatings, counts: Array) -> dict[str, Statistic]:
-    """The usual measures of a whole table."""
-    return {
-        "alpha_ordinal": krippendorff_alpha(counts, "ordinal"),
-        "alpha_nominal": krippendorff_alpha(counts, "nominal"),
-        "fleiss_kappa": fleiss_kappa(counts),
-        "gwet_ac2": gwet_ac(counts),
-        "icc": icc(ratings),
-        "exact": pairwise(counts, 0),
-        "within_one": pairwise(counts, 1),
-    }

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ Array = NDArray[Any]
 RESAMPLES, SEED = 1000, 0
 MIN_CLUSTERS = 10  # with fewer, a percentile interval is far too narrow
 MAX_BLOCKS = 2500
+EVERY = slice(None)
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Estimate:
             x if x is None else rising(x) for x in (self.value, self.low, self.high)
         )
         return Estimate(value, low, high, self.reason)
+
+    def as_dict(self) -> dict[str, float | None]:
+        return {"value": self.value, "low": self.low, "high": self.high}
 
 
 class Part(NamedTuple):
@@ -98,29 +101,24 @@ class Bootstrap:
         draws = rng.integers(0, max(1, self.size), (resamples, self.size), np.int32)
         draws += np.arange(resamples, dtype=np.int32)[:, None] * self.size
         times_drawn = np.bincount(draws.ravel(), minlength=draws.size)
-        self.weights = times_drawn.reshape(draws.shape).astype(np.float64)
+        self.times_drawn = np.ascontiguousarray(times_drawn.reshape(draws.shape).T, np.float64)
 
-    def estimate(self, statistic: Statistic) -> Estimate:
+    def estimate(self, statistic: Statistic, photos: Array | slice = EVERY) -> Estimate:
+        """`photos` are those that the statistic has features for."""
         point = statistic.point()
         if point.value is None:
             return point
-        sums = self._by_block(statistic.features)
-        if np.count_nonzero(sums.any(1)) < MIN_CLUSTERS:
+        if len(set(self.block[photos][statistic.features.any(1)].tolist())) < MIN_CLUSTERS:
             return Estimate(point.value, reason="too few for an interval")
-        return with_interval(point.value, statistic.of(self.weights @ sums, self.sums_of))
+        sums = self._sums(photos, statistic.features)
+        return with_interval(point.value, statistic.of(sums, lambda part: self._sums(*part)))
 
-    def sums_of(self, part: Part) -> Array:
-        """(resamples, d), at a cost that follows the size of the part."""
-        blocks, place = np.unique(self.block[part.photos], return_inverse=True)
-        sums = np.stack([np.bincount(place, f, len(blocks)) for f in part.features.T], 1)
-        return np.asarray(self._weights_by_block[blocks].T @ sums)
-
-    def _by_block(self, features: Array) -> Array:
-        return np.stack([np.bincount(self.block, f, self.size) for f in features.T], 1)
-
-    @cached_property
-    def _weights_by_block(self) -> Array:
-        return np.ascontiguousarray(self.weights.T)
+    def _sums(self, photos: Array | slice, features: Array) -> Array:
+        """(resamples, d). One rater of a crowd touches few blocks, and pays only for those."""
+        sums = np.stack([np.bincount(self.block[photos], f, self.size) for f in features.T], 1)
+        used = sums.any(1)
+        blocks = used if used.mean() < 0.25 else EVERY
+        return np.asarray(self.times_drawn[blocks].T @ sums[blocks])
 
 
 def with_interval(value: float, resampled: Array) -> Estimate:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ratings.stats.bootstrap import Array
-from ratings.stats.sparse import SparseRatings
 
 MOST_STEPS, TOLERANCE = 200, 1e-4
 # Added to every cell of a rater's confusion table, so that no error is held impossible.
@@ -60,18 +59,15 @@ def dawid_skene(
     return Fit((belief.argmax(0) + 1) * is_clear, best, priors)
 
 
-def of_matrix(ratings: Array | SparseRatings, k: int) -> Fit:
-    typed = SparseRatings.of(ratings).typed
-    if not len(typed):
-        return Fit(np.zeros(typed.photos, int), np.zeros(typed.photos), np.zeros(k))
-    # Photos with the same ratings get the same answer, and a few raters give few patterns.
-    cells = (typed.rater.astype(np.int32) * k + typed.value)[np.lexsort((typed.rater, typed.photo))]
-    written, ends = cells.tobytes(), (typed.per_photo().cumsum() * cells.itemsize).tolist()
-    numbers: dict[bytes, int] = {}
+def fit(photo: Array, rater: Array, value: Array, photos: int, k: int) -> Fit:
+    """Gives what `dawid_skene` does, but fits the photos that have the same ratings only once."""
+    cells = (rater.astype(np.int32) * k + value)[np.lexsort((rater, photo))]
+    ends = (np.bincount(photo, minlength=photos).cumsum() * cells.itemsize).tolist()
+    written, numbers = cells.tobytes(), dict[bytes, int]()
     pattern_of = np.array(
-        [numbers.setdefault(written[a:b], len(numbers)) for a, b in pairwise([0, *ends])]
+        [numbers.setdefault(written[a:b], len(numbers)) for a, b in pairwise([0, *ends])], int
     )
     _, first, copies = np.unique(pattern_of, return_index=True, return_counts=True)
-    some = typed.where(first[pattern_of[typed.photo]] == typed.photo)
-    fit = dawid_skene(pattern_of[some.photo], some.rater, some.value, len(first), k, copies)
-    return Fit(fit.types[pattern_of], fit.confidence[pattern_of], fit.priors)
+    some = first[pattern_of[photo]] == photo
+    found = dawid_skene(pattern_of[photo[some]], rater[some], value[some], len(first), k, copies)
+    return Fit(found.types[pattern_of], found.confidence[pattern_of], found.priors)

@@ -11,7 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratings.stats.bootstrap import MIN_CLUSTERS, Array, Bootstrap, Estimate, with_interval
+from ratings.stats.bootstrap import (
+    MIN_CLUSTERS,
+    RESAMPLES,
+    Array,
+    Bootstrap,
+    Estimate,
+    with_interval,
+)
 
 
 class Rate(NamedTuple):
@@ -39,9 +46,9 @@ class Regions:
         """The share of pairs with one tone, and the share of each tone among their photos."""
         pairs = pairs[(self.tones[pairs] > 0).all(1)]
         blocks, ends = self.bootstrap.block[pairs], self.tones[pairs]
-        sums = np.zeros((len(self.bootstrap.weights) + 1, self.k + 2))
+        sums = np.zeros((RESAMPLES + 1, self.k + 2))
         for start in range(0, len(pairs), 2000):
-            some, drawn = slice(start, start + 2000), self.bootstrap.weights
+            some, drawn = slice(start, start + 2000), self.bootstrap.times_drawn.T
             weights = drawn[:, blocks[some, 0]] * drawn[:, blocks[some, 1]]
             types = (ends[some, :, None] == np.arange(1, self.k + 1)).mean(1)
             features = np.column_stack([np.ones(len(types)), ends[some, 0] == ends[some, 1], types])
@@ -123,7 +130,7 @@ class Rates:
         elif people < MIN_CLUSTERS:
             estimate = Estimate(count / total, reason="too few for an interval")
         else:
-            weights = self.bootstrap.weights
+            weights = self.bootstrap.times_drawn.T
             top, bottom = (
                 weights @ square.diagonal() if genuine else ((weights @ square) * weights).sum(1)
                 for square in (wrong, every)

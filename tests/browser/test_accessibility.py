@@ -13,10 +13,10 @@ from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from annotator.results.report.report import PAGES
 from annotator.services import accounts, demo, review
 from automation.pairs import samples
 from automation.pairs.sampling import Plan
+from greycard.report.report import PAGES
 from ratings.models import Rating
 from ratings.rounds import roster
 from ratings.rounds.drafts import create_paper_rounds

@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 from django.urls import reverse
 
-from annotator.results import Results
-from annotator.results.report import methods
-from annotator.results.report.report import Report
+from greycard.report import methods
 from ratings.errors import GreycardError
 from ratings.models import Rating
 from ratings.rounds.settings import update_round
 from ratings.stats import agreement
 from ratings.stats.fusion import fuse
 from tests.support import build
+from tests.support.reports import count_types, report_of
 
 
 def replayed(study, table, **settings):
@@ -25,7 +24,7 @@ def replayed(study, table, **settings):
 
 
 def alpha(ratings, level):
-    counts = agreement.count_types(np.array(ratings), 6)
+    counts = count_types(np.array(ratings), 6)
     return agreement.krippendorff_alpha(counts, level).point().value
 
 
@@ -44,9 +43,9 @@ def test_two_ratings_and_a_third_give_the_papers_label_on_every_triple(study, as
 def test_replaying_three_experts_saves_ratings_and_does_not_flatter_them(study, shared):
     rows = build.read_csv((shared / "fitzpatrick17k/three_experts.csv").read_text())
     table = [[int(row[f"expert_{n}"]) for n in (1, 2, 3)] for row in rows]
-    report = Report(Results(replayed(study, table)))
+    report = report_of(replayed(study, table))
     assert Rating.objects.count() / len(table) == pytest.approx(2.5, abs=0.1)
-    (figure,) = (f for part in report.sections() for f in part.figures if f.slug == "coefficients")
+    (figure,) = (f for part in report.sections for f in part.figures if f.slug == "coefficients")
     for level, (_, reported) in zip(("ordinal", "nominal"), figure.rows, strict=False):
         assert float(reported.split()[0]) == pytest.approx(alpha(table, level), abs=0.03)
     assert alpha(report.whole.ratings.matrix(), "nominal") > alpha(table, "nominal") + 0.05
@@ -67,8 +66,8 @@ def test_tie_breaks_stay_out_of_agreement_even_once_they_are_switched_off(study)
     round = replayed(study, [(3, 4, 4), (2, 2, 6)], most_ratings=None, break_ties=True)
     update_round(round, None, break_ties=False)
     round.refresh_from_db()
-    data = Report(Results(round)).whole
-    assert data.for_agreement.counts.sum(1).tolist() == [2, 2]
+    data = report_of(round).whole
+    assert data.first.counts.sum(1).tolist() == [2, 2]
 
 
 @pytest.mark.parametrize("usual", [None, 4])

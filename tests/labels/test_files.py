@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
-from ratings.models.decisions import UNUSABLE
+from ratings.scales import UNUSABLE
 from tests.support import build
 
 

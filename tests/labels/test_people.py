@@ -4,8 +4,6 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from annotator.results import Results
-from annotator.services import review
 from ratings.errors import GreycardError
 from ratings.models import Decision, Item, Rating
 from ratings.rounds.settings import update_round
@@ -31,10 +29,10 @@ def test_a_person_gets_a_whole_type_or_a_tie_that_can_be_reviewed(study):
     round = build.opened(people(study, "aaabb"), ratings_per_photo=1)
     build.vote(round, {f"{n}.png": [vote] for n, vote in enumerate((2, 3, 3, 2, 3))})
     assert labels(round) == {"a": ("3", "consensus"), "b": ("", "")}
-    assert not list(review.queue(Results(round)))
+    assert not list(build.queue(round))
     update_round(round, None, review_people=True)
     round.refresh_from_db()
-    (case,) = review.queue(Results(round))
+    (case,) = build.queue(round)
     assert (case.subject, case.reasons, len(case.items)) == ("b", ["tie"], 2)
     build.decide(round, "b", 2)
     build.decide(round, "1.png", 2)

@@ -7,17 +7,16 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from annotator.results import Results
-from annotator.results.report import methods
-from annotator.results.report.report import Report
 from annotator.services import demo, review
+from greycard.report import methods
 from ratings.models import Decision
-from ratings.models.decisions import UNUSABLE
 from ratings.models.studies import new_token
 from ratings.rounds import roster
 from ratings.rounds.lifecycle import close_round
 from ratings.rounds.settings import update_round
+from ratings.scales import UNUSABLE
 from tests.support import build
+from tests.support.reports import report_of
 
 VOTES = {
     "0.png": (3, 3, 3),
@@ -60,7 +59,7 @@ def test_the_queue_holds_what_is_disputed(round):
         *("", ""),
         *("tie cannot_tell", "no_majority wide_spread", "wide_spread"),
     ]
-    assert len(list(review.queue(Results(round)))) == 3
+    assert len(list(build.queue(round))) == 3
 
 
 def test_a_photo_waits_for_all_of_its_ratings_or_for_the_round_to_close(study):
@@ -84,8 +83,8 @@ def test_photos_far_from_the_machine_can_be_added(study):
 
 def test_a_decision_gives_the_final_label_and_changes_nothing_else(round):
     def figures():
-        report = Report(Results(round))
-        return {f.slug: f.rows for section in report.sections() for f in section.figures}
+        report = report_of(round)
+        return {f.slug: f.rows for section in report.sections for f in section.figures}
 
     before, consensus = figures(), column(round, "consensus")
     build.decide(round, "2.png", 6, "=a reason")
@@ -102,12 +101,12 @@ def test_a_decision_gives_the_final_label_and_changes_nothing_else(round):
     assert column(round, "consensus") == consensus
     after = figures()
     assert [row[1:4] for row in after.pop("final-labels")][2::3] == [
-        ("2", "2", "0"),
-        ("1", "0", "1"),
+        (2, 2, 0),
+        (1, 0, 1),
     ]
     del before["final-labels"]
     assert after == before
-    assert "An expert labelled 2 photos" in methods.write(Report(Results(round))).text
+    assert "An expert labelled 2 photos" in methods.write(report_of(round)).text
 
 
 def test_a_decision_can_be_revised_or_taken_back_and_every_one_is_kept(round):
@@ -205,9 +204,9 @@ def test_deciding_through_the_api(round, as_admin):
     assert (row["consensus"], row["final"], row["decided_by"]) == (None, 4, "expert")
 
 
-def test_a_column_of_the_users_keeps_its_name_from_a_newer_one_of_ours(round):
+def test_a_users_column_cannot_be_taken_for_one_of_ours(round):
     build.describe(round.image_set, "image,final\n" + "".join(f"{name},yes\n" for name in VOTES))
-    assert (column(round, "final")[0], column(round, "greycard_final")[0]) == ("yes", "3")
+    assert (column(round, "meta_final")[0], column(round, "final")[0]) == ("yes", "3")
 
 
 def test_the_demo_has_a_disputed_photo_waiting(admin, as_admin):

@@ -7,15 +7,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.urls import reverse
 
-from annotator.results import Results
-from annotator.results.report import methods
-from annotator.results.report.report import Report
 from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
+from greycard.report import methods
 from ratings.errors import GreycardError
 from ratings.studies import scales
 from ratings.studies.editing import create_study
 from tests.support import build
+from tests.support.reports import report_of
 
 THREE = (["Light", "Medium", "Dark"], ["#e5bfad", "#a57a5e", "#4f372c"])
 MONK_CUTS = "80,70,60,45,30,10,-10,-40,-60"
@@ -66,7 +65,7 @@ def test_a_round_on_any_number_of_steps(study, as_admin, size):
     assert [row["final"] for row in build.table(round)] == [str(size), "1"]
     for route in ("round", "round-results", "round-report", "round-review", "round-workbook"):
         assert as_admin.get(reverse(route, args=[round.pk])).status_code == 200
-    assert f"S{size})" in methods.write(Report(Results(round))).text
+    assert f"S{size})" in methods.write(report_of(round)).text
 
 
 def test_imports_read_a_scales_names_and_numbers(study, three, as_admin, tmp_path):
@@ -115,13 +114,13 @@ def test_cuts_are_fitted_for_a_scale_of_ones_own(study, three, as_admin):
     round = build.opened(photos, scale=three.key, reference="swatches")
     angles = {row["image"]: float(row["ita"]) for row in build.table(round)}
     build.vote(round, {name: [1 + (ita < 30) + (ita < -20)] for name, ita in angles.items()})
-    figures = [f for section in Report(Results(round)).sections() for f in section.figures]
+    figures = [f for section in report_of(round).sections for f in section.figures]
     (cuts,) = (figure.cuts for figure in figures if figure.cuts)
     as_admin.post(
         reverse("round-save-cuts", args=[round.pk]), {"name": "ours", "cuts": cuts, "use": 1}
     )
     assert all(row["auto_type"] == row["final"] != "" for row in build.table(round))
-    report = Report(Results(round))
+    report = report_of(round)
     assert "fitted on these same photos" in methods.write(report).text
     assert "flattered" in report.headlines()[-1][2]
 

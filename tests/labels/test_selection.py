@@ -5,14 +5,13 @@ from collections import Counter
 import pytest
 from django.urls import reverse
 
-from annotator.results import Results
-from annotator.results.report.report import Report
 from automation.analysis import runs
 from automation.models import Analysis
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
 from ratings.models import Photo, Round
 from tests.support import build
+from tests.support.reports import report_of
 
 ANGLES = {2: 35.0, 3: 12.0, 6: -65.0}
 TYPES = [2] * 60 + [3] * 36 + [6] * 4
@@ -111,9 +110,9 @@ def test_a_stratified_sample_is_weighted_to_the_whole_set(photos, as_admin):
     weights = {row["type"]: float(row["sample_weight"]) for row in build.table(round)}
     assert weights == {"2": 6, "3": 3.6, "6": 1}
 
-    report = Report(Results(round))
-    figures = {f.slug: f for section in report.sections() for f in section.figures}
-    shares = [row[-1].split("%")[0] for row in figures["final-labels"].rows]
+    report = report_of(round)
+    figures = {f.slug: f for section in report.sections for f in section.figures}
+    shares = [row[-1].split("%")[0] for row in figures["final-labels"].texts]
     assert list(map(float, shares)) == [0, 60, 36, 0, 4, 0]
     # The two differ on the dark photos alone: 4 of the sample's 24, and of the set's 100.
     assert float(report.headlines()[2][1].rstrip("%")) == 96

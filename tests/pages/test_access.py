@@ -7,7 +7,6 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from annotator.results import Results
 from annotator.results.exports import tables
 from annotator.services import accounts, exporting, operations, review
 from automation.analysis import runs
@@ -102,7 +101,7 @@ class World:
             "scales": scales.save_scale(study, "Ours", ["Light", "Dark"], [], None),
             "experts": review.invite_expert(round, "Dr Eze", 1, None),
             "operations": exporting.start(
-                Results(round), "results.xlsx", {}, study.members.get().user
+                round, None, "results.xlsx", {}, study.members.get().user
             ),
         }
         self.objects["series"].rounds.add(round)

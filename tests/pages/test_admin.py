@@ -54,7 +54,7 @@ def test_the_gallery_sorts_and_filters(study, as_admin):
 
     def names(**query):
         browser = as_admin.get(reverse("set", args=[photos.pk]), query).context["browser"]
-        return [entry.photo.name for entry in browser["entries"]]
+        return [entry["name"] for entry in browser["entries"]]
 
     assert names(sort="light") == ["light", "twin", "dark", "wall"]
     assert names(type=Analysis.objects.earliest("pk").result.type) == ["dark"]

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from django.urls import reverse
 
-from annotator.results import Results, browsing
-from annotator.services import review
+from annotator.results import browsing
 from automation.analysis import runs
 from automation.vision.ranges import NAMED
 from ratings.models import Panel
@@ -48,7 +47,7 @@ def ids(image_set, *names):
 
 def shown(client, route, pk, **query):
     browser = client.get(reverse(route, args=[pk]), query).context["browser"]
-    return "".join(entry.photo.name[0] for entry in browser["entries"])
+    return "".join(entry["name"][0] for entry in browser["entries"])
 
 
 def test_each_filter_and_order(round, as_admin):
@@ -108,7 +107,7 @@ def test_a_row_for_each_type_keeps_both_ends(round, as_admin, monkeypatch):
         build.decide(round, name, 2)
     page = as_admin.get(reverse("round-results", args=[round.pk]), {"view": "types"})
     rows = {
-        row.value: (row.count, [entry.photo.name for entry in entries])
+        row.value: (row.size, [entry["name"] for entry in entries])
         for row, entries in page.context["browser"]["rows"]
     }
     assert (rows[2], rows[3], rows[5]) == ((3, ["a.jpg", "b.jpg"]), (0, []), (1, ["d.jpg"]))
@@ -142,7 +141,7 @@ def test_all_that_match_are_exported_as_the_whole_file_has_them(round, study):
 
 def test_a_photo_sent_to_review_waits_until_it_is_decided(round, as_admin):
     def asked():
-        return sum("asked" in case.reasons for case in review.queue(Results(round)))
+        return sum("asked" in case.reasons for case in build.queue(round))
 
     assert "2 photos sent" in act(as_admin, round, "review", "a.jpg", "d.jpg", "spare.jpg").text
     build.decide(round, "a.jpg", 2)

@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import reverse
 
 from annotator.results.exports import publishing
-from annotator.results.report.report import PAGES
+from greycard.report.report import PAGES
 from ratings.models import Photo
 from ratings.rounds import roster
 from ratings.studies import consent, invitations

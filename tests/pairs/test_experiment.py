@@ -12,8 +12,6 @@ from django.urls import reverse
 from PIL import Image, ImageDraw
 
 from annotator.results.exports import tables
-from annotator.results.report.report import Report
-from annotator.results.rows import Results
 from automation.models import Embedding, Matcher, Sample
 from automation.pairs import matchers, samples
 from automation.pairs.sampling import Plan
@@ -22,6 +20,7 @@ from ratings.errors import GreycardError
 from ratings.models import Round
 from ratings.reading.tables import read_table
 from tests.support import build
+from tests.support.reports import report_of
 from tests.support.services import greycard
 
 
@@ -80,8 +79,8 @@ def test_the_papers_experiment_on_the_london_photos(
     assert sorted(t.item.photo.name for t in seen) == sorted(
         {row[side] for row in pairs for side in ("image_a", "image_b")}
     )
-    report = Report(Results(round), f"column:{Sample.objects.get().column}")
-    figures = {figure.slug: figure for section in report.sections() for figure in section.figures}
+    report = report_of(round, f"column:{Sample.objects.get().column}")
+    figures = {figure.slug: figure for section in report.sections for figure in section.figures}
     in_tail = {row[side] for row in pairs[40:] for side in ("image_a", "image_b")}
     assert (list(report.groups), len(report.groups["tail"].photos)) == (
         ["centre", "tail"],
@@ -193,8 +192,8 @@ def test_tables_of_embeddings_scores_and_distances_give_the_same_pairs(morph):
     }
     round = build.opened(morph)
     assert any(
-        f.slug == "false-match-automated" and f.rows[0][1:3] == ("6", "60")
-        for s in Report(Results(round)).sections()
+        f.slug == "false-match-automated" and f.rows[0][1:3] == (6, 60)
+        for s in report_of(round).sections
         for f in s.figures
     )
 

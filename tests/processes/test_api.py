@@ -25,6 +25,21 @@ def test_the_documented_script_runs_a_study(transactional_db, admin, tmp_path):
     ] == [(path.name, "-1", "ok") for path in build.FACES[:8]]
 
 
+def test_the_documented_script_plots_a_study(server, study, admin, as_admin, tmp_path):
+    round = build.imported(study, {str(n): {"A": n % 5 + 1, "B": n % 6 + 1} for n in range(40)})
+    script = [
+        sys.executable,
+        harness.ROOT / "docs/examples/plot.py",
+        f"{server.url}/studies/{study.pk}/",
+    ]
+    printed = subprocess.check_output(
+        [*script, accounts.create_token(admin, "t"), tmp_path / "a.png"], text=True
+    )
+    report = as_admin.get(f"/api/v1/rounds/{round.pk}/exports/report.json").json()
+    assert float(build.read_csv(printed)[0]["value"]) == report["agreement"]["alpha_ordinal"]
+    assert build.pixels_of(tmp_path / "a.png").std() > 10
+
+
 def test_results_and_ratings_come_in_pages(study, as_admin):
     round = build.opened(build.bulk_set(study, 201))
     build.rate_all(build.seat(round), 4, most=2)

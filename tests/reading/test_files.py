@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotator.results.charts import report_charts
+from greycard.report.charts import report_charts
 from ratings.errors import GreycardError
 from ratings.reading.tables import read_table
 from ratings.writing import csv_text, quoted, without_guard

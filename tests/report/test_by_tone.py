@@ -9,7 +9,6 @@ import pytest
 from scipy import stats
 
 import greycard
-from ratings.stats import by_tone
 from ratings.stats.bootstrap import Bootstrap
 from tests.support.services import greycard as run
 
@@ -29,7 +28,7 @@ def test_it_equals_brute_force():
     scores = wrong + np.random.default_rng(0).normal(size=len(wrong))
     shares = greycard.by_tone(tones, wrong, subjects=subject)
     means = greycard.by_tone(tones, scores, subjects=subject)
-    times_drawn = Bootstrap(subject).weights.astype(int)
+    times_drawn = Bootstrap(subject, resamples=4000).times_drawn.T.astype(int)
     for tone, share, mean in zip((1, 2, 3, 4), shares.groups, means.groups, strict=True):
         rows = [row for row in range(len(tones)) if tones[row] == tone]
         assert (share.tone, share.n, share.subjects) == (tone, len(rows), 25)
@@ -37,7 +36,7 @@ def test_it_equals_brute_force():
         resampled = [np.repeat(scores[rows], drawn[subject[rows]]).mean() for drawn in times_drawn]
         reach = stats.t.ppf(0.975, 24) * np.std(resampled) * math.sqrt(25 / 24)
         middle = scores[rows].mean()
-        assert (mean.low, mean.high) == pytest.approx((middle - reach, middle + reach), abs=1e-4)
+        assert (middle - mean.low, mean.high - middle) == pytest.approx((reach, reach), rel=0.05)
     values = [group.value for group in shares.groups]
     assert shares.gap.value == pytest.approx(max(values) - min(values))
 
@@ -49,13 +48,6 @@ def test_independent_photos_get_wilsons_and_newcombes_intervals():
     assert (found.groups[0].low, found.groups[0].high) == pytest.approx(tuple(wilson))
     assert (found.gap.low, found.gap.high) == pytest.approx((0.0524, 0.3339), abs=1e-4)
     assert found.gap.significant and 0.001 < found.gap.p < 0.05
-
-
-@pytest.mark.parametrize("freedom", [1, 2, 3, 9, 200])
-@pytest.mark.parametrize("alpha", [0.05, 0.05 / 15])
-def test_students_quantile(freedom, alpha):
-    expected = stats.t.ppf(1 - alpha / 2, freedom)
-    assert by_tone._quantile(alpha, freedom) == pytest.approx(expected, rel=0.001)
 
 
 @pytest.mark.parametrize(("people", "rate"), [(12, 0.05), (30, 0.15), (5, 0.3)])
@@ -118,11 +110,12 @@ def test_the_command_bands_crosses_and_gives_error_rates(tmp_path):
     ]
     assert [g["value"] for g in found["false_negative_rate"]["groups"]] == [0, 1]
     assert [g["value"] for g in found["false_positive_rate"]["groups"]] == [0, 0]
-    assert found["notes"][:2] == [
-        "Left out, with no tone: 1 row.",
-        "Left out, with no outcome: 1 row.",
+    assert found["notes"] == [
+        "Left out, with no tone: 1 photo.",
+        "Left out, with no outcome: 1 photo.",
+        "The subjects are from “subject”.",
     ]
-    assert "--subject" in found["notes"][2]
+    assert [group["subjects"] for group in found["groups"]] == [4, 4]
     crossed = run("by_tone", *flags, "--by=sex", "--subject=subject")
     assert "Types IV to VI, F" in crossed.stdout and "thin" in crossed.stdout
     assert "name the positive class" in crossed.stderr

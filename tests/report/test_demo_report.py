@@ -10,11 +10,10 @@ import numpy as np
 import pytest
 from django.urls import reverse
 
-from annotator.results import Results
 from annotator.results.exports import tables
-from annotator.results.exports.cells import THEIRS
-from annotator.results.report.report import PAGES
+from annotator.results.exports.columns import THEIRS
 from annotator.services import demo
+from greycard.report.report import PAGES
 from ratings.models import Rater
 from tests.support import build
 
@@ -81,7 +80,8 @@ def check_the_archive(round, client):
     assert (first["subject"], first["photos"]) == ("s01", "2")
     assert float(first["machine_median"]) == np.median([int(row["auto_type"]) for row in rows])
     assert 0.5 < float(rows[0]["dawid_skene_confidence"]) <= 1
-    columns = [c for table in tables.ROUND_TABLES.values() for c in table(Results(round)).columns]
+    every = tables.of_round(round, None, tables.ROUND_TABLES)
+    columns = [column for table in every.values() for column in table.columns]
     explained = {column.name: column.meaning for column in columns}
     explained |= {row["column"]: row["meaning"] for row in build.read_csv(found["codebook.csv"])}
     assert all(explained.values())

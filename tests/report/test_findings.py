@@ -10,19 +10,16 @@ import pytest
 from django.urls import reverse
 
 import greycard
-from annotator.results import Results
-from annotator.results.exports import figure_files
-from annotator.results.report import methods
-from annotator.results.report.figures import Figure
-from annotator.results.report.outcomes import Choice
-from annotator.results.report.report import Report
-from annotator.results.report.series import SeriesReport
+from annotator.results import load_report
+from greycard.analysis.by_tone import Choice
+from greycard.report import figure_files, methods
+from greycard.report.figures import Figure, degrees, exact
 from ratings.reading.groups import groups_of
 from ratings.rounds.drafts import create_paper_rounds
 from ratings.stats import agreement
 from ratings.stats.bootstrap import Bootstrap
-from tests.report.test_report import cells, figures, measured
 from tests.support import build
+from tests.support.reports import cells, entries, figures, measured, report_of
 
 
 @pytest.fixture
@@ -45,7 +42,7 @@ def tested(study):
 
 
 def test_a_rounds_gap_is_the_librarys_and_is_tried_with_each_rater(tested):
-    report = Report(Results(tested), choice=Choice("ok"))
+    report = report_of(tested, choice=Choice("ok"))
     rows = build.table(tested)
     final, ok, subject = ([row[name] for row in rows] for name in ("final", "ok", "subject"))
     (found,) = report.outcomes.measures
@@ -71,7 +68,7 @@ def test_a_choice_is_kept_for_the_summary_and_a_bad_one_says_why(tested, as_admi
     assert "50.0% for Types IV to VI" in as_admin.get(url).text
     assert "Newcombe, 1998" in as_admin.get(f"{url}methods.txt").text
     tested.refresh_from_db()
-    assert "share of ok" not in methods.write(Report(Results(tested)), columns=[]).text
+    assert "share of ok" not in methods.write(report_of(tested), columns=[]).text
 
 
 def test_a_persons_label_goes_for_all_of_their_photos(study):
@@ -80,14 +77,14 @@ def test_a_persons_label_goes_for_all_of_their_photos(study):
     build.describe(image_set, f"image,subject,correct\n{rows}")
     round = build.opened(image_set, unit="person")
     build.rate_all(build.seat(round), 3)
-    (group,) = Report(Results(round)).outcomes.measures[0].groups
+    (group,) = report_of(round).outcomes.measures[0].groups
     assert (group.n, group.subjects, group.value) == (12, 2, 0.5)
 
 
 def test_a_monk_round_cites_monk_gives_no_other_cuts_and_stands_against_fitzpatrick(tested, study):
     votes = {str(n): {"D": 3 + 5 * (n >= 60), "E": 3 + 5 * (n >= 50)} for n in range(120)}
     monk = build.imported(study, votes, tested.image_set, scale="monk", name="Monk")
-    prose = methods.write(Report(Results(monk)))
+    prose = methods.write(report_of(monk))
     assert "Monk scale (Monk, 2019)" in prose.text and "No cuts were set" in prose.text
     assert "Fitzpatrick" not in prose.text + prose.bibtex and "50, 25" not in prose.text
     assert "colours were not corrected" in prose.text  # the set asks for it, but no photo had it
@@ -112,7 +109,7 @@ def test_a_series_has_the_papers_figures_beside_its_own(study, as_admin):
         rater = build.seat(made[0], name).rater
         for round in made:
             build.rate_all(rater.seats.get(round=round), value)
-    report = SeriesReport(made[0].series)
+    report = load_report.of_series(made[0].series)
     found = {figure.slug: figure for figure in report.figures()}
     assert len(found["distributions"].rows) == 2 * 3 * 2
     assert cells(found["distributions"])[f"B: {made[1]}, tail"][2] == "3"
@@ -124,7 +121,7 @@ def test_a_series_has_the_papers_figures_beside_its_own(study, as_admin):
     rater = build.seat(made[0], "C").rater
     for round in made:
         build.rate_all(rater.seats.get(round=round), 3)
-    found = {figure.slug: figure for figure in SeriesReport(made[0].series).figures()}
+    found = {figure.slug: figure for figure in load_report.of_series(made[0].series).figures()}
     (distances,) = (figure for slug, figure in found.items() if slug.startswith("distances"))
     assert cells(distances)["Krishnapriya et al., centre"][1] == "550 (56.4%)"
     ((_, photos, _, median, _, _),) = found["cr"].rows
@@ -135,14 +132,14 @@ def test_a_series_has_the_papers_figures_beside_its_own(study, as_admin):
 
 
 def test_a_users_text_stays_text_in_every_table_format():
-    rows = [("[R&D] 50%_$ | \\x\n=1", "1,234", "\N{MINUS SIGN}0.5"), ("=1+1", "2", "3")]
+    rows = [("[R&D] 50%_$ | \\x\n=1", 1234, exact(-0.5, degrees)), ("=1+1", 2, 3)]
     figure = Figure("t", "Title", "Reading.", ("Who", "n", "Lean"), rows)
     csv, markdown, latex = (figure_files.one(figure, f)[0].decode() for f in ("csv", "md", "tex"))
     assert [list(row.values()) for row in build.read_csv(csv)] == [
         [rows[0][0], "1234", "-0.5"],
         ["'=1+1", "2", "3"],
     ]
-    assert r"| \[R\&D\] 50%\_$ \| \\x =1 | 1,234 |" in markdown
+    assert r"| \[R\&D\] 50%\_\$ \| \\x =1 | 1,234 |" in markdown
     assert r"{[}R\&D] 50\%\_\$ \textbar{} \textbackslash{}x =1 & 1,234 & $-$0.5 \\" in latex
 
 
@@ -154,7 +151,7 @@ def test_a_crowds_report_stays_short_and_finds_the_rater_who_leans(study):
     }
     found = figures(build.imported(study, votes))
     assert max(len(figure.rows) for figure in found.values()) <= 28
-    assert (found["raters"].rows[-1][0], found["raters"].rows[-1][2][:5]) == ("R7", "+2.00")
+    assert (found["raters"].texts[-1][0], found["raters"].texts[-1][2][:5]) == ("R7", "+2.00")
     assert cells(found["crowd"])["Ratings by each"][0] == "90"
 
 
@@ -164,9 +161,11 @@ def test_the_iccs_interval_is_that_of_resampling_the_table_itself():
         rng.random((40, 6)) < 0.6
     )
     bootstrap = Bootstrap(np.arange(40), resamples=100)
-    drawn = [np.repeat(table, times, 0) for times in bootstrap.weights.astype(int)]
-    expected = np.quantile([agreement.icc(one).point().value for one in drawn], (0.025, 0.975))
-    found = bootstrap.estimate(agreement.icc(table))
+    drawn = [np.repeat(table, times, 0) for times in bootstrap.times_drawn.T.astype(int)]
+    expected = np.quantile(
+        [agreement.icc(*entries(one)).point().value for one in drawn], (0.025, 0.975)
+    )
+    found = bootstrap.estimate(agreement.icc(*entries(table)))
     assert (found.low, found.high) == pytest.approx(tuple(expected))
 
 

@@ -5,14 +5,13 @@ import pytest
 from django.db.models import F
 from django.urls import reverse
 
-from annotator.results.report import methods
-from annotator.results.report.report import Report
-from annotator.results.rows import Results
-from automation.analysis import repeatability, runs
+from annotator.results import load_report
+from automation.analysis import runs
 from automation.models import Analysis
+from greycard.report import methods
 from ratings.stats import agreement, measurements
-from tests.report.test_report import cells, figures, measured
 from tests.support import build
+from tests.support.reports import cells, entries, figures, measured, report_of
 
 
 def value(statistic):
@@ -33,7 +32,7 @@ def test_the_statistics_equal_their_definitions():
     )
     table = np.stack([seen, truth], 1)[both]
     assert value(measurements.icc_with_reference(seen, truth)) == pytest.approx(
-        value(agreement.icc(table, 2)), abs=1e-4
+        value(agreement.icc(*entries(table), 2)), abs=1e-4
     )
     groups = [own for s in range(25) if len(own := seen[both & (subjects == s)]) > 1]
     pooled = sum(own.var() * len(own) for own in groups) / sum(len(own) - 1 for own in groups)
@@ -42,7 +41,7 @@ def test_the_statistics_equal_their_definitions():
     )
     padded = np.array([[*own, *[0] * (10 - len(own))] for own in groups])
     assert value(measurements.icc_of_repeats(seen, subjects)) == pytest.approx(
-        value(agreement.icc(padded, 1)), abs=1e-4
+        value(agreement.icc(*entries(padded), 1)), abs=1e-4
     )
     alike = [np.mean([a == b for a, b in combinations(own // 25, 2)]) for own in groups]
     assert value(measurements.same_type(seen // 25, subjects)) == pytest.approx(np.mean(alike))
@@ -127,7 +126,7 @@ def test_repeatability_stands_beside_the_automated_figures(study, as_admin):
     found = figures(round)
     assert words in (note := found["apart-uncalibrated"].notes[-1]) and "5.0°" in note
     assert "repeatability-uncalibrated" in found and "repeatability-calibrated" not in found
-    assert words in methods.write(Report(Results(round))).text
+    assert words in methods.write(report_of(round)).text
     for page, pk in (("set", image_set.pk), ("photo", image_set.photos.get(name="a0").pk)):
         assert words in as_admin.get(reverse(page, args=[pk])).content.decode()
 
@@ -135,6 +134,10 @@ def test_repeatability_stands_beside_the_automated_figures(study, as_admin):
 def test_another_body_site_is_no_repeat_and_nor_is_a_copy(study):
     again = (50, True, {"subject": "s0", "Body site": "arm"})
     image_set = lab_set(study, again=again)
-    assert repeatability.of_run(runs.current_run(image_set))["calibrated"].ita.tolist() == [57, 50]
+    found = load_report.repeats(runs.current_run(image_set))["calibrated"]
+    assert (len(found.people), found.value("deviation")) == (
+        2,
+        pytest.approx(np.std([57, 50], ddof=1)),
+    )
     image_set.photos.filter(name="again").update(checksum="0-arm")
-    assert repeatability.of_run(runs.current_run(image_set)) == {}
+    assert load_report.repeats(runs.current_run(image_set)) == {}

@@ -8,17 +8,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from annotator.results.exports import archives
-from annotator.results.report import methods
-from annotator.results.report.report import PAGES, Report
-from annotator.results.rows import Results
 from automation.analysis import runs
-from automation.models import Analysis, figures_of
-from automation.vision.result import Result
-from automation.vision.settings import Settings
-from ratings.models import Photo, Rater, Round
+from greycard.report import methods
+from greycard.report.report import PAGES
+from ratings.models import Rater, Round
 from ratings.rounds import roster
 from ratings.scales import MONK
 from tests.support import build
+from tests.support.reports import cells, figures, measured, report_of
 from tests.support.services import greycard
 
 # Unanimous, two agree, all differ; no face; and 0, 1, 2 and more types from the machine.
@@ -26,44 +23,6 @@ PAPER = {
     "centre": ((352, 586, 44), 6, (550, 395, 28, 3)),
     "tail": ((302, 602, 63), 2, (530, 405, 29, 1)),
 }
-
-
-def figures(round, *split):
-    return {
-        f.slug: f for section in Report(Results(round), *split).sections() for f in section.figures
-    }
-
-
-def cells(figure):
-    return {str(row[0]): list(row[1:]) for row in figure.rows}
-
-
-def measured(study, photos):
-    """A set with given results: name -> (ITA or None, calibrated, metadata)."""
-    image_set = runs.create_image_set(study, "Measured", Settings("grey"), None)
-    image_set.columns = list(next(iter(photos.values()))[2])
-    image_set.save()
-    made = Photo.objects.bulk_create(
-        Photo(image_set=image_set, name=n, metadata=p[2]) for n, p in photos.items()
-    )
-    run = runs.current_run(image_set)
-    results = [
-        Result("no_face" if ita is None else "ok", ita=ita, calibrated=c)
-        for ita, c, _ in photos.values()
-    ]
-    Analysis.objects.bulk_create(
-        Analysis(
-            run=run,
-            photo=photo,
-            state="done",
-            status=r.status,
-            ita=r.ita,
-            calibrated=r.calibrated,
-            figures=figures_of(r),
-        )
-        for photo, r in zip(made, results, strict=True)
-    )
-    return image_set
 
 
 def test_ratings_built_to_the_papers_counts_give_its_percentages(study):
@@ -83,7 +42,7 @@ def test_ratings_built_to_the_papers_counts_give_its_percentages(study):
     assert side_by_side["No automated result"] == ["6", "2"]
     assert side_by_side["Machine (calibrated): Same type"] == ["550 (56.4%)", "530 (54.9%)"]
     tail = figures(round, "column:cohort", "tail")
-    assert [row[1] for row in tail["apart-calibrated"].rows] == ["530", "405", "29", "1"]
+    assert [row[1] for row in tail["apart-calibrated"].texts] == ["530", "405", "29", "1"]
     assert cells(tail["confusion-calibrated"])["V"] == ["0", "1", "29", "405", "530", "0"]
     assert cells(tail["no-result"])["Type V"] == ["967", "2", "0.2%", "2 no face"]
 
@@ -103,7 +62,7 @@ def test_fitzpatrick17k_from_a_shell(transactional_db, shared, admin):
         "import_ratings", path, "--study=Groh", *mapped, DATABASE_URL=settings.TEST_DATABASE_URL
     )
     report = figures(Round.objects.get(pk=done.stdout))
-    assert [cell.split()[0] for cell in report["pairs"].rows[0][1:4]] == [
+    assert [cell.split()[0] for cell in report["pairs"].texts[0][1:4]] == [
         "15,230",
         "47.9%",
         "91.0%",
@@ -137,7 +96,7 @@ def test_a_thin_round_never_shows_nan_or_fails(study, as_admin, votes):
     )
     assert "Undefined: " in page
     assert not re.search(r"\b(nan|inf|None)\b", page)
-    assert "Methods" in archives.standalone_report(Report(Results(round)), [])
+    assert "Methods" in archives.standalone_report(report_of(round), "Study")
 
 
 @pytest.mark.parametrize("counterbalanced", [False, True])
@@ -151,7 +110,7 @@ def test_a_better_protocol_is_found_and_one_order_is_called_confounded(study, co
                 lambda t, r=round: 3 if r == clean else int(rng.integers(1, 7)),
             )
     figure = figures(clean)[f"against-{noisy.pk}"]
-    assert (figure.rows[0][1], figure.rows[0][-1]) == ("100.0%", "this round")
+    assert (figure.texts[0][1][:6], figure.texts[0][-1]) == ("100.0%", "this round")
     assert ("Confounded with practice" in figure.notes[0]) != counterbalanced
 
 
@@ -165,7 +124,7 @@ def test_raters_lean_and_can_be_split_by_their_answers_or_left_out(study):
         Rater.objects.filter(pk=rater.pk).update(
             answers={"Region": "N" if rater.name in "AB" else "S"}
         )
-    assert [row[3] for row in figures(round)["raters"].rows] == [
+    assert [row[3] for row in figures(round)["raters"].texts] == [
         "lighter",
         "lighter",
         "darker",
@@ -177,7 +136,7 @@ def test_raters_lean_and_can_be_split_by_their_answers_or_left_out(study):
     ]
     roster.exclude_rater(Rater.objects.get(name="C"), "screen too dark", None)
     assert list(cells(figures(round)["raters"])) == ["A", "B", "D"]
-    assert "Left out: C (screen too dark)." in Report(Results(round)).caveats()
+    assert "Left out: C (screen too dark)." in report_of(round).caveats()
     assert len(build.table(round, "ratings")) == 160
 
 
@@ -196,13 +155,13 @@ def test_monk_cuts_are_fitted_saved_and_reused_and_uncalibrated_photos_stand_apa
     as_admin.post(reverse("round-save-cuts", args=[round.pk]), saving)
     after = figures(round, "column:age")
     assert cells(after["apart-calibrated"])["Same type"] == ["120", "100.0%"]
-    assert sum(int(row[1]) for row in after["apart-uncalibrated"].rows) == 40
+    assert sum(int(row[1]) for row in after["apart-uncalibrated"].texts) == 40
     assert after["groups"].header[1:] == ("0 to 39", "40 to 79", "80 to 119", "120 to 159")
     assert "fitted on these photos" in after["fair-test-calibrated"].undefined
     assert runs.find_ranges(study, "ours") == runs.current_run(image_set).ranges_for(MONK)
-    (finding,) = (one for one in Report(Results(round)).findings if one.page == "machine")
+    (finding,) = (one for one in report_of(round).findings if one.page == "machine")
     assert "flatters it: cross-validated, it gets" in finding.text
-    assert "cuts fitted on these same photos" in methods.write(Report(Results(round))).text
+    assert "cuts fitted on these same photos" in methods.write(report_of(round)).text
 
 
 def test_importing_on_the_page_joins_photos_and_is_all_or_nothing(study, as_admin):

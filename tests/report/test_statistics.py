@@ -3,9 +3,12 @@ import csv
 import numpy as np
 import pytest
 
-from ratings.stats import agreement, comparisons, cuts
+from greycard.analysis.agreement import coefficients
+from greycard.analysis.machine import commonest, contest
+from ratings.stats import agreement, cuts
 from ratings.stats.bootstrap import Bootstrap, ratio
-from ratings.stats.dawid_skene import dawid_skene, of_matrix
+from ratings.stats.dawid_skene import dawid_skene, fit
+from tests.support.reports import count_types, entries, tables_of
 
 NOT_OFFERED = (
     "Scott",
@@ -26,7 +29,7 @@ def numbers(shared, name):
 
 
 def with_counts(ratings):
-    return ratings, agreement.count_types(ratings, ratings.max())
+    return ratings, count_types(ratings, ratings.max())
 
 
 def from_cross_table(table):
@@ -52,7 +55,7 @@ def compute(shared, dataset, statistic, weights):
 
 def statistic_of(ratings, counts, statistic, weights):
     if statistic.startswith("ICC"):
-        single = agreement.icc(ratings, int(statistic[4])).point().value
+        single = agreement.icc(*entries(ratings), int(statistic[4])).point().value
         return agreement.spearman_brown(single, int(statistic[6]))
     if "Krippendorff" in statistic:
         found = agreement.krippendorff_alpha(
@@ -137,12 +140,10 @@ def simulate(rng, photos, raters=3, per_subject=1):
 @pytest.mark.parametrize("ratings", [[], [[1, 0], [0, 2]], [[3, 3], [3, 3]], [[-1, -1]], [[1, 6]]])
 def test_too_little_data_is_a_reason_and_never_nan(ratings):
     ratings = np.array(ratings, np.int8).reshape(-1, 2)
-    bootstrap = Bootstrap(np.arange(len(ratings)))
-    for statistic in agreement.coefficients(ratings, agreement.count_types(ratings, 6)).values():
-        estimate = bootstrap.estimate(statistic)
+    for estimate in coefficients(tables_of(ratings)).values():
         assert estimate.reason
         assert estimate.value is None or np.isfinite(estimate.value)
-    assert np.isfinite(of_matrix(ratings, 6).confidence).all()
+    assert np.isfinite(fit(*entries(ratings), 6).confidence).all()
 
 
 def test_unused_types_keep_their_place():
@@ -156,8 +157,8 @@ def test_gaps_do_not_bias_the_icc():
     rng = np.random.default_rng(0)
     full = simulate(rng, 4000, 8) + (np.arange(8) % 2).astype(np.int8)
     sparse = np.where(rng.random(full.shape) < 0.4, full, 0)
-    assert agreement.icc(sparse).point().value == pytest.approx(
-        agreement.icc(full).point().value, abs=0.02
+    assert agreement.icc(*entries(sparse)).point().value == pytest.approx(
+        agreement.icc(*entries(full)).point().value, abs=0.02
     )
 
 
@@ -165,7 +166,7 @@ def test_intervals_cover_the_truth_and_widen_with_repeated_subjects():
     rng = np.random.default_rng(0)
 
     def alpha(ratings):
-        return agreement.krippendorff_alpha(agreement.count_types(ratings, 6), "ordinal")
+        return agreement.krippendorff_alpha(count_types(ratings, 6), "ordinal")
 
     truth, bootstrap = alpha(simulate(rng, 200_000)).point().value, Bootstrap(np.arange(150))
     estimates = [bootstrap.estimate(alpha(simulate(rng, 150))) for _ in range(200)]
@@ -183,16 +184,19 @@ def test_intervals_cover_the_truth_and_widen_with_repeated_subjects():
 def test_the_contest_equals_a_count_of_every_pair(within):
     rng = np.random.default_rng(1)
     ratings, machine = rng.integers(-1, 7, (60, 4)), rng.integers(0, 7, 60)
-    expected = np.zeros(4)
+    expected, data = np.zeros(4), tables_of(ratings)
     for row, automated in zip(ratings, machine, strict=True):
         for a, b in np.argwhere(~np.eye(4, dtype=bool)):
             if min(row[a], row[b], automated) > 0:
                 expected += [
                     1,
-                    *(abs(answer - row[b]) <= within for answer in (row[a], automated, 3)),
+                    *(
+                        abs(answer - row[b]) <= within
+                        for answer in (row[a], automated, commonest(data))
+                    ),
                 ]
-    found = comparisons.contest(ratings, agreement.count_types(ratings, 6), machine, 3, within)
-    assert [part.sum() for part in vars(found).values()] == expected.tolist()
+    found = contest(data, machine, None, within)
+    assert [share.value for share in found[:3]] == pytest.approx(expected[1:] / expected[0])
 
 
 @pytest.mark.parametrize("k", [6, 10])
@@ -225,5 +229,5 @@ def test_dawid_skene_never_gives_a_type_far_from_every_vote():
     for seed in range(20):
         rng = np.random.default_rng(seed)
         ratings = np.rint(rng.integers(4, 7, (200, 1)) + rng.normal(0, 0.6, (200, 3))).clip(1, 6)
-        types = of_matrix(ratings.astype(np.int8), 6).types
+        types = fit(*entries(ratings.astype(np.int8)), 6).types
         assert (np.abs(ratings - types[:, None]).min(1) <= 1).all()

@@ -5,8 +5,6 @@ import pytest
 from PIL import Image
 
 import greycard
-from annotator.results import Results
-from annotator.results.report.report import Report
 from automation.analysis import framing, runs
 from automation.vision.settings import Settings
 from ratings.desk import eligibility
@@ -18,6 +16,7 @@ from ratings.rounds.settings import update_round
 from ratings.storage import files
 from tests.support import build
 from tests.support.build import WALL, face, pixels_of, rate_all, seat, table
+from tests.support.reports import report_of
 
 
 def shown(round, name):
@@ -134,7 +133,7 @@ def test_an_exemplar_is_never_a_photo_to_rate(study):
     panels.choose(last := panels.offer(panel, 6, face(5), "an upload of a photo in the set"), None)
     round = build.opened(photos, panel=panel)
     assert {trial.item.photo.name for trial in rate_all(seat(round))} == {"p6.jpg", "p7.jpg"}
-    assert "lacking" not in " ".join(Report(Results(round)).caveats())
+    assert "lacking" not in " ".join(report_of(round).caveats())
     with pytest.raises(GreycardError, match="cannot change"):
         panels.choose(last, None)
 

@@ -5,7 +5,6 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from annotator.results import Results
 from ratings.batching import FIRST_BATCH
 from ratings.desk import assignment, eligibility
 from ratings.models import Rating, Round
@@ -27,6 +26,10 @@ def vote(round, *values):
     for one, value in zip(seats, values, strict=True):
         assert rate_all(one, value)
     return seats
+
+
+def complete(round):
+    return sum(row["complete"] == "true" for row in build.table(round))
 
 
 def fused(round):
@@ -121,9 +124,9 @@ def test_a_member_who_is_removed_is_not_waited_for(study, admin, django_user_mod
     member = study.members.create(user=django_user_model.objects.create_user("bo"), role="admin")
     invitations.seat_member(round, member.user)
     vote(round, 3)
-    assert Results(round).complete_count() == 0
+    assert complete(round) == 0
     change_member(member, None, admin)
-    assert (Results(round).complete_count(), fused(round)) == (2, {("3", "single", "1", "true")})
+    assert (complete(round), fused(round)) == (2, {("3", "single", "1", "true")})
 
 
 def test_a_visitor_is_waited_for_only_while_at_work(study):
@@ -131,11 +134,11 @@ def test_a_visitor_is_waited_for_only_while_at_work(study):
     link = invitations.join_by_open_link(invitations.create_open_link(round, None))
     build.deal(visitor := link.rater.seats.get())
     vote(round, 3)
-    assert Results(round).complete_count() == 3
+    assert complete(round) == 3
     rate_all(visitor, most=1)
-    assert Results(round).complete_count() == 1
+    assert complete(round) == 1
     Rating.objects.update(stored_at=timezone.now() - timedelta(hours=2))
-    assert Results(round).complete_count() == 3
+    assert complete(round) == 3
 
 
 def test_raters_wait_while_a_large_change_is_worked_through(study):
@@ -143,5 +146,5 @@ def test_raters_wait_while_a_large_change_is_worked_through(study):
     vote(round, 3)
     update_round(round, None, ratings_per_photo=2)
     assert build.deal(bo := seat(round, "Bo")).state == "waiting"
-    assert Results(Round.objects.get()).complete_count() == 0
+    assert complete(Round.objects.get()) == 0
     assert build.deal(bo).state == "rating"

@@ -15,16 +15,16 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from annotator.results import Results
+from annotator.results import load
 from annotator.results.exports import tables
 from annotator.services import review
 from ratings.desk import answers, assignment, eligibility, standing
 from ratings.models import Rating, Round, Seat, Trial
-from ratings.models.decisions import UNUSABLE
 from ratings.models.studies import new_token
 from ratings.rounds import roster
 from ratings.rounds.lifecycle import close_round
 from ratings.rounds.settings import update_round
+from ratings.scales import UNUSABLE
 from ratings.stats.fusion import fuse
 from ratings.studies.editing import create_study
 from tests.support import build
@@ -192,10 +192,12 @@ class Study(RuleBasedStateMachine):
 
     @rule(pick=picks, value=st.sampled_from([1, 5, UNUSABLE, None]))
     def decide(self, pick, value):
-        results, before = Results(self.round), self.votes()
-        photo = results.items()[pick % len(results.items())]
-        review.decide(review.Reviewer(self.round), review.case_of_item(results, photo), value)
-        self.decided[photo] = (value, self.values_of(photo))
+        items, before = list(self.round.items.to_rate().order_by("photo")), self.votes()
+        item = items[pick % len(items)]
+        review.decide(
+            review.Reviewer(self.round), review.case_of_photo(self.round, item.photo_id), value
+        )
+        self.decided[item.pk] = (value, self.values_of(item.pk))
         assert self.votes() == before
 
     def values_of(self, photo):
@@ -240,12 +242,12 @@ class Study(RuleBasedStateMachine):
 
     @invariant()
     def the_final_label_is_the_last_decision_or_else_the_consensus(self):
-        for tally in Results(self.round).all_tallies():
-            votes = self.values_of(tally.item)
-            value, votes_then = self.decided.get(tally.item, (None, None))
-            assert tally.consensus == fuse(votes)
-            assert tally.final.value == {None: fuse(votes).value, UNUSABLE: None}.get(value, value)
-            assert tally.final.is_outdated == (value is not None and votes != votes_then)
+        for row in load.tables(self.round, None).reviewed.itertuples():
+            fused = fuse(votes := self.values_of(row.item))
+            value, votes_then = self.decided.get(row.item, (None, None))
+            assert (row.consensus or None, row.rule, row.n) == fused[:3]
+            assert (row.final or None) == {None: fused.value, UNUSABLE: None}.get(value, value)
+            assert row.is_outdated == (value is not None and votes != votes_then)
 
     @invariant()
     def settling_again_changes_nothing(self):

@@ -11,7 +11,6 @@ from django.utils import timezone
 from PIL import Image
 
 from annotator.results.exports import tables
-from annotator.results.rows import Results
 from annotator.services import demo, erasure, operations, review, round_changes, scores
 from annotator.services.erasure_targets import Target
 from annotator.services.importing import import_table
@@ -202,7 +201,9 @@ def body(response):
 
 def table(round, name="consensus"):
     round.refresh_from_db()
-    return read_csv("".join(csv_text(tables.ROUND_TABLES[name](Results(round)))))
+    return read_csv(
+        "".join(csv_text(tables.of_round(round, runs.current_run(round.image_set), [name])[name]))
+    )
 
 
 def describe(image_set, text):
@@ -223,10 +224,12 @@ def vote(round, by_photo):
         rate_all(seat(round, f"{round.pk}-{number}"), next_vote)
 
 
+def queue(round):
+    return list(review.queue(round, review.tables_of(round)))
+
+
 def decide(round, about, value, reason=""):
     """On a photo, by its name, or else on a subject."""
-    photo, results = round.image_set.photos.filter(name=about).first(), Results(round)
-    case = (
-        review.case_of_photo(results, photo.pk) if photo else review.case_of_subject(results, about)
-    )
+    photo = round.image_set.photos.filter(name=about).first()
+    case = review.case_of_photo(round, photo.pk) if photo else review.case_of_subject(round, about)
     return review.decide(review.Reviewer(round), case, value, reason)

@@ -4,13 +4,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotator.management import base
-from greycard import outcomes
-from ratings.reading.outcomes import Cells
-from ratings.reading.tables import SUBJECT_HEADERS, Table, column_key, read_table_file
-from ratings.scales import SCALES
-from ratings.stats.by_tone import THIN, Breakdown, Gap
-from ratings.writing import quoted
+import greycard
+from annotator.management import base, rating_tables
+from greycard.analysis.by_tone import THIN, Breakdown, Gap
 
 
 class Command(base.Command):
@@ -25,8 +21,8 @@ class Command(base.Command):
         column("--outcome", "right or wrong; a score; or, with --truth, a class", required=True)
         column("--truth", "the true class, for accuracy and the two error rates")
         parser.add_argument("--positive", default="", metavar="CLASS", help="if it is not 1 or yes")
-        parser.add_argument("--scale", choices=SCALES, help="default: fitzpatrick")
-        column("--subject", "who is in each photo, so that the intervals resample people")
+        parser.add_argument("--scale", help="fitzpatrick, monk, or a number of steps")
+        rating_tables.add_design_options(parser)
         parser.add_argument("--bands", default="", metavar="1-3,4-6", help="tones to count as one")
         column("--by", "a second column to cross with the tones, such as sex")
         column("--also", "other labels to try the gap with, such as a rater's", nargs="+")
@@ -34,44 +30,20 @@ class Command(base.Command):
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        table = read_table_file(options["file"], options["sheet"])
-
-        def cells(name: str) -> Cells:
-            index = table.index(name)
-            texts = [row[index] for _, row in table.rows]
-            return Cells(table.columns[index], texts, lambda at: f"Row {table.rows[at][0]}")
-
-        given = {key: options[key] and cells(options[key]) for key in ("subject", "by", "truth")}
-        found = outcomes.of_cells(
-            cells(options["tone"]),
-            cells(options["outcome"]),
-            scale=options["scale"] or _scale_of(table, options["tone"]),
-            subjects=given["subject"] or None,
-            bands=options["bands"],
-            by=given["by"] or None,
-            truth=given["truth"] or None,
-            positive=options["positive"],
-            others=[cells(name) for name in options["also"] or ()],
+        found = greycard.by_tone(
+            options["file"],
+            **{name: options[name] for name in ("tone", "outcome", "truth", "positive", "by")},
+            **{name: options[name] for name in ("scale", "bands", "sheet")},
+            subjects=options["subject"],
+            weights=False if options["unweighted"] else options["weight"],
+            other_tones={name: name for name in options["also"] or ()},
         )
-        if not options["subject"] and (likely := table.find(SUBJECT_HEADERS)):
-            found.notes.append(
-                f"Each row is taken for another person. If {quoted(likely)} says who is in each"
-                " photo, give it as --subject, or the intervals will be too narrow."
-            )
         if options["json"]:
             self.stdout.write(json.dumps(found.as_dict(), indent=2, allow_nan=False))
         else:
             self.stdout.write("\n\n".join(map(_as_text, found.measures)))
         for note in found.notes:
             self.say(note)
-
-
-def _scale_of(table: Table, tone: str) -> str:
-    """Monk, if the column's name says so, or the `scale` column of one of our own exports."""
-    stated = table.find(["scale"])
-    scales = {row[table.index(stated)] for _, row in table.rows} if stated else set()
-    is_monk = column_key(tone).startswith(("monk", "mst")) or scales == {"monk"}
-    return "monk" if is_monk else "fitzpatrick"
 
 
 def _as_text(found: Breakdown) -> str:

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+import greycard
 from annotator.management import base, rating_tables
-from ratings.stats.fusion import fuse
 
 
 class Command(base.Command):
@@ -11,8 +11,9 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         rating_tables.add_rating_table_options(parser)
+        rating_tables.add_design_options(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         ratings = rating_tables.read_rating_table(self, options)
-        self.write_csv([("image", "consensus", "rule", "n", "median")])
-        self.write_csv((image, *fuse(votes.values())) for image, votes in ratings.by_image.items())
+        rows = greycard.consensus(ratings).to_frame()
+        self.write_csv([list(rows), *rows.to_numpy(object, na_value=None).tolist()])

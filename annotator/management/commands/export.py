@@ -7,14 +7,11 @@ from django.core.management.base import CommandParser
 
 from annotator.installation import backups
 from annotator.management import base, database
-from annotator.results import labels
-from annotator.results.exports import archives, publishing, tables, workbook
-from annotator.results.exports.label_tables import SET_TABLES
-from annotator.results.report import matching
-from annotator.results.report.data import Data
-from annotator.results.report.report import Report
-from annotator.results.rows import Results
-from automation.analysis import overview
+from annotator.results.exports import archives, label_tables, publishing, tables, workbook
+from annotator.results.exports.label_tables import NAMES as SET_TABLES
+from annotator.services import exporting
+from automation.analysis import overview, runs
+from automation.models import Run
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Round, Study
 from ratings.writing import csv_text
@@ -66,16 +63,18 @@ class Command(base.Command):
         run = round.image_set.runs.filter(pk=options["run"]).first() if options["run"] else None
         if options["run"] and run is None:
             raise GreycardError(f"The round's image set has no run {options['run']}.")
-        results = Results(round, run)
-        if results.run and (advice := overview.advice(results.run)):
-            self.say(f"Warning: the automated ratings may be wrong. {advice.warning}")
-        self._archives(results, options)
+        self._warn(run := run or runs.current_run(round.image_set))
+        self._archives(round, run, options)
         if (
             options["out"]
             or options["table"]
             or not any(map(options.get, ("zip", "publish", "xlsx")))
         ):
-            self._tables(results, options["table"], options["out"])
+            self._tables(round, run, options["table"], options["out"])
+
+    def _warn(self, run: Run | None) -> None:
+        if run and (advice := overview.advice(run)):
+            self.say(f"Warning: the automated ratings may be wrong. {advice.warning}")
 
     def _labels(self, image_set: ImageSet, options: dict[str, Any]) -> None:
         table, folder = options["table"], options["out"]
@@ -87,55 +86,45 @@ class Command(base.Command):
             )
         named = [*options["rounds"], *filter(None, [options["round"]])]
         keys = [str(database.find(image_set.rounds.all(), name, "round").pk) for name in named]
-        found = labels.SetLabels(image_set, labels.choose_rounds(image_set, keys))
-        if found.run and (advice := overview.advice(found.run)):
-            self.say(f"Warning: the automated ratings may be wrong. {advice.warning}")
+        rounds = label_tables.choose_rounds(image_set, keys)
+        self._warn(runs.current_run(image_set))
         names = [table] if table else list(SET_TABLES) if folder or options["zip"] else ["labels"]
-        image_set.study.log(None, "exported", rounds=[one.pk for one in found.rounds], tables=names)
-
-        def members() -> Iterable[tuple[str, Iterable[str]]]:
-            return archives.with_codebook(
-                {f"{name}.csv": SET_TABLES[name](found) for name in names}
-            )
-
+        image_set.study.log(None, "exported", rounds=[one.pk for one in rounds], tables=names)
+        found = label_tables.of_set(image_set, rounds)
+        chosen = {f"{name}.csv": found[f"{name}.csv"] for name in names}
+        members = [(name, list(pieces)) for name, pieces in archives.with_codebook(chosen)]
         if options["zip"]:
-            self._write(options["zip"], archives.zipped(members()))
-        if folder:
-            for name, pieces in members():
-                self._write(folder / name, map(str.encode, pieces))
+            self._write(options["zip"], archives.zipped(members))
+        for name, pieces in members if folder else ():
+            self._write(folder / name, map(str.encode, pieces))
         if not folder and not options["zip"]:
-            self.write_csv(SET_TABLES[names[0]](found))
+            self.stdout.write("".join(members[0][1]), ending="")
 
-    def _tables(self, results: Results, wanted: str | None, folder: Path | None) -> None:
-        by_name = {name: table(results) for name, table in tables.ROUND_TABLES.items()}
-        if results.run:
-            by_name["automated"] = tables.automated(results.run, results.round)
-        if (wanted == "pairs" or folder) and (sample := matching.sample_for(Data.load(results))):
-            by_name["pairs"] = tables.pairs(sample)
-        if wanted and wanted not in by_name:
+    def _tables(
+        self, round: Round, run: Run | None, wanted: str | None, folder: Path | None
+    ) -> None:
+        every = [*tables.ROUND_TABLES, "automated", "pairs"] if folder else ["consensus"]
+        if not (found := tables.of_round(round, run, [wanted] if wanted else every)):
             lacks = "sample of pairs" if wanted == "pairs" else "photo files to analyse"
             raise GreycardError(f"There is no {wanted}.csv, as the round's set has no {lacks}.")
-        names = [wanted] if wanted else list(by_name) if folder else ["consensus"]
-        results.round.study.log(None, "exported", round=results.round.pk, tables=names)
-        for name in names:
+        round.study.log(None, "exported", round=round.pk, tables=list(found))
+        for name, table in found.items():
             if folder:
-                self._write(folder / f"{name}.csv", map(str.encode, csv_text(by_name[name])))
+                self._write(folder / f"{name}.csv", map(str.encode, csv_text(table)))
             else:
-                self.write_csv(by_name[name])
+                self.write_csv(table)
 
-    def _archives(self, results: Results, options: dict[str, Any]) -> None:
-        round = results.round
+    def _archives(self, round: Round, run: Run | None, options: dict[str, Any]) -> None:
+        on_progress = base.progress_of(self, "written")
         if options["xlsx"]:
-            workbook.write(results, file := BytesIO(), base.progress_of(self, "written"))
+            workbook.write(round, run, file := BytesIO(), on_progress)
             self._write(options["xlsx"], [file.getvalue()])
             round.study.log(None, "exported", round=round.pk, tables=["results.xlsx"])
         if options["zip"]:
             by = options["by"]
             kind = "column" if by in round.image_set.columns else "question"
-            report = Report(results, f"{kind}:{by}" if by else "", by_code=options["codes"])
-            self._write(
-                options["zip"], archives.everything(report, base.progress_of(self, "written"))
-            )
+            asked = {"by": f"{kind}:{by}" if by else "", "raters": "codes" * options["codes"]}
+            self._write(options["zip"], exporting.archive(round, run, asked, True, on_progress))
             round.study.log(None, "exported", round=round.pk, tables=["results.zip"])
         if options["publish"]:
             for text in publishing.warnings(
@@ -143,7 +132,7 @@ class Command(base.Command):
             ):
                 self.say(f"Warning: {text}")
             pieces = publishing.for_publishing(
-                results, options["columns"], with_names=options["with_names"]
+                round, options["columns"], with_names=options["with_names"]
             )
             self._write(options["publish"], pieces)
             round.study.log(None, "exported", round=round.pk, tables=["for-publishing.zip"])

@@ -8,7 +8,11 @@ from annotator.services import operations
 from annotator.services.importing import import_table
 from ratings.models import Study
 from ratings.models.scales import find_scale
+from ratings.reading import design
+from ratings.reading.layouts.choices import Columns
+from ratings.reading.rating_tables import read_ratings
 from ratings.reading.sources import clean_name
+from ratings.reading.tables import read_table_file
 from ratings.rounds import importing
 from ratings.scales import SCALES, Scale
 from ratings.writing import counted, listed
@@ -28,7 +32,11 @@ class Command(base.Command):
 
     @rating_tables.naming_flags()
     def handle(self, *args: Any, **options: Any) -> None:
-        ratings = rating_tables.read_rating_table(self, options, self._scale(options))
+        table = read_table_file(options["file"], options["sheet"])
+        scale = self._scale(options, options["scale"] or design.stated_scale(table))
+        ratings = read_ratings(table, scale, Columns.from_options(options))
+        for note in ratings.notes:
+            self.say(note)
         name = (options["round"] or clean_name(options["file"].stem))[:200]
         database.prepare()
         with transaction.atomic():
@@ -38,7 +46,7 @@ class Command(base.Command):
                 image_set = database.find(study.image_sets.all(), options["set"], "image set")
             matches = importing.match_photos(image_set, ratings, options["ignore_folders"])
             round, operation = import_table(
-                study, ratings, options["scale"], name, image_set, None, matches
+                study, ratings, scale.key, name, image_set, None, matches
             )
         if unknown := matches.unknown:
             names = listed(unknown, len(unknown))
@@ -50,10 +58,10 @@ class Command(base.Command):
         self.say(f"{stored} are in round {round.pk}, “{round}”.")
         self.stdout.write(str(round.pk))
 
-    def _scale(self, options: dict[str, Any]) -> Scale:
+    def _scale(self, options: dict[str, Any], key: str) -> Scale:
         """A built-in one needs no database, so that a bad table leaves none behind."""
-        if options["scale"] in SCALES:
-            return SCALES[options["scale"]]
+        if key in SCALES:
+            return SCALES[key]
         database.prepare(create=False)
         study = database.find(Study.objects.all(), options["study"], "study")
-        return find_scale(study.pk, options["scale"])
+        return find_scale(study.pk, key)

@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from automation.vision.result import COLUMNS, Triple
 from automation.vision.settings import Settings
 from ratings.errors import GreycardError
 from ratings.reading import sources
+from ratings.reading.face_boxes import usual_columns
 from ratings.reading.tables import read_table_file
 
 PHOTOS_PER_WORKER = 100  # fewer do not repay a process's start
@@ -26,6 +28,13 @@ class Command(base.Command):
         analysis_options.add_analysis_options(parser)
         parser.add_argument(
             "--metadata", type=Path, metavar="FILE", help="where the face, skin, card or chart is"
+        )
+        parser.add_argument(
+            "--detect",
+            dest="faces",
+            action="store_const",
+            const="detect",
+            help="ignore its face boxes",
         )
         parser.add_argument("--sheet", help="of a workbook that has several")
         parser.add_argument("--image-column", metavar="NAME", help="of the metadata")
@@ -47,6 +56,8 @@ class Command(base.Command):
         tasks = [batch.PhotoToRate(path, mask) for path, mask in zip(paths, masks, strict=True)]
         if file := options["metadata"]:
             table, column = read_table_file(file, options["sheet"]), options["image_column"]
+            if options["faces"] is None and settings.skin == "face" and usual_columns(table):
+                settings = replace(settings, faces="boxes")
             tasks, notes = place_table.join(tasks, names, table, file.parent, settings, column)
             for note in [*table.notes, *notes]:
                 self.say(note)

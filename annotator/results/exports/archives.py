@@ -5,26 +5,19 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-from annotator.results.exports import codebook, figure_files, tables
-from annotator.results.report import matching, methods
-from annotator.results.report.figures import Section
-from annotator.results.report.report import Report
-from annotator.results.report.series import SeriesReport
-from annotator.results.rows import Results
-from automation.analysis import overview
-from automation.models import RoundSource
-from greycard import __version__
-from ratings.batching import OnProgress, unwatched
-from ratings.columns import Table
-from ratings.models import Round
+from annotator.results.exports import tables
+from greycard.report import figure_files, methods
+from greycard.report.report import Report
+from greycard.report.series import SeriesReport
+from ratings.columns import Export
 from ratings.writing import csv_text
 
 Members = Iterable[tuple[str, Iterable[str | bytes]]]
@@ -57,70 +50,45 @@ def zipped(members: Members) -> Iterator[bytes]:
     yield sink.drain()
 
 
-def with_codebook(by_name: Mapping[str, Table[Any]]) -> Iterator[tuple[str, Iterable[str]]]:
+def with_codebook(by_name: Mapping[str, Export[Any]]) -> Iterator[tuple[str, Iterable[str]]]:
     for name, table in by_name.items():
         yield name, csv_text(table)
-    yield "codebook.csv", csv_text(codebook.rows(by_name))
+    yield "codebook.csv", csv_text(tables.codebook(by_name))
+
+
+def json_text(value: object, *, sort_keys: bool = False) -> str:
+    return (
+        json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False, sort_keys=sort_keys) + "\n"
+    )
 
 
 def descriptions(report: Report, public_columns: Sequence[str] | None = None) -> Members:
-    described = _protocol(report.results)
+    described = methods.protocol(report.record)
     if public_columns is not None:
         described.pop("instructions", None)  # free text, which may name people or places
-    yield (
-        "protocol.json",
-        [json.dumps(described, indent=2, ensure_ascii=False, sort_keys=True), "\n"],
-    )
+    yield "protocol.json", [json_text(described, sort_keys=True)]
     prose = methods.write(report, public_columns)
     yield "methods.txt", [prose.text]
     yield "references.bib", [prose.bibtex]
 
 
-def standalone_report(report: Report, sections: list[Section]) -> str:
+def standalone_report(report: Report, study: str) -> str:
     """One HTML file that needs nothing else and shows no face. A split adds each group's report."""
     # A group's figures are worked out as the template comes to them, and then let go.
-    parts = [("", sections), *((name, report.of_group(name).sections) for name in report.groups)]
-    with open(str(finders.find("greycard.css")), encoding="utf-8") as file:  # noqa: PTH123
-        style = file.read()
-    context = {"round": report.results.round, "report": report, "parts": parts, "style": style}
+    parts = chain([report], map(report.of_group, report.groups))
+    style = Path(str(finders.find("greycard.css"))).read_text(encoding="utf-8")
+    context = {"study": study, "report": report, "parts": parts, "style": style}
     return render_to_string("report/standalone.html", context | {"methods": methods.write(report)})
 
 
-def everything(report: Report, on_progress: OnProgress = unwatched) -> Iterator[bytes]:
-    report.groups  # noqa: B018  (a bad split is refused before the download starts)
-    return zipped(_everything(report, on_progress))
-
-
-def _everything(report: Report, on_progress: OnProgress) -> Members:
-    shared = tables.for_researchers(report.results, on_progress)
-    by_name = {f"{name}.csv": table for name, table in shared.items()}
-    if sample := matching.sample_for(report.whole):
-        by_name["pairs.csv"] = tables.pairs(sample)
-    yield from with_codebook(by_name)
+def everything(report: Report, by_name: Mapping[str, Export[Any]], study: str) -> Members:
+    yield from with_codebook({f"{name}.csv": table for name, table in by_name.items()})
     yield from descriptions(report)
-    sections = report.sections()
-    yield "report.html", [standalone_report(report, sections)]
-    yield from figure_files.every(one for section in sections for one in section.figures)
+    yield "report.html", [standalone_report(report, study)]
+    yield "report.json", [json_text(report.as_dict())]
+    yield from figure_files.every(one for section in report.sections for one in section.figures)
 
 
 def of_series(report: SeriesReport) -> Iterator[bytes]:
     figures = list(report.figures())  # so that a bad split is refused before the download starts
     return zipped(chain(descriptions(report.last), figure_files.every(figures)))
-
-
-def _protocol(results: Results) -> dict[str, Any]:
-    """Apart from the instructions, it names no rater and gives no time."""
-    round, run, cuts = results.round, results.run, results.ranges and results.ranges.cuts
-    fields = [name for name in Round.PROTOCOL + Round.WORKLOAD + Round.REVIEW if name != "panel"]
-    shown = RoundSource.objects.filter(round=round).first()
-    return {
-        "greycard": __version__,
-        "imported": round.is_imported,
-        **{name: getattr(round, name) for name in (["scale"] if round.is_imported else fields)},
-        "steps": round.rating_scale.labels,
-        "panel": round.panel.get_source_display() if round.panel else None,
-        "counterbalanced": round.series.is_counterbalanced if round.series else None,
-        "photos": dict(Counter(round.items.values_list("role", flat=True).iterator())),
-        "pictures_made_with": shown.run.options if shown else None,
-        "analysis": run and {**run.options, "cuts": cuts, "weights": overview.weights_of(run)},
-    }

@@ -2,220 +2,167 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from statistics import median
-from typing import Any, TypeVar
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
 
-from annotator.results.exports import photo_tables
-from annotator.results.exports.cells import theirs, utc
-from annotator.results.exports.photo_tables import DECIDED_BY, FINAL, UNUSABLE, MeasuredPhoto
-from annotator.results.labels import Finding, ScaleLabels, SetLabels
-from annotator.results.rows import Results
-from automation.vision.ranges import Ranges
-from ratings.batching import batched
-from ratings.columns import Column, Table
-from ratings.models import Decision, Item
+from annotator.results import load
+from annotator.results.exports import columns, photo_tables
+from annotator.results.exports.columns import (
+    CHECKSUM,
+    IMAGE,
+    PHOTO_ID,
+    SAMPLE_WEIGHT,
+    Row,
+    private,
+    public,
+    records,
+    theirs,
+)
+from automation.analysis import runs
+from automation.models import Run
+from greycard.analysis import labels
+from greycard.lazy import pd
+from ratings.columns import Column, Export
+from ratings.errors import GreycardError
+from ratings.models import ImageSet, Round
+from ratings.scales import Scale
 
-R = TypeVar("R")
-
-_HOW: list[Column[Finding]] = [
-    DECIDED_BY.of(lambda f: f.final),
-    Column(
-        "rule",
-        lambda f: f.consensus.rule,
-        "How the votes fused: unanimous, majority, median, single, tie or none.",
+NAMES = ("labels", "subject-labels")
+_HOW = [
+    photo_tables.FINAL[1],
+    *public(
+        rule="How the votes fused: unanimous, majority, median, single, tie or none.",
+        n="Votes fused; for a person rated by their photos, the labels of those.",
+        rated="photo, if photos were rated singly; person, if a person's were seen together.",
+        complete="Whether it has all the ratings wanted.",
+        needs_review="Whether it is disputed, and has no decision on its present votes.",
     ),
-    Column(
-        "n",
-        lambda f: f.consensus.n,
-        "Votes fused; for a person rated by their photos, the labels of those.",
-    ),
-    Column(
-        "rated",
-        lambda f: f.rated,
-        "photo, if photos were rated singly; person, if a person's were seen together.",
-    ),
-    Column("complete", lambda f: f.is_complete, "Whether it has all the ratings wanted."),
-    Column(
-        "needs_review",
-        lambda f: f.needs_review,
-        "Whether it is disputed, and has no decision on its present votes.",
-    ),
-    UNUSABLE.of(lambda f: f.final),
-    Column("round", lambda f: f.round.name if f.round else None, "The round that it is from."),
+    photo_tables.FINAL[2],
+    *private(round="The round that it is from."),
 ]
 
 
-def _of_scale(
-    labels: SetLabels,
-    one: ScaleLabels,
-    finding: Callable[[R], Finding | None],
-    ita: Callable[[R], float | None],
-) -> list[Column[R]]:
-    scale = one.scale
-    ranges: Ranges | None = labels.run.ranges_for(scale) if labels.run else None
-    steps = ", ".join(f"{value} is {scale.label(value)}" for value in scale.values)
-
-    def automated(record: R) -> int | None:
-        angle = ita(record)
-        return ranges.type_of(angle) if ranges and angle is not None else None
-
-    final: Column[Finding] = FINAL.of(lambda f: f.final)
-    cuts = f"under the cuts {ranges}" if ranges else "which is empty, as the set has no cuts for it"
-    return [
-        Column(
-            scale.key,
-            final.of(finding).value,
-            f"The final {scale.name} label, from light to dark: {steps}.",
-        ),
-        *(Column(f"{scale.key}_{how.name}", how.of(finding).value, how.meaning) for how in _HOW),
-        Column(f"{scale.key}_auto", automated, f"The ITA's type on this scale, {cuts}."),
-    ]
+def choose_rounds(image_set: ImageSet, keys: Sequence[str]) -> list[Round]:
+    """Those with some ids; or, with none, all that have opened."""
+    begun = {str(round.pk): round for round in image_set.rounds.exclude(state=Round.State.DRAFT)}
+    if unknown := [key for key in keys if key not in begun]:
+        raise GreycardError(f"The set has no round {unknown[0]} that has opened.")
+    if not begun:
+        raise GreycardError("The set has no labels yet, as none of its rounds has opened.")
+    return [round for key, round in begun.items() if key in keys or not keys]
 
 
-def _of_photo(labels: SetLabels) -> list[Column[MeasuredPhoto]]:
-    def on(one: ScaleLabels) -> list[Column[MeasuredPhoto]]:
-        return _of_scale(labels, one, lambda photo: one.of_photo(photo.photo), _ita)
-
-    ours: list[Column[MeasuredPhoto]] = [column for one in labels.by_scale for column in on(one)]
-    return [*ours, *photo_tables.MACHINE, photo_tables.PHOTO_ID, photo_tables.CHECKSUM]
-
-
-def of_photos(labels: SetLabels) -> Table[MeasuredPhoto]:
-    ours = _of_photo(labels)
-    first: list[Column[MeasuredPhoto]] = [photo_tables.IMAGE]
-    metadata: list[Column[MeasuredPhoto]] = theirs(
-        labels.image_set.columns, lambda photo: photo.metadata, first + ours
+def _on_scale(
+    rows: pd.DataFrame, found: pd.DataFrame, scale: Scale, run: Run | None, is_first: bool
+) -> list[Column[Row]]:
+    """Adds one scale's labels to some photos or people, and gives their columns."""
+    key, ranges = scale.key, run.ranges_for(scale) if run else None
+    found = photo_tables.with_labels(found).assign(needs_review=found.needs_review != "")
+    for name in ("final", "weight", *(column.name for column in _HOW)):
+        rows[f"{key}_{name}"] = found[name].astype(object).reindex(rows.index)
+    rows[f"{key}_auto"] = (
+        photo_tables.or_empty(ranges.types_of(rows.ita.to_numpy())) if ranges else None
     )
-    return Table(first + metadata + ours, _photos(labels))
 
-
-def _photos(labels: SetLabels) -> Iterator[MeasuredPhoto]:
-    return photo_tables.measured(labels.run, labels.image_set.photos.all())
-
-
-def _ita(photo: MeasuredPhoto) -> float | None:
-    return photo.machine.result.ita if photo.machine.result else None
-
-
-@dataclass
-class _Subject:
-    name: str
-    photos: list[int]
-    angles: list[float]
-    calibrated: list[bool]
-
-    @property
-    def ita(self) -> float | None:
-        return round(median(self.angles), 2) if self.angles else None
-
-
-def of_people(labels: SetLabels) -> Table[_Subject]:
-    def records() -> Iterator[_Subject]:
-        found: dict[str, _Subject] = {}
-        for photo in _photos(labels):
-            if name := labels.subjects.get(photo.photo):
-                subject = found.setdefault(name, _Subject(name, [], [], []))
-                subject.photos.append(photo.photo)
-                if (result := photo.machine.result) and result.ita is not None:
-                    subject.angles.append(result.ita)
-                    subject.calibrated.append(result.calibrated)
-        yield from (found[name] for name in sorted(found))
-
-    def on(one: ScaleLabels) -> list[Column[_Subject]]:
-        return _of_scale(labels, one, lambda s: one.of_person(s.name, s.photos), lambda s: s.ita)
-
-    columns: list[Column[_Subject]] = [
-        Column("subject", lambda s: s.name, "The subject, from the metadata."),
-        Column("photos", lambda s: len(s.photos), "Their photos in the set."),
-        *(column for one in labels.by_scale for column in on(one)),
-        Column("ita", lambda s: s.ita, "The median ITA of their photos, in degrees."),
-        Column(
-            "calibrated",
-            lambda s: all(s.calibrated) if s.angles else None,
-            "Whether all of those have a calibrated exposure.",
-        ),
-    ]
-    return Table(columns, records())
-
-
-SET_TABLES: dict[str, Callable[[SetLabels], Table[Any]]] = {
-    "labels": of_photos,
-    "subject-labels": of_people,
-}
-
-
-def public(results: Results, columns: Sequence[str], *, with_names: bool) -> dict[str, Table[Any]]:
-    """Both tables for one round's photos, naming nobody unless that was asked for."""
-    round = results.round
-    labels = SetLabels(round.image_set, [round])
-    # As in votes.csv, by checksum: the order of upload can give away names or cohorts.
-    rated = round.items.to_rate().order_by("photo__checksum", "photo")
-    shown_too = round.items.filter(role=Item.Role.COMPANION).order_by("photo__checksum", "photo")
-    in_order = [pk for items in (rated, shown_too) for pk in items.values_list("photo", flat=True)]
-    numbers = {photo: number for number, photo in enumerate(in_order, 1)}
-    people: dict[str, int] = {}
-    for photo in filter(labels.subjects.__contains__, in_order):
-        people.setdefault(labels.subjects[photo], len(people) + 1)
-
-    def photos() -> Iterator[MeasuredPhoto]:
-        for batch in batched(in_order):
-            found = photo_tables.measured(labels.run, round.image_set.photos.filter(pk__in=batch))
-            yield from sorted(found, key=lambda photo: numbers[photo.photo])
-
-    (scale,) = labels.by_scale
-    private = {"photo_id", f"{scale.scale.key}_round"} | (set() if with_names else {"image"})
-    person: Column[str] = Column("person", people.get, "The person's number in this archive.")
-    ours: list[Column[MeasuredPhoto]] = [
-        Column("photo", lambda one: numbers[one.photo], "The photo's number, as in votes.csv."),
-    ]
-    if people:
-        ours.append(person.of(lambda one: labels.subjects.get(one.photo)))
-    usual: list[Column[MeasuredPhoto]] = [photo_tables.IMAGE, *_of_photo(labels)]
-    ours += [one for one in usual if one.name not in private]
-    found: dict[str, Table[Any]] = {
-        "labels.csv": Table(ours + theirs(columns, lambda one: one.metadata, ours), photos())
-    }
-    if people:
-        everyone = of_people(labels)
-        private |= set() if round.image_set.subject_column in columns else {"subject"}
-        kept = [one for one in everyone.columns if one.name not in private]
-        records = sorted(
-            (s for s in everyone.records if s.name in people), key=lambda s: people[s.name]
+    def own(column: Column[Row], field: str, name: str = "") -> Column[Row]:
+        return replace(
+            column, name=name or f"{key}_{column.name}", value=lambda row: row[f"{key}_{field}"]
         )
-        found["subject-labels.csv"] = Table([person.of(lambda s: s.name), *kept], records)
-    return found
+
+    steps = ", ".join(f"{value} is {scale.label(value)}" for value in scale.values)
+    cuts = f"under the cuts {ranges}" if ranges else "which is empty, as the set has no cuts for it"
+    final, auto = public(
+        final=f"The final {scale.name} label, from light to dark: {steps}.",
+        auto=f"The ITA's type on this scale, {cuts}.",
+    )
+    weight = own(SAMPLE_WEIGHT, "weight", SAMPLE_WEIGHT.name * is_first)
+    how = [own(column, column.name) for column in (*_HOW, auto)]
+    return [own(final, "final", key), *how, weight, *columns.steps_of(scale, key)]
 
 
-def decisions(results: Results) -> Table[Decision]:
-    """Every one that was made, in order."""
-    found = results.round.decisions.exclude(item__photo__is_hidden=True)
-    latest = {
-        item or subject: pk for pk, item, subject in found.values_list("pk", "item", "subject")
-    }
-    columns: list[Column[Decision]] = [
-        Column(
-            "image", lambda d: d.item.photo.name if d.item else None, "The photo that it is about."
-        ),
-        Column("subject", lambda d: d.subject, "Or the person."),
-        Column(
-            "value",
-            lambda d: d.value,
-            "The type; -1 for unusable; empty if it takes a decision back.",
-        ),
-        Column("reason", lambda d: d.reason, "As the expert gave it."),
-        Column("author", lambda d: d.author, "The account, or the name on the expert's link."),
-        Column("at", lambda d: utc(d.at), "When, in UTC."),
-        Column(
-            "current",
-            lambda d: latest.get(d.item_id or d.subject) == d.pk,
-            "Whether it is the latest on its photo or person.",
-        ),
-        Column("saw_votes", lambda d: d.saw_votes, "Whether the votes were shown with the photo."),
-        Column("saw_machine", lambda d: d.saw_machine, "Whether the automated rating was."),
-        Column(
-            "photo_id", lambda d: d.item.photo_id if d.item else None, photo_tables.PHOTO_ID.meaning
-        ),
+def frames(
+    image_set: ImageSet, rounds: Sequence[Round], run: Run | None = None
+) -> dict[str, tuple[list[Column[Row]], pd.DataFrame]]:
+    """For each of `NAMES`: our columns, and the rows, by photo or by subject."""
+    with load.moment(image_set.pk):
+        run = run or runs.current_run(image_set)
+        photos = load.photos(image_set, run, *photo_tables.MEASURED)
+        loaded = [load.tables(round, run) for round in rounds]
+    own = (
+        photos[photos.subject != ""]
+        .assign(doubtful=photos.ita.notna() & ~photos.calibrated)
+        .groupby("subject")
+    )
+    people = pd.DataFrame(
+        {"photos": own.size(), "ita": own.ita.median().map(lambda ita: round(ita, 2))}
+    ).astype({"ita": float})
+    people["calibrated"] = (~own.doubtful.any()).astype("boolean").mask(people.ita.isna())
+    photos = photo_tables.with_machine(photos, run.ranges if run else None)
+    of_photos, of_people = [], []
+    for place, scale in enumerate(dict.fromkeys(data.scale for data in loaded)):
+        alike = [
+            replace(one, units=one.units.join(photos.subject))
+            for one in loaded
+            if one.scale == scale
+        ]
+        by_photo, by_person = labels.of_set(alike, photos.subject)
+        of_photos += _on_scale(photos, by_photo, scale, run, place == 0)
+        of_people += _on_scale(people, by_person, scale, run, place == 0)
+    who = [
+        *private(subject="The subject, from the metadata."),
+        *public(photos="Their photos in the set."),
     ]
-    return Table(columns, found.select_related("item__photo", "user", "link"))
+    measured = public(
+        ita="The median ITA of their photos, in degrees.",
+        calibrated="Whether all of those have a calibrated exposure.",
+    )
+    last = [*photo_tables.MACHINE, PHOTO_ID, CHECKSUM, *columns.subject_of(image_set)]
+    return {
+        "labels": ([IMAGE, *of_photos, *last], photos),
+        "subject-labels": ([*who, *of_people, *measured], people.assign(subject=people.index)),
+    }
+
+
+def of_set(
+    image_set: ImageSet,
+    rounds: Sequence[Round],
+    run: Run | None = None,
+    among: Collection[int] | None = None,
+) -> dict[str, Export[Any]]:
+    """By file name. `among` keeps only some photos' rows."""
+    ((image, *ours), photos), (of_people, people) = frames(image_set, rounds, run).values()
+    photos = photos if among is None else photos[photos.index.isin(among)]
+    metadata = theirs(image_set.columns, [image, *ours])
+    return {
+        "labels.csv": Export([image, *metadata, *ours], records(photos)),
+        "subject-labels.csv": Export(of_people, records(people)),
+    }
+
+
+def decisions(round: Round) -> Export[Row]:
+    """Every one that was made, in order."""
+    found = round.decisions.exclude(item__photo__is_hidden=True)
+    made = list(found.select_related("item__photo", "user", "link"))
+    latest = {one.item_id or one.subject: one for one in made}
+    rows = [
+        vars(one)
+        | {"name": one.item and one.item.photo.name, "photo_id": one.item and one.item.photo_id}
+        | {
+            "author": one.author,
+            "at": columns.utc(one.at),
+            "current": latest[one.item_id or one.subject] is one,
+        }
+        for one in made
+    ]
+    ours = private(
+        subject="Or the person.",
+        value="The type; -1 for unusable; empty if it takes a decision back.",
+        reason="As the expert gave it.",
+        author="The account, or the name on the expert's link.",
+        at="When, in UTC.",
+        current="Whether it is the latest on its photo or person.",
+        saw_votes="Whether the votes were shown with the photo.",
+        saw_machine="Whether the automated rating was.",
+    )
+    return Export([replace(IMAGE, meaning="The photo that it is about."), *ours, PHOTO_ID], rows)

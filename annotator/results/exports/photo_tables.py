@@ -1,289 +1,216 @@
-"""The exports with a row for each photo: consensus.csv, automated.csv, and votes to publish."""
+"""The exports with a row for each photo or person of a round."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from operator import attrgetter, itemgetter
-from typing import Any, Protocol
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
-from django.db.models import QuerySet
+import numpy as np
 
-from annotator.results.consensus import Label
-from annotator.results.exports.cells import giving_way, theirs
-from annotator.results.rows import Machine, Results, Row, machines
+from annotator.results import load
+from annotator.results.exports import columns
+from annotator.results.exports.columns import (
+    CHECKSUM,
+    IMAGE,
+    PHOTO_ID,
+    SAMPLE_WEIGHT,
+    Row,
+    constant,
+    private,
+    public,
+    records,
+    theirs,
+)
 from automation.models import Run
 from automation.vision import result as vision
-from ratings.batching import batched
-from ratings.columns import Column, Table
-from ratings.models import Photo, Round
-from ratings.stats import dawid_skene
+from automation.vision.ranges import NEAR_CUT, Ranges
+from greycard.analysis import labels, tones
+from greycard.analysis.tables import Tables
+from greycard.lazy import pd
+from ratings.columns import Column, Export
+from ratings.models import Round
+from ratings.reading.layouts.headers import LATER_RATERS, RATER_PREFIX
 
+MEASURED = ("name", "checksum", "subject", "ita", "calibrated", "status", "warnings")
+LOADED = (*MEASURED, "upload_warnings", "networks", "shown_corrected")  # for `consensus`
+_MEANINGS = {column.name: column.meaning for column in vision.CSV_COLUMNS}
+_RUN = "The number of the analysis run that these results are from."
 
-class _Named(Protocol):
-    @property
-    def photo(self) -> int: ...
-    @property
-    def name(self) -> str: ...
-
-
-@dataclass(frozen=True)
-class MeasuredPhoto:
-    photo: int
-    name: str
-    checksum: str
-    metadata: dict[str, str]
-    machine: Machine
-
-    @cached_property
-    def cells(self) -> dict[str, Any]:
-        machine = self.machine
-        found = machine.result.row() if machine.result else {"message": machine.error}
-        return found | {"status": machine.state}
-
-
-IMAGE: Column[_Named] = Column(
-    "image", lambda row: row.name, "The photo's name as uploaded, with its sub-folders."
+FUSION = public(
+    consensus="The majority's type, else the median. Empty for a tie or no rating.",
+    rule="unanimous, majority, median, single, tie or none.",
+    n="Ratings fused. “Cannot tell” is not counted.",
 )
-PHOTO_ID: Column[_Named] = Column(
-    "photo_id",
-    lambda row: row.photo,
-    "The photo's number in this install. It tells apart two photos with one name.",
+FINAL = public(
+    final="The expert's decision, else the consensus. Empty if unusable.",
+    decided_by="consensus or expert. Empty if there is no label.",
+    unusable="Whether an expert found that it can have no label.",
 )
-CHECKSUM: Column[Row | MeasuredPhoto] = Column(
-    "checksum", lambda row: row.checksum, "SHA-256 of the uploaded file."
+ITA, AUTO_STATUS, CALIBRATED, FLAGS = MACHINE = public(
+    ita=_MEANINGS["ita"],
+    auto_status="ok, no_face, no_skin, no_colour, pending, failed or no_file.",
+    calibrated=_MEANINGS["calibrated"],
+    flags=_MEANINGS["flags"],
 )
-FUSION: list[Column[Row]] = [
-    Column(
-        "consensus",
-        lambda row: row.consensus.value,
-        "The majority's type, else the median. Empty for a tie or no rating.",
-    ),
-    Column(
-        "rule", lambda row: row.consensus.rule, "unanimous, majority, median, single, tie or none."
-    ),
-    Column("n", lambda row: row.consensus.n, "Ratings fused. “Cannot tell” is not counted."),
-]
-FINAL: Column[Label] = Column(
-    "final",
-    lambda label: label.value,
-    "The expert's decision, else the consensus. Empty if unusable.",
-)
-DECIDED_BY: Column[Label] = Column(
-    "decided_by", lambda label: label.decided_by, "consensus or expert. Empty if there is no label."
-)
-UNUSABLE: Column[Label] = Column(
-    "unusable",
-    lambda label: label.is_unusable,
-    "Whether an expert found that it can have no label.",
-)
-_FINAL_LABEL: list[Column[Row]] = [
-    column.of(attrgetter("final")) for column in (FINAL, DECIDED_BY, UNUSABLE)
-]
-_WEIGHT: Column[Row] = Column(
-    "sample_weight",
-    lambda row: round(1 / row.chance, 6),
-    "How many of the set's photos it stands for, in a stratified sample.",
-)
-_SHOWN_WITH: Column[Row] = Column(
-    "shown_with",
-    lambda row: " | ".join(row.shown_with),
-    "The person's other photos, which were rated with this one. The ITA is this one's alone.",
-)
-_MEASURED = {column.name: column for column in vision.CSV_COLUMNS}
 
 
-def _of_result(name: str) -> Column[Row | MeasuredPhoto]:
-    return Column(
-        name, lambda row: getattr(row.machine.result, name, None), _MEASURED[name].meaning
+def or_empty(types: Any) -> Any:
+    """A file has an empty cell where a frame has a label of 0."""
+    return pd.arrays.IntegerArray(np.asarray(types, int), np.asarray(types) == 0)
+
+
+def with_labels(found: pd.DataFrame) -> pd.DataFrame:
+    written = {name: or_empty(found[name]) for name in ("consensus", "final")}
+    return found.assign(decided_by=labels.decided_by(found), **written)
+
+
+def with_machine(found: pd.DataFrame, ranges: Ranges | None) -> pd.DataFrame:
+    """From the columns in `MEASURED`, those in `MACHINE`."""
+    gaps = abs(found.ita.to_numpy()[:, None] - np.array(ranges.cuts if ranges else ()))
+    near = np.where((gaps < NEAR_CUT).any(1), " near_cut", "").astype(object)
+    words = found.get("upload_warnings", "") + found.warnings + near
+    return found.assign(
+        photo_id=found.index,
+        auto_status=found.status,
+        calibrated=found.calibrated.astype("boolean").mask(
+            found.status.isin(["pending", "failed", "no_file"])
+        ),
+        flags=[" ".join(dict.fromkeys(some.split())) for some in words.tolist()],
     )
 
 
-_STATUS: Column[Row | MeasuredPhoto] = Column(
-    "auto_status",
-    lambda row: row.machine.state,
-    "ok, no_face, no_skin, no_colour, pending, failed or no_file.",
-)
-MACHINE: list[Column[MeasuredPhoto]] = [
-    _of_result("ita"),
-    _STATUS,
-    _of_result("calibrated"),
-    Column("flags", lambda photo: photo.cells.get("flags"), _MEASURED["flags"].meaning),
-]
+def rated(round: Round, data: Tables) -> pd.DataFrame:
+    """Each unit with its labels, its `votes` by rater, and the photos that it was `shown_with`."""
+    votes: dict[int, dict[int, int]] = defaultdict(dict)
+    later, beside = defaultdict(list), defaultdict(list)
+    given = (data.votes[name].tolist() for name in ("unit", "rater", "value", "is_first"))
+    for unit, rater, value, is_first in zip(*given, strict=True):
+        votes[unit][rater] = value
+        if not is_first:
+            later[unit].append(rater)
+    if data.is_of_people:
+        for row in records(load.companions(round).dropna()):
+            beside[row["lead"]].append(row["name"])
+    units = data.units.index.tolist()
+    return with_labels(data.reviewed).assign(
+        photo=units,
+        votes=[votes.get(unit, {}) for unit in units],
+        later=[later.get(unit) for unit in units],
+        shown_with=[" | ".join(beside.get(unit, ())) for unit in units],
+    )
 
 
-def _votes_of(rater: int, label: str) -> Column[Row]:
+def votes_of(data: Tables, names: pd.Series[str]) -> tuple[list[Column[Row]], list[Column[Row]]]:
+    """A column for each rater who is not left out; and the one that says which votes came later."""
+    by_rater = names[data.raters.exclusion[names.index] == ""].to_dict()
     meaning = "That rater's type, from 1 (lightest); -1 for “cannot tell”; empty if not rated."
-    return Column(f"rater_{label}", lambda row: row.votes.get(rater), meaning)
+
+    def of(rater: Any) -> Column[Row]:
+        return Column(
+            RATER_PREFIX + by_rater[rater], lambda row: row["votes"].get(rater), meaning, True
+        )
+
+    def later(row: Row) -> str | None:
+        return row["later"] and json.dumps(
+            sorted(by_rater[r] for r in row["later"]), ensure_ascii=False
+        )
+
+    why = "As a JSON list, the raters who were asked because the first ones disagreed. Agreement leaves them out."
+    return list(map(of, by_rater)), [Column(LATER_RATERS, later, why, True)]
 
 
-def _run(run: Run | None) -> Column[object]:
-    return Column(
-        "run",
-        lambda _: run.pk if run else None,
-        "The number of the analysis run that these results are from.",
+def consensus(round: Round, run: Run | None, data: Tables, among: Any = None) -> Export[Row]:
+    """From tables that have the columns in `LOADED`. `among` keeps only some photos' rows."""
+    fit, (raters, later) = data.second_consensus, votes_of(data, data.raters.name)
+    found = with_machine(rated(round, data), data.ranges or (run.ranges if run else None)).assign(
+        dawid_skene=or_empty(fit.types),
+        dawid_skene_confidence=[
+            float(f"{chance:.3f}") if chance else None for chance in fit.confidence.tolist()
+        ],
+        auto_type=or_empty(data.automated),
+        weights=data.units.networks,
     )
-
-
-class _SecondConsensus:
-    """Dawid and Skene's model, which is fitted to the whole round when the first row needs it."""
-
-    def __init__(self, results: Results) -> None:
-        self.results = results
-
-    @cached_property
-    def _by_photo(self) -> dict[int, tuple[int, float]]:
-        photos = self.results.photos
-        fit = dawid_skene.of_matrix(self.results.ratings, self.results.round.rating_scale.size)
-        found = zip(photos.tolist(), fit.types.tolist(), fit.confidence.tolist(), strict=True)
-        return {photo: (value, chance) for photo, value, chance in found if chance}
-
-    def type(self, row: Row) -> int | None:
-        found = self._by_photo.get(row.photo) if row.consensus.n else None
-        return (int(found[0]) or None) if found else None
-
-    def confidence(self, row: Row) -> float | None:
-        found = self._by_photo.get(row.photo) if row.consensus.n else None
-        return float(f"{found[1]:.3f}") if found else None
-
-
-def consensus(results: Results) -> Table[Row]:
-    round, run, second = results.round, results.run, _SecondConsensus(results)
-
-    def setting(name: str, value: object) -> Column[Row]:
-        return Column(name, lambda _: value, _MEASURED[name].meaning)
-
-    def flags(row: Row) -> str:
-        of_result = row.machine.result.flags if row.machine.result else ()
-        return " ".join(dict.fromkeys([*row.photo_flags.split(), *of_result]))
-
     ours: list[Column[Row]] = [
-        *(_votes_of(rater.pk, rater.name) for rater in results.raters),
+        *raters,
         *FUSION,
-        Column(
-            "median",
-            lambda row: row.consensus.median,
-            "The median rating, which can lie between two types.",
+        *private(
+            median="The median rating, which can lie between two types.",
+            complete="Whether the photo has all the ratings that the round wants.",
+            dawid_skene="The consensus by Dawid and Skene's model. Empty if two types are as likely.",
+            dawid_skene_confidence="That model's chance, from 0 to 1, that its type is right.",
         ),
-        Column(
-            "complete",
-            lambda row: row.is_complete,
-            "Whether the photo has all the ratings that the round wants.",
+        ITA,
+        *private(auto_type="The ITA's type. Empty if the set has no cuts for the round's scale."),
+        *(AUTO_STATUS, CALIBRATED, FLAGS),
+        *private(
+            shown_corrected="Whether raters saw the photo colour-corrected.",
+            withheld="Why raters were not shown it: exemplar, no_face, several_faces or failed.",
         ),
-        Column(
-            "dawid_skene",
-            second.type,
-            "The consensus by Dawid and Skene's model. Empty if two types are as likely.",
-        ),
-        Column(
-            "dawid_skene_confidence",
-            second.confidence,
-            "That model's chance, from 0 to 1, that its type is right.",
-        ),
-        _of_result("ita"),
-        Column(
-            "auto_type",
-            lambda row: row.auto_type,
-            "The ITA's type. Empty if the set has no cuts for the round's scale.",
-        ),
-        _STATUS,
-        _of_result("calibrated"),
-        Column("flags", flags, _MEASURED["flags"].meaning),
-        Column(
-            "shown_corrected",
-            lambda row: row.shown_corrected,
-            "Whether raters saw the photo colour-corrected.",
-        ),
-        Column(
-            "withheld",
-            lambda row: row.withheld,
-            "Why raters were not shown it: exemplar, no_face, several_faces or failed.",
-        ),
-        scale_of(round),
-        _run(run),
-        setting("engine", run and run.settings.engine),
-        setting("correction", run and run.settings.correction),
-        setting("ranges", results.ranges and str(results.ranges)),
-        _of_result("weights"),
-        PHOTO_ID,
-        CHECKSUM,
+        *columns.scale_of(data.scale),
+        constant("run", run and run.pk, _RUN),
+        constant("engine", run and run.settings.engine, _MEANINGS["engine"]),
+        constant("correction", run and run.settings.correction, _MEANINGS["correction"]),
+        constant("ranges", data.ranges and str(data.ranges), _MEANINGS["ranges"]),
+        *private(weights=_MEANINGS["weights"]),
+        *(PHOTO_ID, CHECKSUM, *FINAL),
+        *private(needs_review=f"Why it waits for a decision: {', '.join(labels.REASONS)}."),
+        *(SAMPLE_WEIGHT, *columns.subject_of(round.image_set), *later),
     ]
-    metadata = theirs(round.image_set.columns, _metadata, [IMAGE, *ours])
-    waiting: Column[Row] = Column(
-        "needs_review",
-        lambda row: " ".join(row.to_review),
-        "Why it waits for a decision: tie, no_majority, wide_spread, cannot_tell, far_from_machine,"
-        " or votes_changed since the last one.",
+    if data.is_of_people:
+        ours += private(
+            shown_with="The person's other photos, which were rated with this one. The ITA is this one's alone."
+        )
+    found = found if among is None else found[found.index.isin(among)]
+    return Export([IMAGE, *theirs(round.image_set.columns, [IMAGE, *ours]), *ours], records(found))
+
+
+def subjects(data: Tables) -> Export[Row]:
+    spread = "The darkest less the lightest. Empty for one photo."
+    found = tones.of_subjects(data).map(lambda value: round(value, 2))
+    for by in ("people", "machine"):  # the middle one of some types is a type, with no decimals
+        medians = found[f"{by}_median"]
+        whole = medians.where(found[f"{by}_photos"] % 2 == 1).astype("Int64").astype(object)
+        found[f"{by}_median"] = whole.where(whole.notna(), medians)
+        found[f"{by}_spread"] = found[f"{by}_spread"].astype("Int64")
+    ours = private(
+        subject="The subject, from the metadata.",
+        photos="The subject's photos in the round.",
+        people_photos="Of those, how many have a consensus.",
+        people_median="The median of their consensus types.",
+        people_spread=spread,
+        machine_photos="How many have an automated type.",
+        machine_median="The median of their automated types.",
+        machine_spread=spread,
+        ita_median="The median of their ITAs.",
+        ita_spread="The highest less the lowest, in degrees.",
+        uncalibrated_photos="How many of those ITAs have no calibrated exposure.",
+        consensus="The fusion of their photos' final labels; in a round of people, of the votes.",
     )
-    last = [*_FINAL_LABEL, waiting, *_design(results)]
-    last += [_SHOWN_WITH] * (round.unit == Round.Unit.PERSON)
-    return Table([IMAGE, *metadata, *ours, *giving_way(last, metadata)], results)
+    rows = found.join(with_labels(data.people)).reset_index(names="subject")
+    return Export([*ours, FUSION[1], *FINAL[:2]], records(rows))
 
 
-def _design(results: Results) -> list[Column[Row]]:
-    return [_WEIGHT] if results.is_weighted else []
-
-
-def scale_of(round: Round) -> Column[object]:
-    return Column(
-        "scale", lambda _: round.scale, "fitzpatrick, monk, or the key of the study's own."
-    )
-
-
-def _metadata(row: Row | MeasuredPhoto) -> dict[str, str]:
-    return row.metadata
-
-
-def measured(run: Run | None, photos: QuerySet[Photo]) -> Iterator[MeasuredPhoto]:
-    """In the order of upload."""
-    photos = photos.order_by("pk")
-    for batch in batched(list(photos.values_list("pk", flat=True))):
-        found, some = machines(run, batch), photos.filter(pk__in=batch)
-        for pk, name, checksum, values in some.values_list("pk", "name", "checksum", "metadata"):
-            machine = found.get(pk) or Machine("pending" if checksum else "no_file")
-            yield MeasuredPhoto(pk, name, checksum, values, machine)
-
-
-def automated(run: Run, round: Round | None = None) -> Table[MeasuredPhoto]:
+def automated(run: Run, round: Round | None = None) -> Export[Row]:
     """For the whole set, or for a round's photos."""
-
-    def cell(name: str) -> Column[MeasuredPhoto]:
-        return Column(name, lambda photo: photo.cells.get(name), _MEASURED[name].meaning)
-
-    photos = run.image_set.photos.with_file()
-    records = measured(run, photos.filter(items__round=round) if round else photos)
-    first_added = vision.COLUMNS.index("message") + 1  # since 0.1
-    ours: list[Column[MeasuredPhoto]] = [
-        IMAGE,
-        *map(cell, vision.COLUMNS[:first_added]),
-        _run(run),
-        PHOTO_ID,
-        CHECKSUM,
-    ]
-    metadata: list[Column[MeasuredPhoto]] = theirs(run.image_set.columns, _metadata, ours)
-    added = giving_way([cell(name) for name in vision.COLUMNS[first_added:]], metadata)
-    return Table([*ours, *metadata, *added], records)
-
-
-def public_votes(
-    results: Results, columns: Sequence[str], *, with_names: bool
-) -> Table[tuple[int, Row]]:
-    """Under raters' random codes, with only the metadata columns that were asked for."""
+    image_set, among = run.image_set, round.items.values("photo") if round else None
+    found = load.photos(
+        image_set, run, "name", "metadata", "status", "error", "figures", among=among
+    )
 
     def rows() -> Iterator[Row]:
-        # By checksum, as the order of upload can give away names or cohorts.
-        items = results.round.items.to_rate().order_by("photo__checksum", "photo")
-        for batch in batched(list(items.values_list("pk", flat=True))):
-            yield from sorted(results.rows(batch), key=lambda row: row.checksum)
+        for row in records(found[found.checksum != ""].reset_index(names="photo_id")):
+            result = columns.result_of(row["figures"], run)
+            cells = result.row() if result else {"message": row["error"]}
+            yield dict.fromkeys(vision.COLUMNS) | cells | {name: row[name] for name in kept}
 
-    number: Column[tuple[int, Row]] = Column(
-        "photo", lambda pair: pair[0], "The photo's number in this archive."
-    )
-    raters = sorted(results.raters, key=lambda rater: rater.code)
-    first: list[Column[Row]] = [CHECKSUM, IMAGE] if with_names else [CHECKSUM]
-    last = [*(_votes_of(rater.pk, rater.code) for rater in raters), *FUSION]
-    metadata: list[Column[Row]] = theirs(columns, _metadata, [number, *first, *last])
-    last += giving_way([*_FINAL_LABEL, *_design(results)], metadata)
-    rest = [column.of(itemgetter(1)) for column in first + metadata + last]
-    return Table([number, *rest], enumerate(rows(), 1))
+    kept = ("name", "metadata", "status", "photo_id", "checksum")
+    ours: list[Column[Row]] = [
+        IMAGE,
+        *private(**_MEANINGS),
+        constant("run", run.pk, _RUN),
+        PHOTO_ID,
+        CHECKSUM,
+    ]
+    return Export([*ours, *theirs(image_set.columns, ours)], rows())

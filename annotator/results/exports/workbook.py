@@ -9,24 +9,25 @@ from typing import IO, Any
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
-from annotator.results.exports import codebook, tables
-from annotator.results.rows import Results
+from annotator.results.exports import tables
+from automation.models import Run
 from ratings.batching import OnProgress, unwatched
 from ratings.errors import GreycardError
-from ratings.models import Rating
+from ratings.models import Rating, Round
 
 MOST_ROWS = 1_048_575  # of a sheet, below its header
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def write(results: Results, file: IO[bytes], on_progress: OnProgress = unwatched) -> None:
-    round = results.round
+def write(
+    round: Round, run: Run | None, file: IO[bytes], on_progress: OnProgress = unwatched
+) -> None:
     if max(round.items.count(), Rating.objects.in_round(round).current().count()) > MOST_ROWS:
         raise GreycardError("The round has more rows than a spreadsheet holds. Use the CSV files.")
-    book, sheets = Workbook(write_only=True), tables.for_researchers(results, on_progress)
+    book, sheets = Workbook(write_only=True), tables.for_researchers(round, run, on_progress)
     for name, table in sheets.items():
         _add_sheet(book, name, table)
-    _add_sheet(book, "codebook", codebook.rows(sheets))
+    _add_sheet(book, "codebook", tables.codebook(sheets))
     book.save(file)
 
 

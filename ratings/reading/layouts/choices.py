@@ -51,6 +51,9 @@ class Columns:
     layout: Layout | None = None
     images: Sequence[str] = ()  # one rater a row: a column for each image
     counts: Sequence[str] = ()  # vote counts: a column for each type
+    subject: str | None = None
+    weight: str | None = None
+    is_weighted: bool = True  # else a column of weights is left out
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Columns:
@@ -63,6 +66,9 @@ class Columns:
             layout=Layout(options["layout"]) if options.get("layout") else None,
             images=options.get("images") or (),
             counts=options.get("counts") or (),
+            subject=options.get("subject") or None,
+            weight=options.get("weight") or None,
+            is_weighted=not options.get("unweighted"),
         )
 
 

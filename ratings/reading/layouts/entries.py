@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,9 +11,12 @@ from ratings import limits
 from ratings.errors import GreycardError
 from ratings.reading.layouts import counts
 from ratings.reading.layouts.choices import Columns, Layout
+from ratings.reading.layouts.headers import LATER_RATERS, RATER_PREFIX
 from ratings.reading.layouts.survey import Survey
 from ratings.reading.tables import Table, cell_error, is_missing
 from ratings.writing import quoted
+
+_FALSE = ("false", "0")
 
 
 class Entry(NamedTuple):
@@ -23,14 +27,17 @@ class Entry(NamedTuple):
     image: str
     rater: str
     cell: str
+    is_later: bool = False  # it was asked for because the photo's first ratings disagreed
 
 
 class Entries:
     """Every place for a rating in a table, whatever its layout."""
 
     def __init__(self, table: Table, columns: Columns, survey: Survey) -> None:
-        if columns.image and columns.image != "photo_id" and "photo_id" in table.columns:
-            table = _with_namesakes_apart(table, table.index(columns.image))
+        self.is_ours = "fused" in table.columns or {"consensus", "rule"} <= set(table.columns)
+        key = table.find(("photoid", "photo") if self.is_ours else ("photoid",))
+        if key and columns.image and columns.image != key:
+            table = _with_namesakes_apart(table, table.index(columns.image), table.index(key))
         self.table, self.columns, self.survey = table, columns, survey
         self.profile = survey.profile
 
@@ -47,15 +54,22 @@ class Entries:
         rater = self.profile[self.columns.rater] if self.columns.rater else None
         is_marked = "fused" in self.table.columns
         for row, cells in self.table.rows:
-            if not is_marked or _is_fused(dict(zip(self.table.columns, cells, strict=True))):
+            marks = dict(zip(self.table.columns, cells, strict=True)) if is_marked else {}
+            if not is_marked or _is_fused(marks):
                 name = cells[rater.position] if rater else ""
-                yield Entry(row, rating.name, cells[image], name, cells[rating.position])
+                is_later = marks.get("first", "").lower() in _FALSE
+                yield Entry(row, rating.name, cells[image], name, cells[rating.position], is_later)
 
     def _wide(self, image: int) -> Iterator[Entry]:
         raters = [self.profile[name] for name in self.columns.raters]
+        names = [one.name.removeprefix(RATER_PREFIX * self.is_ours) for one in raters]
+        lists = self.profile[LATER_RATERS] if LATER_RATERS in self.table.columns else None
         for row, cells in self.table.rows:
-            for rater in raters:
-                yield Entry(row, rater.name, cells[image], rater.name, cells[rater.position])
+            later = _names_in(cells[lists.position], row) if lists else []
+            for rater, name in zip(raters, names, strict=True):
+                yield Entry(
+                    row, rater.name, cells[image], name, cells[rater.position], name in later
+                )
 
     def _survey(self) -> Iterator[Entry]:
         rater = self.profile[self.columns.rater] if self.columns.rater else None
@@ -83,6 +97,13 @@ class Entries:
                 yield from [Entry(row, column.name, cells[image], "", str(values[column]))] * count
 
 
+def _names_in(cell: str, row: int) -> list[str]:
+    try:
+        return [] if is_missing(cell) else [" ".join(name.split()) for name in json.loads(cell)]
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise cell_error(row, LATER_RATERS, f"{quoted(cell)} is not a list of names") from None
+
+
 def _is_fused(row: dict[str, str]) -> bool:
     """Greycard's own ratings.csv marks practice, repeats and surplus as not fused.
 
@@ -91,12 +112,11 @@ def _is_fused(row: dict[str, str]) -> bool:
     marks = [
         row.get(name, "").lower() for name in ("rating", "kind", "standing", "excluded", "current")
     ]
-    return row["fused"].lower() != "false" or marks == ["-1", "main", "counted", "false", "true"]
+    return row["fused"].lower() not in _FALSE or marks == ["-1", "main", "counted", "false", "true"]
 
 
-def _with_namesakes_apart(table: Table, image: int) -> Table:
+def _with_namesakes_apart(table: Table, image: int, key: int) -> Table:
     """Greycard's own exports can hold two photos with one name, which must not be fused."""
-    key = table.index("photo_id")
     photos = Counter(name for name, _ in {(cells[image], cells[key]) for _, cells in table.rows})
     rows = [
         (number, [*cells[:image], f"{cells[image]} (photo {cells[key]})", *cells[image + 1 :]])

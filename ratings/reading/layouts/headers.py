@@ -20,6 +20,7 @@ RESPONDENT_HEADERS = (
     *("participantid", "responseid", "emailaddress", "email", "yourname", "name", "submissionid"),
     "username",
 )
+RATER_PREFIX, LATER_RATERS = "rater_", "later_raters"  # in Greycard's own exports
 MAYBE_INITIALS = {"n", "no", "nr", "id", "sd", "min", "max", "rt", "gt", "gold"}
 
 _ROLES = """rater annotator labeler labeller worker coder judge observer reviewer participant user

@@ -23,6 +23,11 @@ def propose(profile: Profile, survey: Survey, given: Columns, notes: list[str]) 
     if len(profile.columns) < 2:
         raise GreycardError("A table of ratings needs an image column and a column of ratings.")
     layout = _layout_implied(given)
+    if (
+        not (layout or given.rater or given.rating)
+        and headers.LATER_RATERS in profile.table.columns
+    ):
+        layout = Layout.WIDE  # Greycard's own, whatever the study's columns are called
     image = profile[given.image] if given.image else _named_image_column(profile)
     if layout is Layout.SURVEY or (layout is None and _is_survey(survey, image, given)):
         rater = profile[given.rater] if given.rater else survey.rater_column()

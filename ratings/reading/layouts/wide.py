@@ -35,7 +35,7 @@ def possible_raters(columns: list[Column]) -> list[Column]:
 
 def rater_columns(profile: Profile, image: Column) -> list[Column]:
     others = profile.besides(image)
-    ours = [column for column in others if column.name.startswith("rater_")]
+    ours = [column for column in others if column.name.startswith(headers.RATER_PREFIX)]
     if ours and {"consensus", "rule"} <= set(profile.table.columns):
         return ours  # Greycard's own consensus.csv
     raters = possible_raters(others)

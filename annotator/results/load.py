@@ -1,0 +1,342 @@
+"""Turns a round or a set into plain tables. Every result is computed from what is read here.
+
+A load sees one moment. Loads that belong together go inside one `moment`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+from django.db.models import Exists, IntegerField, OuterRef, Q, QuerySet, TextField
+from django.db.models.functions import Cast, Length
+from django.utils import timezone
+
+from automation.models import Analysis, Run
+from greycard.analysis import labels
+from greycard.analysis.tables import Tables
+from greycard.lazy import pd
+from ratings.batching import batched
+from ratings.desk import standing
+from ratings.errors import GoneError
+from ratings.models import Consent, Decision, ImageSet, Item, Photo, Rater, Rating, Round
+from ratings.photos.subjects import subject_of
+from ratings.reading.rating_tables import is_unnamed
+from ratings.storage.snapshot import snapshot
+
+AWAY = timedelta(hours=1)  # after which a visitor who has not finished is taken to have left
+
+Fields = dict[str, tuple[Any, Any]]  # by column: what to read, and its type
+
+
+def _flag(field: str) -> tuple[Any, Any]:
+    """Django converts booleans row by row, which takes longer than reading them."""
+    return Cast(field, IntegerField()), bool
+
+
+_OF_PHOTOS: Fields = {
+    "name": ("name", object),
+    "folder": ("folder", object),
+    "checksum": ("checksum", object),
+    "has_file": (Length("file"), bool),
+    "upload_warnings": ("flags", object),
+    "metadata": (Cast("metadata", TextField()), object),
+}
+_OF_ANALYSES: Fields = {
+    "analysis": ("pk", "Int64"),
+    "ita": ("ita", float),
+    "calibrated": _flag("calibrated"),
+    "status": ("status", object),
+    "state": ("state", object),
+    "warnings": ("flags", object),
+    "networks": ("weights", object),
+    "error": ("error", object),
+    "figures": (Cast("figures", TextField()), object),  # as JSON, which takes far less memory
+    "L": ("figures__L", float),
+    "hue": ("figures__hue", float),
+    "corrected": ("figures__corrected", bool),
+}
+_OF_ITEMS: Fields = {
+    "item": ("pk", int),
+    "chance": ("chance", float),
+    "wanted": ("wanted", float),
+    "withheld": ("withheld", object),
+    "shown_corrected": ("rendition__is_corrected", "boolean"),
+}
+_NEEDS = {"subject": ("name", "metadata"), "status": ("state", "checksum")}
+
+
+@contextmanager
+def moment(image_set: int) -> Iterator[None]:
+    """Queries inside see one state of a set, in which every change to a round has taken effect."""
+    unsettled = Round.objects.filter(image_set=image_set).exclude(unsettled="")
+    while True:
+        with snapshot():
+            if not (waiting := list(unsettled.all())):
+                yield
+                return
+        for round in waiting:
+            standing.catch_up(round)
+
+
+def as_now(round: Round) -> Round:
+    """As it is at this moment, and not as it was when the request began."""
+    if not (now := Round.objects.select_related("image_set").filter(pk=round.pk).first()):
+        raise GoneError("The round has been deleted.")
+    return now
+
+
+def frame(rows: QuerySet[Any], **fields: tuple[Any, Any]) -> pd.DataFrame:
+    """A query's rows. They come a part at a time, so that a million take little memory."""
+    kinds = {name: kind for name, (_, kind) in fields.items()}
+    found = rows.values_list(*(read for read, _ in fields.values())).iterator()
+    if all(kind in (int, float, bool) for kind in kinds.values()):
+        return pd.DataFrame(np.fromiter(found, list(kinds.items())))
+    parts = [
+        pd.DataFrame(some, None, [*kinds], object).astype(kinds) for some in batched(found, 50_000)
+    ]
+    return pd.concat(parts or [pd.DataFrame(columns=[*kinds]).astype(kinds)], ignore_index=True)
+
+
+def _with(found: pd.DataFrame, rows: QuerySet[Any], key: str, fields: Fields) -> pd.DataFrame:
+    """Adds columns to a frame of photos. A photo that `rows` lacks gets empty values."""
+    more = frame(rows, photo=(key, int), **fields).set_index("photo") if fields else {}
+    for name in more:
+        empty = {object: "", bool: False}.get(fields[name][1], np.nan)
+        found[name] = more[name].reindex(found.index, fill_value=empty)
+    return found
+
+
+def describe(
+    found: pd.DataFrame, image_set: ImageSet, run: Run | None, *columns: str, among: Any = None
+) -> pd.DataFrame:
+    """Adds to a frame of photos any of `_OF_PHOTOS` and `_OF_ANALYSES`, and their `subject`.
+
+    `among` is their ids, or a query for them; without it, the whole set is read.
+    """
+    wanted = {*columns, *(need for name in columns for need in _NEEDS.get(name, ()))} - set(found)
+    photos = Photo.with_hidden.filter(image_set=image_set)
+    analyses = run.analyses.all() if run else Analysis.objects.none()
+    if among is not None:
+        photos, analyses = photos.filter(pk__in=among), analyses.filter(photo__in=among)
+    for rows, key, fields in ((photos, "pk", _OF_PHOTOS), (analyses, "photo", _OF_ANALYSES)):
+        _with(found, rows, key, {name: fields[name] for name in fields if name in wanted})
+    if "metadata" in wanted:  # decoding once is several times quicker than decoding each row
+        found["metadata"] = pd.Series(
+            json.loads(f"[{','.join(found.metadata.tolist())}]"), found.index, object
+        )
+    if "subject" in wanted:
+        named = zip(found.metadata.tolist(), found.name.tolist(), strict=True)
+        subjects = [subject_of(image_set, values, name) or "" for values, name in named]
+        found["subject"] = pd.Series(subjects, found.index, object)
+    if "status" in wanted:
+        waiting = np.where(found.checksum == "", "no_file", "pending")
+        found["status"] = found.status.where(
+            found.status != "", np.where(found.state == "failed", "failed", waiting)
+        )
+    return found
+
+
+def photos(image_set: ImageSet, run: Run | None, *columns: str, among: Any = None) -> pd.DataFrame:
+    """A set's photos, by id, in the order of upload. See `describe`."""
+    with moment(image_set.pk):
+        rows = image_set.photos.all() if among is None else image_set.photos.filter(pk__in=among)
+        found = frame(rows, photo=("pk", int)).set_index("photo").sort_index()
+        return describe(found, image_set, run, *columns, among=among)
+
+
+def withdrawn(study: int) -> set[int]:
+    """The raters who have declined or withdrawn consent. Nothing that they gave may be shown."""
+    decisions = Consent.objects.filter(rater__study=study).exclude(rater__exclusion="")
+    latest = dict(decisions.values_list("rater", "decision"))
+    return {rater for rater, decision in latest.items() if decision != Consent.Decision.GIVEN}
+
+
+def raters(round: Round, *, by_code: bool = False) -> pd.DataFrame:
+    """By id, with those who are left out, but not those who withdrew."""
+    texts = {
+        name: (f"rater__{name}", object)
+        for name in ("name", "code", "kind", "exclusion", "answers")
+    }
+    seats = round.seats.exclude(rater__in=withdrawn(round.study_id))
+    found = frame(
+        seats, rater=("rater", int), seat=("pk", int), is_blind=_flag("rater__is_blind"), **texts
+    )
+    found["is_unnamed"] = (found.kind == Rater.Kind.IMPORTED) & found.name.map(is_unnamed).astype(
+        bool
+    )
+    found["why_left_out"] = found.name + " (" + found.exclusion + ")"
+    if by_code:  # a reason is free text, which may name the rater, as the roster's order may
+        found = found.assign(name=found.code, why_left_out=found.code).sort_values("code")
+    is_unmarked = (found.kind == Rater.Kind.SIMULATED) & ~found.name.str.contains("(?i)simulated")
+    mark = np.select([is_unmarked, ~found.is_blind], [" (simulated)", " (not blind)"], "")
+    return found.assign(title=found.name + mark.astype(object)).set_index("rater")
+
+
+def holding(decisions: QuerySet[Decision]) -> dict[int | str, Decision]:
+    """The latest on each photo and on each subject, unless it takes a decision back."""
+    shown = decisions.exclude(item__photo__is_hidden=True).select_related("item").order_by("pk")
+    latest = {one.item.photo_id if one.item else one.subject: one for one in shown}
+    return {about: one for about, one in latest.items() if one.value is not None}
+
+
+def votes(
+    round: Round, raters: pd.DataFrame, among: Any = None, **more: tuple[Any, Any]
+) -> pd.DataFrame:
+    """The counted ratings of the raters who are not left out: `unit`, `rater` and `value`."""
+    seats = pd.Index(raters.seat[raters.exclusion == ""])
+    ratings = Rating.objects.counted().filter(trial__seat__in=seats.tolist())
+    if among is not None:
+        ratings = Rating.objects.counted().filter(
+            trial__item__round=round, trial__item__photo__in=among
+        )
+    found = frame(
+        ratings,
+        unit=("trial__item__photo", int),
+        rater=("trial__seat", int),
+        value=("value", int),
+        **more,
+    )
+    return found.assign(rater=pd.Index(raters.seat).get_indexer(pd.Index(found.rater)))[
+        found.rater.isin(seats)
+    ]
+
+
+def decisions(round: Round, among: Any = None) -> dict[Any, labels.Decision]:
+    rows = round.decisions.all()
+    rows = rows if among is None else rows.filter(Q(item=None) | Q(item__photo__in=among))
+    return {
+        about: labels.Decision(d.pk, d.value or 0, d.votes, d.reason, d.saw_votes, d.saw_machine)
+        for about, d in holding(rows).items()
+    }
+
+
+def tables(
+    round: Round, run: Run | None, *columns: str, among: Any = None, by_code: bool = False
+) -> Tables:
+    """A round's photos, or those `among` some ids, with their votes and decisions.
+
+    The units have `item`, `weight`, `withheld`, `complete`, `is_settled` and `is_asked`, and
+    whichever `columns` of `describe` are asked for; or `shown_corrected`. `milliseconds` is a
+    column of the votes.
+    """
+    with moment(round.image_set_id):
+        round = as_now(round)
+        scale, who = round.rating_scale, raters(round, by_code=by_code)
+        items = (
+            round.items.to_rate()
+            if among is None
+            else round.items.to_rate().filter(photo__in=among)
+        )
+        usual = ("item", "chance", "wanted", "withheld", *columns)
+        units = frame(
+            items, photo=("photo", int), **{k: v for k, v in _OF_ITEMS.items() if k in usual}
+        )
+        units = units.set_index("photo").sort_index()
+        columns += ("ita",) * bool(round.review_machine_gap)
+        describe(units, round.image_set, run, *columns, among=items.values("photo"))
+        # As the files give it, so that they and the report have the very same weights.
+        units["weight"] = (1 / units.chance).round(6)
+
+        more: Fields = (
+            {"milliseconds": ("milliseconds", float)} if "milliseconds" in columns else {}
+        )
+        more |= {"trial": ("trial", int)} if round.asks_again else {}
+        found = votes(round, who, among, **more)
+        found = found[found.unit.isin(units.index)]
+        found = found.iloc[np.lexsort((found.rater, found.unit))].reset_index(drop=True)
+        found["rater"], found["is_first"] = who.index[found.rater], _are_first(round, found, among)
+        units["complete"] = _are_complete(round, units, found)
+        units["is_settled"] = units.complete | (round.state == Round.State.CLOSED)
+
+        asked = items.exclude(review_asked_at=None)
+        last = Decision.objects.filter(item=OuterRef("pk"), at__gt=OuterRef("review_asked_at"))
+        since, decided = (
+            set(asked.filter(Exists(last)).values_list("photo", flat=True)),
+            decisions(round, among),
+        )
+        units["is_asked"] = units.index.isin(
+            {*asked.values_list("photo", flat=True)} - (since & decided.keys())
+        )
+        return Tables(
+            scale,
+            units,
+            found,
+            who,
+            decided,
+            ranges=run.ranges_for(scale) if run else None,
+            machine_gap=round.review_machine_gap,
+            name=round.name,
+            round=round.pk,
+            is_of_people=round.unit == Round.Unit.PERSON,
+            is_anonymous=round.is_imported and len(who) > 0 and bool(who.is_unnamed.all()),
+        )
+
+
+def _are_first(round: Round, votes: pd.DataFrame, among: Any) -> Any:
+    """By when each was first answered. A change of mind does not send it to the back."""
+    if not round.asks_again:
+        return True
+    answers = Rating.objects.filter(trial__item__round=round, revision=1)
+    answers = answers if among is None else answers.filter(trial__item__photo__in=among)
+    order = frame(answers, trial=("trial", int), order=("pk", int)).set_index("trial").order
+    return votes.trial.map(order).groupby(votes.unit).rank() <= round.ratings_per_photo
+
+
+def _are_complete(round: Round, units: pd.DataFrame, votes: pd.DataFrame) -> pd.Series[bool]:
+    """Whether each has all the ratings that it wants."""
+
+    def count(some: pd.DataFrame) -> pd.Series[int]:
+        return some.unit.value_counts().reindex(units.index, fill_value=0)
+
+    if round.ratings_per_photo:
+        return count(votes) >= units.wanted
+    # Someone who was invited is waited for until they are removed. Anyone can follow an open link
+    # and wander off, so a visitor is waited for only while they are at work, or once they finish.
+    is_expected = Q(open_link=None) | Q(finished_at__isnull=False)
+    if round.state == Round.State.OPEN:
+        lately = Rating.objects.filter(stored_at__gt=timezone.now() - AWAY)
+        is_expected |= Q(Exists(lately.filter(trial__seat=OuterRef("pk"))))
+    expected = list(round.seats.active().filter(is_expected).values_list("rater", flat=True))
+    return (count(votes) > 0) & (count(votes[votes.rater.isin(expected)]) == len(expected))
+
+
+def companions(round: Round) -> pd.DataFrame:
+    """In a round of people: each further `photo` of a person, its `name`, and its `lead` photo."""
+    rows = round.items.filter(role=Item.Role.COMPANION, photo__is_hidden=False).order_by("pk")
+    return frame(
+        rows,
+        photo=("photo", int),
+        name=("photo__name", object),
+        lead=("lead__photo", int),
+        rendition=("rendition", float),
+    )
+
+
+def answers(round: Round, data: Tables, *, history: bool = False) -> pd.DataFrame:
+    """The current answers of every kind; or, with `history`, every revision of each."""
+    numbers = {"photo_id": "trial__item__photo", "seat": "trial__seat", "position": "trial__number"}
+    numbers |= {"revision": "revision", "rating": "value"}
+    rows = Rating.objects.filter(trial__seat__round=round, trial__item__photo__is_hidden=False)
+    found = frame(
+        rows if history else rows.current(),
+        **{name: (field, int) for name, field in numbers.items()},
+        kind=("trial__kind", pd.CategoricalDtype(["main", "repeat", "practice", "check"])),
+        standing=("trial__state", pd.CategoricalDtype(["open", "counted", "surplus", "late"])),
+        current=_flag("is_current"),
+        expected=("trial__item__expected", "Int16"),
+        milliseconds=("milliseconds", "Int64"),
+        session=("session", "Int64"),
+        stored_at=("stored_at", "datetime64[us, UTC]"),
+    )
+    found["rater_id"] = found.seat.map(dict(zip(data.raters.seat, data.raters.index, strict=True)))
+    found = found.dropna(subset="rater_id").astype({"rater_id": int})  # they have withdrawn
+    is_first = data.votes.set_index(["unit", "rater"]).is_first.rename("first")
+    found = found.join(is_first.astype("boolean"), ["photo_id", "rater_id"])
+    found["first"] = found["first"].where(found.current & (found.kind == "main"))
+    found["fused"] = found["first"].notna() & (found.rating > 0)
+    return found.sort_values(["photo_id", "seat", "position", "revision"])

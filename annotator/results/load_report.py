@@ -1,0 +1,245 @@
+"""Loads all that a report is written from, as one moment of the study."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+
+import numpy as np
+from django.db.models import Min
+
+from annotator.results import load
+from automation.analysis import evidence, overview, references, runs
+from automation.models import Job, Matcher, Pair, RoundSource, Run, Sample, SavedCuts
+from automation.pairs import samples
+from automation.vision import colour
+from automation.vision.ranges import PAPER, Ranges
+from greycard.analysis import repeatability
+from greycard.analysis.matcher import Cohort
+from greycard.analysis.outcomes import Band
+from greycard.analysis.tables import Tables
+from greycard.lazy import pd
+from greycard.report import chroma
+from greycard.report.record import Look, Procedure, Record, Reference
+from greycard.report.report import PAGES, Report
+from greycard.report.series import SeriesReport, last_of
+from ratings.errors import GreycardError, MissingFileError
+from ratings.models import Rating, Round, Series, Trial
+from ratings.rounds import progress
+from ratings.scales import SCALES
+from ratings.stats.bootstrap import Array
+
+MOST_OTHER_ROUNDS = 6
+MOST_REPEATS = 10_000  # photos, so that repeatability costs a page little for any set
+_COLUMNS = {  # that only one page needs
+    "tones": ("L", "hue"),
+    "raters": ("milliseconds",),
+    "machine": ("status",),
+    "methods": ("corrected", "warnings"),
+}
+
+
+def record(
+    round: Round, run: Run | None = None, pages: Collection[str] = PAGES, *, by_code: bool = False
+) -> Record:
+    """For some of the report's pages. Without a `run`, the automated ratings are the current."""
+    with load.moment(round.image_set_id):
+        round = load.as_now(round)
+        image_set, run, pages = (
+            round.image_set,
+            run or runs.current_run(round.image_set),
+            set(pages),
+        )
+        more = [name for page in pages for name in _COLUMNS.get(page, ())]
+        data = load.tables(
+            round, run, "subject", "checksum", "ita", "calibrated", *more, by_code=by_code
+        )
+        photos = data.units.assign(unit=data.units.index)
+        if data.is_of_people:  # a person's label goes for all of their photos
+            photos = load.photos(image_set, None, "subject")
+            leads = {subject: unit for unit, subject in data.units.subject.items() if subject}
+            own = photos.index.to_series().where(photos.index.isin(data.units.index))
+            photos = photos.assign(unit=own.fillna(photos.subject.map(leads)))
+        protocol = {
+            name: getattr(round, name) for name in Round.PROTOCOL + Round.WORKLOAD + Round.REVIEW
+        }
+        fitted = SavedCuts.objects.filter(round__image_set=image_set, cuts=str(data.ranges))
+        found = Record(
+            data,
+            protocol | {"panel": round.panel and round.panel.source, "imported": round.is_imported},
+            image_set.columns,
+            image_set.subject_column,
+            round.outcome,
+            photos,
+            run.settings if run else None,
+            fitted.exists(),
+            round.seats.count() - len(data.raters),
+        )
+        others = image_set.rounds.exclude(state=Round.State.DRAFT).exclude(pk=round.pk)
+        if "summary" in pages:
+            found.warnings = _warnings(round, run)
+        if run and pages & {"summary", "machine", "methods"}:
+            found.repeats = repeats(run, data.ranges)
+        if "tones" in pages:
+            latest = {one.scale: one for one in others.exclude(scale=round.scale)}
+            found.other_scales = [load.tables(one, None) for one in latest.values()]
+        if pages & {"agreement", "raters"}:
+            alike = list(others.filter(scale=round.scale))[-MOST_OTHER_ROUNDS:]
+            found.other_rounds = [
+                _with_order(one, load.tables(one, None, by_code=by_code)) for one in alike
+            ]
+            if alike:
+                _with_order(round, data)
+        if "raters" in pages:
+            found.repeated = pd.DataFrame(
+                progress.repeat_gaps(round), columns=["rater", "unit", "gap"]
+            )
+        if "machine" in pages:
+            _add_references(found, round, run)
+        if pages & {"by-tone", "methods"} and (sample := sample_for(round)):
+            found.cohort = _cohort(sample, run, with_scores="by-tone" in pages)
+        if "methods" in pages:
+            found.procedure = _procedure(round, run)
+        return found
+
+
+def _warnings(round: Round, run: Run | None) -> list[str]:
+    shown = RoundSource.objects.filter(round=round, round__colours=Round.Colours.CORRECTED).first()
+    doubts = {
+        "The automated ratings may be wrong.": run,
+        "Raters may have seen wrong colours.": shown and shown.run,
+    }
+    advice = {text: overview.advice(one) for text, one in doubts.items() if one}
+    return [f"{text} {one.warning}" for text, one in advice.items() if one]
+
+
+def repeats(run: Run, ranges: Ranges | None = None) -> dict[str, repeatability.Repeats]:
+    """How far a run's results differ between photos of one person."""
+    measured = run.analyses.filter(ita__isnull=False, photo__is_hidden=False)
+    # In the order of names, so that the cut leaves most subjects whole.
+    some = list(
+        measured.order_by("photo__name", "pk").values_list("photo", flat=True)[:MOST_REPEATS]
+    )
+    photos = load.photos(run.image_set, run, "subject", "checksum", "ita", "calibrated", among=some)
+    site = references.site_column(run.image_set)
+    sites = [values.get(site, "") for values in photos.metadata]
+    return repeatability.of(photos.assign(site=sites).dropna(subset="ita"), ranges or run.ranges)
+
+
+def _with_order(round: Round, data: Tables) -> Tables:
+    """Gives each rater's first rating its place in the order of storing, where that means anything."""
+    ratings = Rating.objects.none() if round.is_imported else Rating.objects.in_round(round)
+    starts = ratings.values_list("trial__seat__rater").annotate(first=Min("pk"))
+    data.raters["started"] = data.raters.index.map(dict(starts)).astype(float)
+    return data
+
+
+def _add_references(found: Record, round: Round, run: Run | None) -> None:
+    chosen, data, known = references.of_set(round.image_set), found.tables, {}
+    units, rows = data.units, data.units.metadata.tolist()
+    if chosen.instrument:
+        units["instrument"], units["instrument_unread"] = chosen.angles(rows)
+        ranges = data.ranges or (run.ranges if run else PAPER)
+        known["instrument"] = Reference(chosen.instrument, None, ranges)
+    if chosen.type:
+        units["own_type"], units["own_type_unread"] = chosen.types(rows)
+        scale = SCALES[chosen.scale]
+        known["own_type"] = Reference([chosen.type], scale, run.ranges_for(scale) if run else None)
+    found.references, found.site_column = known, references.site_column(round.image_set)
+
+
+def sample_for(round: Round) -> Sample | None:
+    """The sample of pairs whose photos are most nearly a round's; of equals, the latest."""
+    done = Sample.objects.filter(matcher__image_set=round.image_set, state=Job.State.DONE)
+    keys = list(done.values_list("pk", flat=True))
+    rated = set(round.items.to_rate().values_list("photo", flat=True) if keys else ())
+
+    def likeness(pk: int) -> float:
+        drawn = samples.regions_of(Sample(pk=pk)).keys()
+        return len(drawn & rated) / max(1, len(drawn | rated))
+
+    return done.filter(pk=max(keys, key=likeness, default=0)).first()
+
+
+def _cohort(sample: Sample, run: Run | None, *, with_scores: bool) -> Cohort | None:
+    if not sample.members:
+        return None
+    matcher, ends = sample.matcher, {"one": ("first", int), "other": ("second", int)}
+    photos = pd.DataFrame(sorted(sample.members), columns=["photo", "person"]).set_index("photo")
+    every = Sample.objects.filter(matcher__image_set=matcher.image_set).only("pk")
+    kinds = (
+        (Pair.Kind.TAIL, Pair.Kind.FALSE_MATCH, Pair.Kind.FALSE_NON_MATCH) if with_scores else ()
+    )
+    is_listed = with_scores and matcher.kind == Matcher.Kind.SCORES
+    return Cohort(
+        f"{sample}: {matcher}",
+        matcher.get_kind_display(),
+        matcher.name.startswith("arcface@"),
+        sample.plan | {"impostor_pairs": (sample.summary or {})["impostor_pairs"]},
+        sample.cohort,
+        [one.column for one in every],
+        load.describe(photos, matcher.image_set, run, "metadata", "ita", "calibrated"),
+        load.frame(sample.pairs.filter(kind__in=kinds), **ends, kind=("kind", object)),
+        load.frame(samples.drawn_pairs(sample).order_by("pk"), **ends, kind=("kind", object)),
+        pd.DataFrame(sample.excluded, columns=list(ends), dtype=int),
+        load.frame(matcher.scores.all(), **ends) if is_listed else None,
+    )
+
+
+def _procedure(round: Round, run: Run | None) -> Procedure:
+    def look(one: Round) -> Look:
+        is_corrected = one.items.filter(rendition__is_corrected=True).exists()
+        return Look(
+            one.get_reference_display(),
+            one.panel.get_source_display() if one.panel else "",
+            is_corrected,
+        )
+
+    rounds = list(round.series.rounds.exclude(state=Round.State.DRAFT)) if round.series else []
+    rounds, shown = (
+        rounds if round in rounds else [round],
+        RoundSource.objects.filter(round=round).first(),
+    )
+    return Procedure(
+        list(map(look, rounds)),
+        rounds.index(round),
+        round.series.is_counterbalanced if round.series else None,
+        shown.run.settings if shown else None,
+        dict(Counter(round.items.values_list("role", flat=True))),
+        round.items.exclude(withheld="").count(),
+        round.items.to_rate().filter(rendition__is_corrected=False).count(),
+        Rating.objects.in_round(round).current().exclude(trial__state=Trial.State.COUNTED).count(),
+        overview.weights_of(run) if run else [],
+    )
+
+
+def of_series(series: Series, column: str = "", *, by_code: bool = False) -> SeriesReport:
+    if not (begun := list(series.rounds.exclude(state=Round.State.DRAFT))):
+        raise GreycardError("None of these rounds has opened yet, so there is no report.")
+    with load.moment(begun[0].image_set_id):
+        run, reports = runs.current_run(begun[0].image_set), []
+        for round in begun:
+            reports.append(Report(record(round, run, ("summary", "methods"), by_code=by_code)))
+            _with_order(round, reports[-1].whole)
+    has_faces = run is not None and run.settings.skin == "face"
+    return SeriesReport(
+        reports, column, _skin(run, last_of(reports).whole) if run and has_faces else None
+    )
+
+
+def _skin(run: Run, data: Tables) -> dict[str, Array]:
+    """For each half of the scale, some photos' shares of skin at each level of Cb and of Cr."""
+    size, groups = data.scale.size, {}
+    for band in (Band(1, size // 2), Band(size // 2 + 1, size)):
+        photos, found = data.units.index[band.holds(data.consensus) & np.isfinite(data.ita)], []
+        steps = np.linspace(0, len(photos) - 1, min(len(photos), chroma.MOST_PHOTOS)).astype(int)
+        analyses = run.analyses.filter(photo__in=photos[steps].tolist(), skin_mask__isnull=False)
+        for analysis in analyses.select_related("photo", "run").order_by("photo"):
+            with suppress(MissingFileError):  # the table says how many photos were read
+                if len(pixels := evidence.skin_pixels(analysis)):
+                    levels = (one.clip(0, 255) for one in colour.cb_cr(pixels))
+                    found.append([np.bincount(one, minlength=256) / len(pixels) for one in levels])
+        if found:
+            groups[band.title(data.scale)] = np.array(found)
+    return groups

@@ -1,1 +1,0 @@
-"""A round's results section: figures, each with a table, a chart and a sentence."""

@@ -1,0 +1,136 @@
+"""Estimates with their 95% intervals. This is the one place that knows weights and subjects."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from greycard.lazy import pd, special
+from ratings.stats.bootstrap import EVERY, Array, Bootstrap, Estimate, Statistic
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A group's share or mean.
+
+    A percentile interval is far too narrow for a group with few people or few errors. So a share
+    gets Wilson's interval for the number of independent photos that would vary as much, and a mean
+    gets Student's.
+    """
+
+    n: int
+    subjects: int
+    value: float
+    variance: float  # of `value`, between subjects
+    tries: float | None  # for a share, the independent photos that it is worth
+
+    @property
+    def estimate(self) -> Estimate:
+        limits = self.limits(ALPHA)
+        return Estimate(self.value, *limits) if limits else Estimate(self.value, reason="too few")
+
+    def limits(self, alpha: float) -> tuple[float, float] | None:
+        t = -float(special.stdtrit(max(1, self.subjects - 1), alpha / 2))
+        if self.tries is None:
+            reach = t * math.sqrt(self.variance)
+            return (self.value - reach, self.value + reach) if reach else None
+        z, tries = -float(special.ndtri(alpha / 2)), self.tries
+        # With one try for each subject, no variance was estimated, so none is allowed for.
+        if tries > self.subjects > 1:
+            tries = max(self.subjects, tries * (z / t) ** 2)
+        share, pull = self.value, z**2 / tries
+        middle = share + pull / 2
+        reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+        low, high = (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
+        return max(0.0, min(low, share)), min(1.0, max(high, share))
+
+
+class Sampled:
+    """Some units, with each one's subject and weight. A unit with no subject is a person apart.
+
+    `typed` is their votes, as in `Tables.typed`.
+    """
+
+    def __init__(
+        self, subjects: ArrayLike, weights: ArrayLike, typed: Sequence[Array] = ()
+    ) -> None:
+        names, self._typed = np.asarray(subjects, object), typed
+        self.weights = np.asarray(weights, float)
+        self.has_subjects = bool((names != "").any())
+        self.is_weighted = bool((self.weights != 1).any())
+        alone = -1 - np.arange(len(names))
+        self.clusters = pd.factorize(np.where(names != "", pd.factorize(names)[0], alone))[0]
+
+    def point(self, statistic: Statistic, rows: Array | slice = EVERY) -> Estimate:
+        return self._weighted(statistic, rows).point()
+
+    def estimate(self, statistic: Statistic, rows: Array | slice = EVERY) -> Estimate:
+        """By resampling subjects. `rows` are the units that the statistic has features for."""
+        return self._bootstrap.estimate(self._weighted(statistic, rows), rows)
+
+    def _weighted(self, statistic: Statistic, rows: Array | slice) -> Statistic:
+        if not self.is_weighted:
+            return statistic
+        # With a mean of 1, so that corrections for a small sample see its true size.
+        return statistic.weighted(self.weights[rows] / self.weights.mean())
+
+    @cached_property
+    def _bootstrap(self) -> Bootstrap:
+        """Subjects are numbered by their votes, not by their names or their places in a table.
+
+        So the same ratings give the same intervals from any file, sorted or under codes.
+        """
+
+        def digest(groups: Array, values: Array, size: int) -> Array:
+            found = np.zeros(size, np.uint64)
+            np.add.at(found, groups, pd.util.hash_array(values))
+            return found
+
+        of_unit = pd.util.hash_array(self.weights.round(6))
+        if self._typed:
+            row, rater, value = *self._typed[:2], self._typed[2].astype(np.uint64)
+            of_unit += digest(row, value, len(of_unit))
+            of_rater = digest(rater, of_unit[row] + value, rater.max(initial=0) + 1)
+            of_unit += digest(row, of_rater[rater] + value, len(of_unit))
+        of_cluster = digest(self.clusters, of_unit, self.clusters.max(initial=-1) + 1)
+        return Bootstrap(of_cluster.argsort(kind="stable").argsort()[self.clusters])
+
+    def means(self, values: Array, groups: Sequence[Array], *, is_share: bool) -> list[Mean]:
+        """For each of some groups of rows, none of them empty."""
+        subjects = [pd.factorize(self.clusters[rows])[0] for rows in groups]
+        # A group with few errors shows too little of how they cluster, so it borrows from all
+        # the groups the correlation between two photos of one subject.
+        products = expected = 0.0
+        for rows, subject in zip(groups, subjects, strict=True):
+            apart, sizes = values[rows] - values[rows].mean(), np.bincount(subject)
+            products += (np.bincount(subject, apart) ** 2).sum() - (apart**2).sum()
+            expected += (sizes * (sizes - 1)).sum() * (apart**2).mean()
+        likeness = min(1.0, max(0.0, products / expected)) if expected else 1.0
+        return [
+            _mean(values[rows], self.weights[rows], subject, likeness if is_share else None)
+            for rows, subject in zip(groups, subjects, strict=True)
+        ]
+
+
+def _mean(values: Array, weights: Array, subject: Array, likeness: float | None) -> Mean:
+    value, own = float(np.average(values, weights=weights)), np.bincount(subject, weights)
+    subjects, variance = len(own), 0.0
+    if subjects > 1 and np.ptp(values):
+        # What resampling the subjects tends to, without the noise of a seed.
+        apart = np.bincount(subject, weights * (values - value)) / weights.sum()
+        variance = float((apart**2).sum()) * subjects / (subjects - 1)
+    if likeness is None:
+        return Mean(len(values), subjects, value, variance, None)
+    # What the photos are worth if a subject's all agree, and if none has to do with another.
+    tries, most = (float(w.sum() ** 2 / (w**2).sum()) for w in (own, weights))
+    if subjects > 1 and np.ptp(values):
+        borrowed = 1 / (likeness / tries + (1 - likeness) / most)
+        tries = max(tries, min(borrowed, value * (1 - value) / max(variance, 1e-300)))
+    return Mean(len(values), subjects, value, variance, round(tries, 9))

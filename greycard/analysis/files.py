@@ -1,0 +1,134 @@
+"""How a file or a DataFrame of ratings, or of a model's results, becomes tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from greycard.analysis import by_tone
+from greycard.analysis.outcomes import Cells, read_tones
+from greycard.analysis.tables import Tables
+from greycard.lazy import pd
+from ratings.errors import GreycardError
+from ratings.reading import design
+from ratings.reading.layouts.choices import Columns
+from ratings.reading.rating_tables import read_ratings
+from ratings.reading.tables import Table, is_missing, read_table_file, table_from_rows
+from ratings.stats.bootstrap import Array
+from ratings.writing import quoted
+
+if TYPE_CHECKING:
+    Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+Values = str | Iterable[object]  # a table's column by its name, or one value for each photo
+
+
+def _text(value: object) -> str:
+    """As a file would hold it. pandas makes 3.0 of every 3 in a column that has a gap."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return "" if value is None or value is pd.NA or value != value else str(value).strip()
+
+
+def read(source: Source, sheet: str | None = None) -> Table:
+    """A DataFrame goes through the same reader as a file, with its index if that holds names."""
+    if isinstance(source, str | os.PathLike):
+        return read_table_file(Path(source), sheet)
+    if not isinstance(source, pd.DataFrame):
+        raise GreycardError(f"Give a path or a DataFrame, not {type(source).__name__}.")
+    if any(source.index.names) or not pd.api.types.is_integer_dtype(source.index):
+        is_column = set(source.index.names) <= set(source.columns)
+        source = source.reset_index(drop=is_column)
+    rows = [source.columns, *source.itertuples(index=False)]
+    return table_from_rows(
+        [(n, [*map(_text, row)]) for n, row in enumerate(rows, 1)], "a DataFrame"
+    )
+
+
+def ratings_in(table: Table, scale_given: str | int | None, columns: Columns) -> Tables:
+    ratings = read_ratings(table, scale := design.scale_of(scale_given, table), columns)
+    images = list(ratings.by_image)
+    units = pd.DataFrame({"name": images}, images).assign(
+        subject=[ratings.subjects.get(image, "") for image in images],
+        weight=[ratings.weights.get(image, 1.0) for image in images],
+    )
+    votes = (
+        (image, rater, value, (image, rater) not in ratings.later)
+        for image, own in ratings.by_image.items()
+        for rater, value in own.items()
+    )
+    return Tables(
+        scale,
+        units,
+        pd.DataFrame(votes, columns=["unit", "rater", "value", "is_first"]),
+        pd.DataFrame({"name": ratings.raters}, ratings.raters),
+        is_anonymous=ratings.is_anonymous,
+        is_one_study=ratings.is_ours and not ratings.is_anonymous,
+        notes=tuple(ratings.notes),
+    )
+
+
+def results_by_tone(
+    table: Table | None,
+    columns: Mapping[str, Values | None],
+    others: Mapping[str, Values],
+    *,
+    scale: str | int | None,
+    positive: str,
+    bands: str,
+    is_weighted: bool = True,
+) -> by_tone.ByTone:
+    """`columns` has the tones and outcomes, and any truth, by, subjects and weights."""
+
+    def cells(name: str, values: Values) -> Cells:
+        if not isinstance(values, str):
+            return Cells(name, [*map(_text, values)], "Position {}".format)
+        if table is None:
+            raise GreycardError(f"{quoted(values)} names a column, but no table is given.")
+        index, rows = table.index(values), table.rows
+        texts = [row[index] for _, row in rows]
+        return Cells(table.columns[index], texts, lambda at: f"Row {rows[at][0]}")
+
+    given = {name: cells(name, values) for name, values in columns.items() if values is not None}
+    tried = [cells(name, values) for name, values in others.items()]
+    tone, notes = given["tones"], []
+    if table:
+        usual = {"subjects": design.subject_column(table, [one.name for one in given.values()])}
+        usual["weights"] = design.weight_column(table, tone.name) if is_weighted else None
+        for name, column in usual.items():
+            if column and name not in given:
+                given[name] = cells(name, column)
+                notes.append(f"The {name} are from {quoted(column)}.")
+    for one in (*given.values(), *tried):
+        if len(one.texts) != len(tone.texts):
+            raise GreycardError(f"{quoted(one.name)} is not as long as {quoted(tone.name)}.")
+    steps = design.scale_of(scale, table, tone.name)
+    if not (tones := read_tones(tone, steps)).any():
+        raise GreycardError(f"The column {quoted(tone.name)} has no tones.")
+    subjects = given["subjects"].texts if "subjects" in given else [""] * len(tones)
+    found = by_tone.of_cells(
+        steps,
+        tones,
+        given["outcomes"],
+        ["" if is_missing(text) else text for text in subjects],
+        _weights(given["weights"], tones > 0) if "weights" in given else np.ones(len(tones)),
+        truth=given.get("truth"),
+        positive=positive,
+        bands=bands,
+        by=given.get("by"),
+        others={one.name: read_tones(one, steps) for one in tried},
+    )
+    if table and "shown_with" in table.columns:
+        notes.append("Each row is a person. The report counts their photos, as labels.csv does.")
+    found.notes.extend(notes)
+    return found
+
+
+def _weights(cells: Cells, needed: Array) -> Array:
+    found, some = np.ones(len(needed)), cells.only(needed)
+    found[needed] = design.read_weights(some.texts, some.error)
+    return found

@@ -1,0 +1,177 @@
+"""The consensus, the final label and the disputes of a photo or a person, in one round or several.
+
+In every frame here, a label of 0 means none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from greycard.lazy import pd
+from ratings.scales import CANNOT_TELL, UNUSABLE, Scale
+from ratings.stats.bootstrap import Array
+from ratings.stats.fusion import fuse
+
+if TYPE_CHECKING:
+    from greycard.analysis.tables import Tables
+
+REASONS = {  # for which something waits for an expert
+    "tie": "Tied",
+    "no_majority": "No majority",
+    "wide_spread": "Wide spread",
+    "cannot_tell": "Cannot tell",
+    "far_from_machine": "Far from the machine",
+    "votes_changed": "Votes changed since",
+    "asked": "Sent by an admin",
+}
+PHOTOS_FIRST = "photos"  # why a person waits, while deciding their photos may settle them too
+
+
+class Decision(NamedTuple):
+    """An expert's word that holds."""
+
+    id: int
+    value: int  # a type, or UNUSABLE
+    votes: list[int] | None  # that it was made on, sorted
+    reason: str
+    saw_votes: bool
+    saw_machine: bool
+
+
+def spread(votes: Collection[int]) -> int:
+    """The steps between the lightest type and the darkest; -1 if there is none."""
+    typed = [vote for vote in votes if vote != CANNOT_TELL]
+    return max(typed) - min(typed) if typed else -1
+
+
+def disputes(votes: Collection[int], scale: Scale) -> list[str]:
+    """Why some votes need an expert's decision, if they do."""
+    rule = fuse(votes).rule
+    found = {
+        "tie": rule == "tie",
+        "no_majority": rule == "median",
+        # More than one type apart on Fitzpatrick, which is what the paper counts as disagreeing.
+        "wide_spread": spread(votes) > max(1, scale.size // 4),
+        "cannot_tell": CANNOT_TELL in votes,
+    }
+    return [name for name, applies in found.items() if applies]
+
+
+def count(units: pd.Index[Any], votes: pd.DataFrame, scale: Scale) -> Array:
+    """(units, 1 + steps): each unit's votes for "cannot tell", and then for each type."""
+    rows, width = units.get_indexer(pd.Index(votes.unit)), scale.size + 1
+    cells = (rows * width + votes.value.to_numpy(int).clip(0))[rows >= 0]
+    return np.bincount(cells, minlength=len(units) * width).reshape(-1, width)
+
+
+def _fused(units: pd.Index[Any], votes: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+    """Few units differ in their votes, so the rules are applied once to each list of votes."""
+    counts = count(units, votes, scale)
+    pattern_of = pd.DataFrame(counts).groupby(list(range(scale.size + 1))).ngroup().to_numpy(int)
+    rows = []
+    for place in np.unique(pattern_of, return_index=True)[1]:
+        some = np.repeat([CANNOT_TELL, *scale.values], counts[place]).tolist()
+        value, rule, n, median = fuse(some)
+        why = " ".join(disputes(some, scale))
+        rows.append((some, value or 0, rule, n, median, len(set(some)), spread(some), why))
+    kinds = {"votes": object, "consensus": int, "rule": str, "n": int, "median": float}
+    kinds |= {"answers": int, "spread": int, "disputes": str}
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds).take(pattern_of).set_axis(units)
+
+
+def of_units(
+    units: pd.Index[Any], votes: pd.DataFrame, decisions: Mapping[Any, Decision], scale: Scale
+) -> pd.DataFrame:
+    """Each unit's sorted `votes`, their fusion and `disputes`, and its `final` label."""
+    found = _fused(units, votes, scale)
+    decided = [unit for unit in decisions if unit in units]
+    at = units.get_indexer(pd.Index(decided, units.dtype))
+    value, key, is_outdated = np.zeros((3, len(units)), int)
+    for place, unit, present in zip(at, decided, found.votes.iloc[at], strict=True):
+        one = decisions[unit]
+        value[place], key[place], is_outdated[place] = one.value, one.id, one.votes != present
+    return found.assign(
+        final=np.where(value != 0, value.clip(0), found.consensus),
+        decision=key,  # its id, or 0
+        unusable=value == UNUSABLE,
+        is_outdated=is_outdated > 0,  # the votes have changed since the decision
+    )
+
+
+def decided_by(labels: pd.DataFrame) -> Array:
+    return np.select([labels.decision > 0, labels.final > 0], ["expert", "consensus"], "")
+
+
+def with_review(units: pd.DataFrame, automated: Array, gap: int | None) -> pd.DataFrame:
+    """Adds `needs_review`: the `REASONS` that apply, with spaces between them."""
+    # While more votes are on their way, they may yet settle it.
+    is_open = (units.decision == 0) & units.is_settled
+    is_far = (
+        (automated > 0) & (units.consensus > 0) & (abs(automated - units.consensus) >= (gap or 99))
+    )
+    reasons = units.disputes.where(is_open, "").mask(units.is_outdated, "votes_changed")
+    for name, applies in {"far_from_machine": is_open & is_far, "asked": units.is_asked}.items():
+        reasons[applies] = (reasons[applies] + f" {name}").str.strip()
+    return units.assign(needs_review=reasons)
+
+
+def of_people(
+    units: pd.DataFrame, decisions: Mapping[Any, Decision], scale: Scale, are_people: bool = False
+) -> pd.DataFrame:
+    """A person's label is the fusion of their photos' final labels, unless they were rated whole."""
+    known = units[units.subject != ""]
+    own = known.assign(waits=known.needs_review != "").groupby("subject")
+    people = own[["complete", "is_settled"]].all().assign(is_asked=False)
+    votes = pd.DataFrame({"unit": known.subject, "value": known.final})[known.final > 0]
+    people = people.join(of_units(people.index, votes, decisions, scale))
+    people = with_review(people, np.zeros(len(people)), None)
+    people.loc[own.waits.any() & (people.decision == 0), "needs_review"] = PHOTOS_FIRST
+    if are_people:
+        whole = known.drop_duplicates("subject", keep=False).set_index("subject")[people.columns]
+        people = pd.concat([people.drop(whole.index), whole]).sort_index()
+    return people
+
+
+def _best(candidates: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The latest decision; else a round that gave a label; else more typed votes; else the later."""
+    every = pd.concat(candidates)
+    ranked = every.iloc[np.lexsort((every.n, every.final > 0, every.decision))]
+    return ranked[~ranked.index.duplicated(keep="last")]
+
+
+def _or_else(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """`other`'s rows stand in for those that are missing, or have nothing to say yet."""
+    has_word = (own.decision > 0) | (own.n > 0) | own.complete
+    every = pd.concat([own[has_word], other, own[~has_word]])
+    return every[~every.index.duplicated()]
+
+
+def of_set(rounds: Sequence[Tables], subjects: pd.Series[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A label for each of a set's photos and people, from rounds on one scale, oldest first.
+
+    `subjects` has one for each photo of the set. The frames also say which `round` a label is
+    from, what was `rated`, and the `weight` that an estimate gives it.
+    """
+    of_photos, of_persons, rated_whole = [], [], []
+    for one in rounds:
+        units = one.reviewed.assign(round=one.name, rated="person" if one.is_of_people else "photo")
+        people = one.people.assign(round=one.name, rated="person")
+        of_photos.append(units[(units.subject == "") | (not one.is_of_people)])
+        of_persons.append(people[(people.decision > 0) | one.is_of_people])
+        rated_whole.append(people if one.is_of_people else people[:0])
+    photos = _best(of_photos).drop(columns="weight")
+    fused = of_people(photos, {}, rounds[0].scale).assign(round="", rated="photo")
+    people = _or_else(_best(of_persons), fused)
+    photos = _or_else(photos, subjects.to_frame().join(_best(rated_whole), "subject", "inner"))
+
+    # Other rounds only rate some of its photos again, or else no one sample describes them all.
+    widest = max(rounds, key=lambda one: (len(one.units), one.sample.is_weighted))
+    if not widest.sample.is_weighted:
+        return photos.assign(weight=1.0), people.assign(weight=1.0)
+    # A person with more photos is likelier to be reached, so theirs is the mean over all of them.
+    weights = widest.units.weight.reindex(subjects.index)
+    of_each = weights.fillna(0).groupby(subjects).mean().round(6)
+    return photos.join(weights), people.join(of_each[of_each > 0])

@@ -1,0 +1,184 @@
+"""Reads a model's or a device's outcomes from cells of text, and bands of tones."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ratings.errors import GreycardError
+from ratings.reading.measurements import parse_number
+from ratings.reading.tables import is_blank, is_missing
+from ratings.scales import Scale
+from ratings.stats.bootstrap import Array
+from ratings.writing import listed, quoted
+
+_YES = ("true", "yes", "y", "t", "correct", "right", "pass", "passed", "positive")
+_NO = ("false", "no", "n", "f", "incorrect", "wrong", "fail", "failed", "negative")
+_WORDS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+class Band(NamedTuple):
+    """Neighbouring tones that are counted as one."""
+
+    lightest: int
+    darkest: int
+
+    @property
+    def tone(self) -> int | str:
+        return self.lightest if self.lightest == self.darkest else f"{self.lightest}-{self.darkest}"
+
+    def holds(self, tones: Array) -> Array:
+        return (tones >= self.lightest) & (tones <= self.darkest)
+
+    def title(self, scale: Scale) -> str:
+        if self.lightest == self.darkest:
+            return scale.title(self.lightest)
+        step = f"{scale.step}s " if scale.step else ""
+        return f"{step}{scale.label(self.lightest)} to {scale.label(self.darkest)}"
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    title: str
+    values: Array  # for each photo; NaN where it has none
+    is_share: bool  # the values are 0 or 1
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column. `place` names a cell by its position, for a message."""
+
+    name: str
+    texts: Sequence[str]
+    place: Callable[[int], str]
+
+    def error(self, position: int, problem: str) -> GreycardError:
+        return GreycardError(f"{self.place(position)}, column {quoted(self.name)}: {problem}.")
+
+    def only(self, kept: Array) -> Cells:
+        at = np.flatnonzero(kept).tolist()
+        return Cells(self.name, [self.texts[n] for n in at], lambda n: self.place(at[n]))
+
+
+def _meaning(text: str) -> float | str:
+    """So that 1, 1.0 and True are one class, and so are Malignant and malignant."""
+    try:
+        return parse_number(text)
+    except ValueError:
+        return _WORDS.get(text.casefold(), text.casefold())
+
+
+def read_tones(cells: Cells, scale: Scale) -> Array:
+    """0 for an empty cell and for "cannot tell"."""
+    known: dict[str, int] = {}
+    for position, text in enumerate(cells.texts):
+        if text not in known:
+            try:
+                known[text] = 0 if is_missing(text) else max(0, scale.parse(text))
+            except ValueError as error:
+                raise cells.error(position, f"{quoted(text)} is {error}") from None
+    return np.array([known[text] for text in cells.texts], int)
+
+
+def read_outcome(cells: Cells) -> Measure:
+    """Right or wrong, which gives a share; or a score, which gives a mean."""
+    values = np.full(len(cells.texts), np.nan)
+    for position, text in enumerate(cells.texts):
+        if not is_missing(text):
+            if isinstance(value := _meaning(text), str):
+                problem = f"{quoted(text)} is neither a number nor a yes or no"
+                raise cells.error(position, f"{problem}. If it is a prediction, name the truth too")
+            values[position] = value
+    known = values[np.isfinite(values)]
+    if not len(known):
+        raise GreycardError(f"The column {quoted(cells.name)} has no outcome beside a tone.")
+    is_share = bool(np.isin(known, (0, 1)).all())
+    if not is_share:
+        _check_scores(cells)
+    title = f"{'Share' if is_share else 'Mean'} of {cells.name}"
+    return Measure("share" if is_share else "mean", title, values, is_share)
+
+
+def _check_scores(cells: Cells) -> None:
+    commas = [text for text in cells.texts if "," in text]
+    for position, text in enumerate(cells.texts):
+        if text.casefold() in _WORDS:
+            raise cells.error(position, f"{quoted(text)} stands among numbers other than 0 and 1")
+    if commas and all(map(_THOUSANDS.fullmatch, commas)):
+        problem = f"the comma in {quoted(commas[0])} may mark decimals or thousands"
+        raise cells.error(cells.texts.index(commas[0]), f"{problem}. Save it with neither")
+
+
+def read_predictions(
+    prediction: Cells, truth: Cells, positive: str = ""
+) -> tuple[list[Measure], list[str]]:
+    """Accuracy; the two error rates, where the positive class is known; and notes."""
+    said, real = (
+        [None if is_blank(text) else _meaning(text) for text in cells.texts]
+        for cells in (prediction, truth)
+    )
+    classes, guesses = set(real) - {None}, set(said) - {None}
+    for cells, meanings in ((prediction, said), (truth, real)):
+        for position, value in enumerate(meanings):
+            if isinstance(value, float) and not value.is_integer():
+                problem = f"{quoted(cells.texts[position])} is a score and not a class"
+                raise cells.error(position, f"{problem}. Apply your threshold first")
+    if not classes & guesses:
+        raise GreycardError(
+            f"{quoted(prediction.name)} and {quoted(truth.name)} have no class in common, so"
+            " every prediction would be wrong. Write their classes alike."
+        )
+    both = np.array([a is not None and b is not None for a, b in zip(said, real, strict=True)])
+    right = np.array([a == b for a, b in zip(said, real, strict=True)])
+    measures = [Measure("accuracy", "Accuracy", np.where(both, right, np.nan), is_share=True)]
+    names = sorted({text for text in truth.texts if not is_blank(text)})
+    if not positive and not classes | guesses <= {0.0, 1.0}:
+        return measures, [f"For error rates, name the positive class: one of {listed(names, 8)}."]
+    target = _meaning(positive or "1")
+    if positive and target not in classes | guesses:
+        raise GreycardError(f"No photo is of the class {quoted(positive)}, only {listed(names)}.")
+    called, is_positive = (np.array([one == target for one in some]) for some in (said, real))
+    rates = {
+        "False-positive rate": np.where(both & ~is_positive, called, np.nan),
+        "False-negative rate": np.where(both & is_positive, ~called, np.nan),
+    }
+    for title, values in rates.items():
+        measures.append(Measure(re.sub("[- ]", "_", title.lower()), title, values, is_share=True))
+    return measures, []
+
+
+def read_measures(
+    outcome: Cells, truth: Cells | None, positive: str = ""
+) -> tuple[list[Measure], list[str]]:
+    if truth:
+        return read_predictions(outcome, truth, positive)
+    if positive:
+        raise GreycardError("A positive class applies only with a column of truth.")
+    return [read_outcome(outcome)], []
+
+
+def parse_bands(text: str, scale: Scale) -> list[Band]:
+    """Such as "1-3,4-6" or "I-II, III, IV-VI". A tone in no band is left out."""
+    bands = []
+    for part in filter(str.strip, re.split("[,;]", text)):
+        try:
+            ends = [scale.parse(end) for end in re.split("[-\N{EN DASH}]| to ", part)]
+        except ValueError:
+            ends = []
+        if len(ends) not in (1, 2) or not 0 < ends[0] <= ends[-1]:
+            raise GreycardError(
+                f"{quoted(part.strip())} is not a band of the {scale.name} scale. Write bands from"
+                f" light to dark, as in 1-{scale.size // 2},{scale.size // 2 + 1}-{scale.size}."
+            )
+        bands.append(Band(ends[0], ends[-1]))
+    bands.sort()
+    if any(a.darkest >= b.lightest for a, b in pairwise(bands)):
+        raise GreycardError("The bands overlap. Give each tone to one band.")
+    return bands or [Band(value, value) for value in scale.values]

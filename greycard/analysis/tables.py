@@ -1,0 +1,152 @@
+"""The plain tables that every figure is computed from, whether they came from a round or a file."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from automation.vision.ranges import Ranges
+from greycard.analysis import estimates, labels
+from greycard.lazy import pd
+from ratings.scales import Scale
+from ratings.stats import dawid_skene
+from ratings.stats.bootstrap import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tables:
+    """Ratings on one scale.
+
+    `units` has a row for each photo or person that gets a label, with its `name`, its `subject`
+    (empty if unknown) and its `weight`. A round's also have what `annotator.results.load` adds.
+
+    `votes` has a row for each counted rating, unit by unit: `unit`, `rater`, `value` (from 1, or
+    -1 for "cannot tell") and `is_first`, which is false if it was asked for after a disagreement.
+
+    `raters` has a row for each rater, with their `name`. `unit` and `rater` are those rows' labels.
+    """
+
+    scale: Scale
+    units: pd.DataFrame
+    votes: pd.DataFrame
+    raters: pd.DataFrame
+    decisions: Mapping[Any, labels.Decision] = field(default_factory=dict)  # by unit or subject
+    ranges: Ranges | None = None  # the cuts that turn the units' `ita` into this scale's types
+    machine_gap: int | None = None  # a consensus this far from the automated type needs review
+    name: str = ""
+    round: int | None = None
+    is_of_people: bool = False
+    is_anonymous: bool = False  # as vote counts are: `raters` are then only numbered places
+    is_one_study: bool = True  # so that a rater in another such table is the same person
+    notes: tuple[str, ...] = ()  # how a file was read
+
+    def __repr__(self) -> str:
+        size = f"{len(self.units):,} units, {len(self.votes):,} votes, {len(self.active):,} raters"
+        return f"<Ratings on the {self.scale.name} scale: {size}>"
+
+    def of_units(self, chosen: Array | pd.Series[bool]) -> Tables:
+        units = self.units[np.asarray(chosen)]
+        return replace(self, units=units, votes=self.votes[self.votes.unit.isin(units.index)])
+
+    def of_raters(self, chosen: Collection[Any]) -> Tables:
+        raters = self.raters[self.raters.index.isin(chosen)]
+        return replace(self, raters=raters, votes=self.votes[self.votes.rater.isin(chosen)])
+
+    @cached_property
+    def first(self) -> Tables:
+        """What agreement is measured on: the rated units, with their first votes only.
+
+        Stopping once raters agree flatters them.
+        """
+        votes = self.votes[self.votes.is_first]
+        is_rated = self.units.index.isin(votes.unit)
+        if len(votes) == len(self.votes) and is_rated.all():
+            return self
+        return replace(self, units=self.units[is_rated], votes=votes)
+
+    @cached_property
+    def typed(self) -> tuple[Array, Array, Array]:
+        """For each vote that names a type: its places in `units` and `active`, and that type."""
+        votes = self.votes[self.votes.value > 0]
+        rows = self.units.index.get_indexer(pd.Index(votes.unit))
+        return rows, self.active.index.get_indexer(pd.Index(votes.rater)), votes.value.to_numpy()
+
+    @cached_property
+    def counts(self) -> Array:
+        """(units, steps): how many raters gave each type."""
+        return self.counts_on(self.units.index)
+
+    def counts_on(self, units: pd.Index[Any]) -> Array:
+        return labels.count(units, self.votes, self.scale)[:, 1:]
+
+    @cached_property
+    def active(self) -> pd.DataFrame:
+        """The raters who have a vote, in the order of their first, with their number of `votes`."""
+        loads = self.votes.rater.value_counts(sort=False)
+        return self.raters.loc[loads.index].assign(votes=loads)
+
+    def busiest(self, most: int) -> pd.DataFrame:
+        return self.active[self.active.votes.rank(method="first", ascending=False) <= most]
+
+    def column(self, rater: Any) -> Array:
+        """One rater's answer for every unit, with 0 for none."""
+        own = self.votes.iloc[self._by_rater.get(rater, [])]
+        found = np.zeros(len(self.units), np.int8)
+        found[self.units.index.get_indexer(pd.Index(own.unit))] = own.value
+        return found
+
+    @cached_property
+    def _by_rater(self) -> dict[Any, Any]:
+        return dict(self.votes.groupby("rater").indices)
+
+    def cells(self, column: str) -> list[str]:
+        """One column of the units' metadata."""
+        return [values.get(column, "") for values in self.units.metadata.tolist()]
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """A row for each unit: see `labels.of_units`."""
+        return labels.of_units(self.units.index, self.votes, self.decisions, self.scale)
+
+    @cached_property
+    def reviewed(self) -> pd.DataFrame:
+        """A round's `units` with their `labels`, and why each `needs_review`."""
+        return labels.with_review(self.units.join(self.labels), self.automated, self.machine_gap)
+
+    @cached_property
+    def people(self) -> pd.DataFrame:
+        """As `reviewed`, with a row for each subject."""
+        return labels.of_people(self.reviewed, self.decisions, self.scale, self.is_of_people)
+
+    @property
+    def consensus(self) -> Array:
+        return self.labels.consensus.to_numpy()
+
+    @property
+    def final(self) -> Array:
+        return self.labels.final.to_numpy()
+
+    @property
+    def ita(self) -> Array:
+        """NaN where there is none."""
+        return (
+            self.units.ita.to_numpy() if "ita" in self.units else np.full(len(self.units), np.nan)
+        )
+
+    @cached_property
+    def automated(self) -> Array:
+        """0 where there is none, and everywhere if there are no cuts for the scale."""
+        return self.ranges.types_of(self.ita) if self.ranges else np.zeros(len(self.units), int)
+
+    @cached_property
+    def second_consensus(self) -> dawid_skene.Fit:
+        return dawid_skene.fit(*self.typed, len(self.units), self.scale.size)
+
+    @cached_property
+    def sample(self) -> estimates.Sampled:
+        """What gives a figure about these units its weights and its interval."""
+        return estimates.Sampled(self.units.subject, self.units.weight, self.typed)

@@ -1,0 +1,171 @@
+"""The report's statistics, on files and DataFrames.
+
+>>> import greycard, pandas
+>>> table = pandas.DataFrame({"image": ["a", "b"], "Ann": [2, 5], "Ben": [2, 6], "Cy": [3, 6]})
+>>> greycard.consensus(table).to_frame().consensus.tolist()
+[2, 6]
+>>> greycard.agreement(table).as_dict()["within_one"]
+1.0
+>>> greycard.by_tone([1, 1, 6, 6], [1, 1, 1, 0]).gap.value
+0.5
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from greycard.analysis import agreement as analysis
+from greycard.analysis import files
+from greycard.analysis.by_tone import ByTone
+from greycard.analysis.tables import Tables
+from greycard.analysis.tones import Fused
+from greycard.lazy import pd
+from ratings.errors import GreycardError
+from ratings.reading.layouts.choices import Columns, Layout, Unclear
+from ratings.writing import listed, quoted
+
+if TYPE_CHECKING:
+    from greycard.analysis.files import Source, Values
+
+
+def read_ratings(
+    source: Source,
+    *,
+    scale: str | int | None = None,
+    subjects: str | None = None,
+    weights: str | Literal[False] | None = None,
+    sheet: str | None = None,
+    layout: str | None = None,
+    image_column: str | None = None,
+    rater_column: str | None = None,
+    rating_column: str | None = None,
+    raters: Sequence[str] = (),
+    images: Sequence[str] = (),
+    counts: Sequence[str] = (),
+) -> Tables:
+    """Read a path or a DataFrame, in any layout that `greycard agreement` reads.
+
+    `scale` is "fitzpatrick", "monk" or a number of steps; an export says which it has. `subjects`
+    and `weights` name columns, if those are not `subject` and `sample_weight`, and `weights=False`
+    uses none. The other arguments settle a table that can be read in several ways, as the
+    command's options do. The result's `notes` say what was understood.
+    """
+    if layout not in (None, *Layout):
+        raise GreycardError(f"The layout is one of {', '.join(Layout)}, not {layout!r}.")
+    shape, design = (
+        Layout(layout) if layout else None,
+        (subjects, weights or None, weights is not False),
+    )
+    given = Columns(
+        image_column, rater_column, rating_column, raters, shape, images, counts, *design
+    )
+    try:
+        return files.ratings_in(files.read(source, sheet), scale, given)
+    except Unclear as doubt:
+        raise GreycardError(f"{doubt} Give {' or '.join(doubt.options)}.") from None
+
+
+def _read(ratings: Tables | Source, options: Mapping[str, Any]) -> Tables:
+    if isinstance(ratings, Tables) and options:
+        raise GreycardError(
+            f"These ratings have been read. Give {listed(options)} to read_ratings."
+        )
+    return ratings if isinstance(ratings, Tables) else read_ratings(ratings, **options)
+
+
+def consensus(ratings: Tables | Source, **options: Any) -> Fused:
+    """Fuse each image's ratings by majority, else median. `options` go to `read_ratings`."""
+    return Fused(_read(ratings, options))
+
+
+def agreement(
+    ratings: Tables | Source,
+    *,
+    against: Tables | Source | Collection[str] | None = None,
+    **options: Any,
+) -> analysis.Agreement:
+    """How far the raters agree, with 95% intervals. `options` go to `read_ratings`.
+
+    `against` sets them beside another pool on the same images: a second table, or the names of
+    some of this one's raters, who are then left out of all the other figures.
+    """
+    data = _read(ratings, options)
+    if against is None:
+        return analysis.of(data)
+    if isinstance(against, Tables | str | os.PathLike | pd.DataFrame):
+        other = (
+            against
+            if isinstance(against, Tables)
+            else read_ratings(against, scale=options.get("scale"))
+        )
+    elif unknown := [name for name in against if name not in data.raters.index]:
+        raise GreycardError(
+            f"There is no rater {quoted(unknown[0])}, only {listed(data.raters.name)}."
+        )
+    else:
+        data, other = data.of_raters(data.raters.index.drop(list(against))), data.of_raters(against)
+    if other.scale.size != data.scale.size:
+        raise GreycardError(
+            f"One pool is on the {data.scale.name} scale, and the other on {other.scale.name}."
+        )
+    if not data.first.units.index.isin(other.first.units.index).any():
+        raise GreycardError(
+            "The two pools have rated no image in common. Their images' names must be alike."
+        )
+    return analysis.of(data, other)
+
+
+def by_tone(
+    tones: Source | Values,
+    outcomes: Values | None = None,
+    *,
+    tone: Values | None = None,
+    outcome: Values | None = None,
+    scale: str | int | None = None,
+    subjects: Values | None = None,
+    weights: Values | Literal[False] | None = None,
+    bands: str = "",
+    by: Values | None = None,
+    truth: Values | None = None,
+    positive: object = None,
+    other_tones: Mapping[str, Values] | None = None,
+    sheet: str | None = None,
+) -> ByTone:
+    """Each tone's result with its 95% interval, and the widest gap between tones.
+
+    Give a path or a DataFrame with a row for each photo, and name its `tone` and `outcome`; its
+    `subject` and `sample_weight` are used unasked. Or give the tones and the outcomes themselves.
+    Any column can be a list, an array or a Series, in which None and NaN are missing.
+
+    Outcomes are right or wrong, or scores. With `truth` they are predictions, and `positive` is
+    the class for the error rates if that is not 1. `bands` is such as "1-3,4-6", and `by` is a
+    second column to cross with the tones. The gap is measured again under each of `other_tones`,
+    such as single raters' labels.
+    """
+    table = None
+    if isinstance(tones, str | os.PathLike | pd.DataFrame):
+        table = files.read(tones, sheet)
+    else:
+        tone = tones
+    columns = {"tones": tone, "outcomes": outcome if outcomes is None else outcomes, "by": by}
+    if columns["tones"] is None or columns["outcomes"] is None:
+        raise GreycardError(
+            "Give the tones and the outcomes; or a table, with its `tone` and `outcome`."
+        )
+    columns |= {
+        "truth": truth,
+        "subjects": subjects,
+        "weights": None if weights is False else weights,
+    }
+    target, others = "" if positive is None else str(positive), other_tones or {}
+    return files.results_by_tone(
+        table,
+        columns,
+        others,
+        scale=scale,
+        positive=target,
+        bands=bands,
+        is_weighted=weights is not False,
+    )

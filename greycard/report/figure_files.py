@@ -1,0 +1,102 @@
+"""A report's figure as files: its chart as SVG, PDF and PNG, and its table as text for a paper."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from greycard.report.charts.chart import FORMATS
+from greycard.report.figures import Figure
+from ratings.writing import csv_text, for_xml, without_overrides
+
+_IN_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "#$%&_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",  # at the start of a row, these two would belong to the line break before it
+        "*": "{*}",
+        "\N{MINUS SIGN}": "$-$",
+        "\N{NO-BREAK SPACE}": "~",
+    }
+)
+
+
+def _line(text: object) -> str:
+    return re.sub(r"[ \t\r\n]+", " ", for_xml(without_overrides(str(text))))
+
+
+def _as_csv(figure: Figure) -> str:
+    header, rows = figure.numbers
+    return "".join(csv_text([header, *rows]))
+
+
+def as_markdown(figure: Figure) -> str:
+    def plain(text: object) -> str:
+        return re.sub(r"([\\`*_|<>\[\]&~$])", r"\\\1", _line(text))
+
+    rule = [":--", *["--:"] * (len(figure.header) - 1)]
+    rows = [map(plain, figure.header), rule, *(map(plain, row) for row in figure.texts)]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    caption = f"**{plain(figure.title)}** {plain(figure.reading)}"
+    return "\n\n".join([caption, table, *map(plain, figure.notes)]) + "\n"
+
+
+def _as_latex(figure: Figure) -> str:
+    def plain(text: object) -> str:
+        return _line(text).translate(_IN_LATEX)
+
+    def row(cells: Iterable[object]) -> str:
+        return f"    {' & '.join(map(plain, cells))} \\\\"
+
+    title = figure.title if figure.title.endswith("?") else f"{figure.title}."
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}. For names in other scripts, use LuaLaTeX.",
+        r"\begin{table}",
+        r"  \centering",
+        f"  \\caption{{{plain(' '.join([title, figure.reading, *figure.notes]))}}}",
+        f"  \\label{{tab:{figure.slug}}}",
+        r"  \smallskip",
+        r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        f"  \\begin{{tabular}}{{l{'r' * (len(figure.header) - 1)}}}",
+        r"    \toprule",
+        row(figure.header),
+        r"    \midrule",
+        *map(row, figure.texts),
+        r"    \bottomrule",
+        r"  \end{tabular}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+_TABLES: dict[str, tuple[str, Callable[[Figure], str]]] = {
+    "csv": ("text/csv", _as_csv),
+    "md": ("text/markdown", as_markdown),
+    "tex": ("application/x-tex", _as_latex),
+}
+
+
+def one(figure: Figure, format: str) -> tuple[bytes, str] | None:
+    """A file and its media type, if the figure comes in that format."""
+    if format in FORMATS and figure.chart and not figure.undefined:
+        return figure.chart.files([format])[format], FORMATS[format]
+    if format in _TABLES and not figure.undefined:
+        kind, write = _TABLES[format]
+        return write(figure).encode(), f"{kind}; charset=utf-8"
+    return None
+
+
+def every(figures: Iterable[Figure]) -> Iterator[tuple[str, list[bytes]]]:
+    """As members of an archive."""
+    for figure in figures:
+        if figure.undefined:
+            continue
+        for format, data in figure.chart.files().items() if figure.chart else ():
+            yield f"figures/{figure.slug}.{format}", [data]
+        for format, (_, write) in _TABLES.items():
+            yield f"tables/{figure.slug}.{format}", [write(figure).encode()]

@@ -1,0 +1,55 @@
+"""The headline figures of each group side by side, as the paper sets centre beside tail."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from greycard.analysis import agreement, machine, tones
+from greycard.analysis.tables import Tables
+from greycard.report.agreement import unanimity
+from greycard.report.charts import report_charts
+from greycard.report.figures import Cell, Figure, Section, estimated, exact, part_of, percent
+from greycard.report.machine import APART
+from ratings.scales import Scale
+
+
+def _column(data: Tables, is_measured: bool) -> dict[str, Cell | int]:
+    cells: dict[str, Cell | int] = {"Photos": len(data.units), "Raters": len(data.active)}
+    agreeing = unanimity(data)
+    cells |= {label: part_of(n, sum(agreeing.values())) for label, n in agreeing.items()}
+    cells["Ordinal alpha"] = estimated(agreement.coefficient(data, "alpha_ordinal"))
+    cells["Two ratings within one"] = estimated(agreement.coefficient(data, "within_one"), percent)
+    if is_measured:
+        cells["No automated result"] = int(np.isnan(data.ita).sum())
+    for exposure, part in machine.by_exposure(data).items():
+        for label, n in zip(APART, counts := machine.apart(part), strict=True):
+            cells[f"Machine ({exposure}): {label}"] = part_of(n, sum(counts))
+    return cells
+
+
+def section(label: str, groups: dict[str, Tables], scale: Scale, is_measured: bool) -> Section:
+    columns = [_column(data, is_measured) for data in groups.values()]
+    measures = dict.fromkeys(measure for column in columns for measure in column)
+    counts = {name: np.array(tones.counts(d, d.consensus)[:-1]) for name, d in groups.items()}
+    undefined, title = (
+        "" if groups else "there is nothing to split",
+        "Consensus types in each group",
+    )
+    side_by_side = Figure(
+        "groups",
+        "Agreement in each group",
+        "Alpha falls where a group's photos are alike in tone, so compare the plain shares too.",
+        ("Measure", *groups),
+        [(name, *(column.get(name, exact(None)) for column in columns)) for name in measures],
+        undefined=undefined,
+    )
+    types = Figure(
+        "group-tones",
+        title,
+        "Each bar is one group's photos, from the lightest type to the darkest.",
+        ("Group", *scale.labels, "No consensus"),
+        [(name, *some, len(groups[name].units) - some.sum()) for name, some in counts.items()],
+        report_charts.stacked(title, scale, list(counts.items())),
+        undefined=undefined,
+    )
+    return Section(f"Split by {label}", [side_by_side, types])

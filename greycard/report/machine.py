@@ -1,0 +1,216 @@
+"""The automated rating against people's."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import numpy as np
+
+from automation.vision.ranges import Ranges, ranges_on
+from greycard.analysis import machine
+from greycard.analysis.repeatability import Repeats
+from greycard.analysis.tables import Tables
+from greycard.report.charts import ita_charts, report_charts
+from greycard.report.figures import (
+    Figure,
+    Section,
+    degrees,
+    estimated,
+    percent,
+    percentiles,
+    points,
+    share_of,
+    verdict,
+    written,
+)
+from greycard.report.record import Record
+from ratings.stats import comparisons, cuts
+from ratings.stats.bootstrap import Array
+from ratings.writing import counted
+
+APART = ("Same type", "1 apart", "2 apart", "More than 2 apart")
+MOST_RATERS = 12
+
+
+def _why_none(data: Tables) -> str:
+    if data.ranges is None:
+        return f"the set has no ITA cuts for the {data.scale.name} scale; fit some below"
+    return "no photo has both a consensus and an automated type"
+
+
+def _apart(data: Tables) -> Figure:
+    counts = dict(zip(APART, machine.apart(data), strict=True))
+    total, (same, near) = sum(counts.values()), machine.closeness(data, data.automated)
+    unfused = int(((data.automated > 0) & (data.consensus == 0)).sum())
+    return Figure(
+        "apart",
+        "Automated against consensus",
+        "How many types the automated rating is from the consensus, on photos that have both.",
+        ("Distance", "Photos", "Share"),
+        [(label, count, share_of(count, total)) for label, count in counts.items()],
+        report_charts.bars("Distance of the automated type from the consensus", counts),
+        [f"The same on {written(same, percent)}; within one type on {written(near, percent)}."]
+        + [f"Tied or unrated, so not counted: {counted(unfused, 'photo')}."] * (unfused > 0),
+        "" if total else _why_none(data),
+    )
+
+
+def _confusion(data: Tables) -> Figure:
+    scale = data.scale
+    table = comparisons.confusion(data.consensus, data.automated, scale.size, scale.size)
+    return Figure(
+        "confusion",
+        "Which types are confused",
+        "Photos above the diagonal are darker to the machine than to people; below it, lighter.",
+        ("Consensus", *scale.labels),
+        [(label, *row) for label, row in zip(scale.labels, table, strict=True)],
+        report_charts.grid(
+            "Automated type against consensus", scale, table, "Consensus", "Automated"
+        ),
+        undefined="" if table.any() else _why_none(data),
+    )
+
+
+def _by_consensus(data: Tables) -> dict[str, Array]:
+    groups = {data.scale.title(value): data.consensus == value for value in data.scale.values}
+    return groups | ({"No consensus": data.consensus == 0} if (data.consensus == 0).any() else {})
+
+
+def _no_result(data: Tables) -> Figure:
+    rows = []
+    for label, chosen in _by_consensus(data).items():
+        why = Counter(data.units.status[chosen & np.isnan(data.ita)])
+        listed = ", ".join(f"{n} {reason.replace('_', ' ')}" for reason, n in sorted(why.items()))
+        rows.append((label, chosen.sum(), why.total(), share_of(why.total(), chosen.sum()), listed))
+    return Figure(
+        "no-result",
+        "Photos with no automated result",
+        "If the failures gather in some types, every other automated figure leaves those people out.",
+        ("Consensus", "Photos", "No result", "Share", "Why"),
+        rows,
+    )
+
+
+def ita_by_type(data: Tables, ranges: Ranges | None) -> Figure:
+    measured = np.isfinite(data.ita)
+    angles = {label: data.ita[chosen & measured] for label, chosen in _by_consensus(data).items()}
+    return Figure(
+        "ita-by-type",
+        "ITA of each consensus type",
+        "Boxes hold the middle half of each type's photos; if the cuts fit, each sits between two.",
+        ("Consensus", "Photos", "5%", "25%", "Median", "75%", "95%"),
+        [
+            (name, len(some), *percentiles(some, (5, 25, 50, 75, 95)))
+            for name, some in angles.items()
+        ],
+        ita_charts.by_type("ITA by consensus type", angles, ranges),
+        undefined="" if measured.any() else "no photo has an ITA",
+    )
+
+
+def _fitted(data: Tables, fitted: machine.Fitted | None) -> Figure:
+    figure = Figure(
+        "fitted-cuts",
+        "Cuts fitted to the consensus",
+        "Judge them by the cross-validated row, where no photo is typed by cuts that saw its subject.",
+        ("Cuts", "Same as consensus", "Within one"),
+    )
+    if fitted is None:
+        figure.undefined = f"fitting needs {cuts.MIN_PHOTOS} rated photos of {cuts.FOLDS} subjects"
+        return figure
+    ranges = ranges_on(data.scale, fitted.cuts, "fitted")
+    candidates = {
+        "Fitted, cross-validated": fitted.held_out,
+        "Fitted, on the same photos (flattering)": fitted.types,
+    }
+    if data.ranges and data.automated.any():
+        candidates[f"The set's own: {data.ranges.title}"] = data.automated
+    figure.rows = [
+        (label, *(estimated(share, percent) for share in machine.closeness(data, types)))
+        for label, types in candidates.items()
+    ]
+    figure.cuts, figure.chart = str(ranges), ita_by_type(data, ranges).chart
+    figure.notes = [f"The cuts, light to dark: {', '.join(map(degrees, fitted.cuts))}."]
+    used = data.consensus[fitted.types > 0]
+    if unused := [data.scale.label(value) for value in data.scale.values if value not in used]:
+        figure.notes.append(
+            f"No photo has type {', '.join(unused)}, so the cuts there are arbitrary."
+        )
+    return figure
+
+
+def _fair_test(data: Tables, types: Array, slug: str, title: str, *, shows_raters: bool) -> Figure:
+    whom: dict[int | None, str] = {None: "All raters"}
+    if len(data.active) <= MOST_RATERS and shows_raters:
+        whom |= data.active.title.to_dict()
+    rows, drawn = [], []
+    for within, measure in enumerate(("same", "within one")):
+        for rater, name in whom.items():
+            *scores, gap = machine.contest(data, types, rater, within)
+            if gap.value is not None:
+                cells = (*(estimated(score, percent) for score in scores), estimated(gap, points))
+                rows.append((f"{name}: {measure}", *cells, verdict(gap, "machine", "people")))
+                drawn.append((f"{name}: {measure}", gap))
+    always = f"Always {data.scale.label(machine.commonest(data))}"
+    return Figure(
+        slug,
+        title,
+        "The machine takes each rater's place, and both are scored against every other rater singly.",
+        ("In place of", "Rater", "Machine", always, "Machine minus rater (points)", "Better"),
+        rows,
+        report_charts.intervals("Machine minus rater, in percentage points", drawn, None, points),
+        undefined="" if rows else "no photo has two ratings and an automated type",
+    )
+
+
+def _repeatability(repeats: Repeats) -> Figure:
+    return Figure(
+        "repeatability",
+        "The machine against itself",
+        "Photos of one person, from the whole set: how much of a result is the photo.",
+        ("Measure", "Value"),
+        [
+            ("People with several photos", repeats.people.max() + 1),
+            ("Two photos get the same type", estimated(repeats.estimate("same_type"), percent)),
+            ("SD within a person (degrees)", estimated(repeats.estimate("deviation"), degrees)),
+            ("ICC(1, 1)", estimated(repeats.estimate("icc"))),
+        ],
+    )
+
+
+def _section(data: Tables, record: Record, exposure: str, shows_raters: bool) -> Section:
+    fitted, title = machine.fit(data), "A fair test of the machine"
+    fair = _fair_test(data, data.automated, "fair-test", title, shows_raters=shows_raters)
+    figures = [
+        _apart(data),
+        _confusion(data),
+        fair,
+        ita_by_type(data, data.ranges),
+        _fitted(data, fitted),
+    ]
+    if record.has_own_cuts:
+        fair.undefined = (
+            "the set's cuts were fitted on these photos; see the cross-validated test below"
+        )
+        for figure in figures[:2]:
+            figure.notes.append("The cuts were fitted on these photos, which flatters this figure.")
+    if fitted:
+        slug, title = "fair-test-fitted", "A fair test, with cross-validated cuts"
+        figures.append(_fair_test(data, fitted.held_out, slug, title, shows_raters=shows_raters))
+    if repeats := record.repeats.get(exposure):
+        for figure in figures:
+            figure.notes.append(str(repeats))
+        figures.append(_repeatability(repeats))
+    for figure in figures:
+        figure.slug += f"-{exposure}"
+    return Section(f"The machine: {exposure} exposure", figures)
+
+
+def sections(data: Tables, record: Record, *, shows_raters: bool) -> list[Section]:
+    if record.measured is None:
+        return []
+    parts = machine.by_exposure(data).items()
+    found = [_section(part, record, exposure, shows_raters) for exposure, part in parts]
+    found = found or [Section("The machine", [_apart(data)])]
+    found[0].figures.insert(2, _no_result(data))
+    return found

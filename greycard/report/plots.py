@@ -1,0 +1,43 @@
+"""The report's charts as Matplotlib figures, for a notebook."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from greycard.analysis.agreement import Agreement
+from greycard.analysis.by_tone import ByTone
+from greycard.analysis.tables import Tables
+from greycard.report import agreement, outcomes, raters, tones
+from greycard.report.charts.chart import Chart
+from ratings.errors import GreycardError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def _drawn(charts: Mapping[str, Chart | None], name: str) -> Figure:
+    if (chart := charts.get(name)) is None:
+        known = ", ".join(key for key in charts if charts[key]) or "none, for want of ratings"
+        raise GreycardError(f"There is no chart “{name}” to draw. There is: {known}.")
+    with chart.drawn() as figure:
+        return figure
+
+
+def of_agreement(found: Agreement, table: str) -> Figure:
+    charts = {"coefficients": agreement.coefficients(found.coefficients).chart}
+    charts["leans"] = raters.lean_chart(found.leans)
+    charts["against"] = found.against and agreement.pools(found.against, "pool").chart
+    return _drawn(charts, table)
+
+
+def of_by_tone(found: ByTone, measure: str) -> Figure:
+    figures = {figure.slug: figure.chart for figure in outcomes.of_result(found, "tone")}
+    charts = {
+        one.measure: figures[f"by-tone-{one.measure.replace('_', '-')}"] for one in found.measures
+    }
+    return _drawn(charts, measure or found.measures[0].measure)
+
+
+def of_tones(data: Tables) -> Figure:
+    return _drawn({"tones": tones.final_labels(data).chart}, "tones")

@@ -1,0 +1,274 @@
+"""Puts a report together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from greycard import __version__
+from greycard.analysis import by_tone
+from greycard.analysis.agreement import coefficient
+from greycard.analysis.agreement import of as agreement_of
+from greycard.analysis.machine import by_exposure, closeness
+from greycard.analysis.tables import Tables
+from greycard.analysis.tones import table as tones_of
+from greycard.report import (
+    agreement,
+    findings,
+    groups,
+    machine,
+    matching,
+    outcomes,
+    raters,
+    reference,
+    tones,
+)
+from greycard.report.figures import Figure, Section, in_two_parts, percent
+from greycard.report.record import Record
+from ratings.errors import GreycardError
+from ratings.reading.groups import groups_of
+from ratings.stats.bootstrap import RESAMPLES
+from ratings.writing import counted, listed, quoted
+
+PAGES = {
+    "summary": "Summary",
+    "tones": "Tones",
+    "by-tone": "Results by tone",
+    "agreement": "Agreement",
+    "raters": "Raters",
+    "machine": "Automated rating",
+    "methods": "Methods",
+}
+MOST_NAMED = 8  # raters in a caveat
+FEWEST_RATERS = 5  # in a group, for a reader who may not know who gave which answer
+OTHERS = "(other answers)"
+
+
+@dataclass
+class Report:
+    record: Record
+    split: str = ""  # a key of `splits`
+    group: str = ""  # one of its values, to report on alone
+    is_discreet: bool = False  # for a reader who may not see raters' answers to questions
+    choice: by_tone.Choice | None = None  # in place of the round's own
+
+    @property
+    def whole(self) -> Tables:
+        return self.record.tables
+
+    @property
+    def data(self) -> Tables:
+        if self.group and self.group not in self.groups:
+            raise GreycardError(f"There is no group “{self.group}”.")
+        return self.groups[self.group] if self.group else self.whole
+
+    @property
+    def _is_of_some_raters(self) -> bool:
+        return bool(self.group) and self.split.startswith("question:")
+
+    @property
+    def _shows_raters(self) -> bool:
+        return not (self.whole.is_anonymous or (self.is_discreet and self._is_of_some_raters))
+
+    @cached_property
+    def splits(self) -> dict[str, str]:
+        """What the report can be split by: a key for the address, and a label."""
+        questions = dict.fromkeys(text for answers in self.whole.raters.answers for text in answers)
+        by_column = {f"column:{name}": name for name in self.record.columns}
+        return by_column | {f"question:{text}": f"Raters: {text}" for text in questions}
+
+    def split_by(self, key: str) -> dict[str, Tables]:
+        (kind, _, name), whole = key.partition(":"), self.whole
+        if key not in self.splits:
+            raise GreycardError(f"There is nothing named “{name}” to split by.")
+        if kind == "column":
+            masks = groups_of(whole.cells(name), name, are_ids=name == self.record.subject_column)
+            return {label: whole.of_units(chosen) for label, chosen in masks.items()}
+        masks = groups_of([answers.get(name, "") for answers in whole.active.answers], name)
+        alike = {label: set(whole.active.index[chosen]) for label, chosen in masks.items()}
+        alike = _merge_small(alike) if self.is_discreet else alike
+        return {label: whole.of_raters(some) for label, some in alike.items()}
+
+    @cached_property
+    def groups(self) -> dict[str, Tables]:
+        return self.split_by(self.split) if self.split else {}
+
+    def of_group(self, group: str) -> Report:
+        report = replace(self, group=group)
+        report.groups = self.groups
+        return report
+
+    @cached_property
+    def outcomes(self) -> outcomes.Outcomes | None:
+        record = self.record
+        if not (choice := self.choice or by_tone.Choice.of(record.outcome, record.columns)):
+            return None
+        try:
+            if unknown := [name for name in choice.columns if name not in record.columns]:
+                raise GreycardError(f"The set has no metadata column {quoted(unknown[0])}.")
+            found = by_tone.of_round(self.data, record.photos, choice, by_rater=self._shows_raters)
+        except GreycardError as error:
+            return outcomes.Outcomes(choice, None, str(error))
+        return outcomes.Outcomes(choice, found)
+
+    def _others(self) -> list[Tables]:
+        """The other rounds' ratings of the same photos."""
+        units, others = self.data.units.index, self.record.other_rounds
+        others = [other.of_units(other.units.index.isin(units)) for other in others]
+        if self._is_of_some_raters:
+            others = [other.of_raters(self.data.raters.index) for other in others]
+        return [other for other in others if len(other.votes)]
+
+    def page(self, key: str) -> list[Section]:
+        """The figures on one of `PAGES`. Each page costs only what it shows."""
+        data, record, (kind, _, name) = self.data, self.record, self.split.partition(":")
+        column, shown = name if kind == "column" and not self.group else None, self._shows_raters
+        is_measured = record.measured is not None
+        if key == "summary" and self.split and not self.group:
+            return [groups.section(self.splits[self.split], self.groups, data.scale, is_measured)]
+        if key == "tones":
+            return tones.sections(data, record.other_scales)
+        if key == "by-tone":
+            found = [outcomes.section(self.outcomes)] if self.outcomes else []
+            if record.cohort and not self.group:
+                found += matching.sections(data, record.cohort, column, is_measured)
+            return found
+        if key == "agreement":
+            return agreement.sections(data, self._others(), shows_raters=shown or data.is_anonymous)
+        if key == "raters" and shown and record.repeated is not None:
+            return [raters.section(data, self._others(), record.repeated)]
+        if key == "machine":
+            against = reference.sections(data, record, column)
+            return machine.sections(data, record, shows_raters=shown) + against
+        return []
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return [section for key in PAGES for section in self.page(key)]
+
+    def figures(self) -> Iterator[Figure]:
+        """Page by page, so that a search for one can stop early."""
+        return (one for key in PAGES for section in self.page(key) for one in section.figures)
+
+    def as_dict(self) -> dict[str, Any]:
+        """report.json. Like the commands, it gives shares from 0 to 1."""
+        data, found = self.data, self.outcomes and self.outcomes.found
+        together = agreement_of(replace(data, is_anonymous=not self._shows_raters))
+        return {
+            "greycard": __version__,
+            "round": data.name,
+            "group": self.group or None,
+            "scale": {"key": data.scale.key, "steps": data.scale.labels},
+            "findings": [finding.text for finding in self.findings],
+            "caveats": self.caveats(),
+            "tones": tones_of(data),
+            "agreement": together.as_dict(),
+            "by_tone": found and found.as_dict(),
+            "machine": {
+                exposure: dict(
+                    zip(
+                        ("exact", "within_one"),
+                        [e.as_dict() for e in closeness(part, part.automated)],
+                        strict=True,
+                    )
+                )
+                for exposure, part in by_exposure(data).items()
+            },
+            "figures": {one.slug: one.as_dict() for part in self.sections for one in part.figures},
+        }
+
+    @cached_property
+    def tones(self) -> Figure:
+        return tones.final_labels(self.data)
+
+    @cached_property
+    def disagreements(self) -> Figure | None:
+        is_hidden = self.is_discreet and self._is_of_some_raters
+        return None if is_hidden else agreement.widest(self.data, 6)
+
+    @cached_property
+    def findings(self) -> list[findings.Finding]:
+        return findings.of_round(self.data, self.record, self.outcomes)
+
+    def headlines(self) -> list[tuple[str, str, str]]:
+        """The figures that most readers want: each one's name, value and small print."""
+        data = self.data
+        found = [
+            (
+                "Photos rated",
+                f"{len(data.first.units):,}",
+                f"by {counted(len(data.active), 'rater')}",
+            ),
+            ("Ordinal alpha", *in_two_parts(coefficient(data, "alpha_ordinal"))),
+            ("Raters within one type", *in_two_parts(coefficient(data, "within_one"), percent)),
+        ]
+        for exposure, part in by_exposure(data).items():
+            value, interval = in_two_parts(closeness(part, part.automated)[1], percent)
+            detail = f"{interval}; {exposure}"
+            if self.record.has_own_cuts:
+                detail += "; flattered by cuts fitted to these photos"
+            if repeats := self.record.repeats.get(exposure):
+                detail += f"; same type on {repeats.value('same_type'):.0%} of repeat photos"
+            found.append(("Machine within one type", value, detail))
+        return found
+
+    def caveats(self) -> list[str]:
+        """What a reader must know before any figure."""
+        record, data, whole = self.record, self.data, self.whole
+        active, exposures = (data if self._shows_raters else whole).active, by_exposure(data)
+        left_out = whole.raters[whole.raters.exclusion != ""]
+        # An import wants no more than it has.
+        lacking = int((~whole.units.complete & (whole.units.withheld == "")).sum())
+        texts = {
+            "These raters are simulated, so the figures say nothing of people: {}.": listed(
+                active.name[active.kind == "simulated"].tolist(), MOST_NAMED
+            ),
+            "These raters were not blind, as they could read the results: {}.": listed(
+                active.name[~active.is_blind].tolist(), MOST_NAMED
+            ),
+            "Left out: {}.": listed(left_out.why_left_out.tolist(), MOST_NAMED),
+            "Left out, as they withdrew: {}.": record.withdrawals
+            and counted(record.withdrawals, "rater"),
+            "Ratings are still lacking for {}.": not record.protocol["imported"]
+            and lacking
+            and counted(lacking, "photo"),
+            "Agreement between raters uses each photo's first {} ratings, as more were asked for"
+            " only where those disagreed.": not whole.votes.is_first.all()
+            and record.protocol["ratings_per_photo"],
+            "The photos are a sample stratified by automated type. Figures with an interval are"
+            " weighted to the photos that it was drawn from; plain counts are the sample's.": whole.sample.is_weighted,
+            "Raters rated people, so each “photo” here is a person, and their automated rating is"
+            " that of one of their photos.": data.is_of_people,
+            "The raters' reference was chosen by ITA, which pulls them towards the machine.": record.is_anchored,
+            "{} automated results have no calibrated exposure, and half a stop can move an ITA by"
+            " 18 degrees.": "uncalibrated" in exposures
+            and ("Some" if len(exposures) > 1 else "The"),
+        }
+        return [
+            *record.warnings,
+            *(text.format(filling) for text, filling in texts.items() if filling),
+        ]
+
+    def about_intervals(self) -> str:
+        unit = "subjects" if self.data.sample.has_subjects else "photos, as no subjects are known"
+        return (
+            f"Intervals are 95% intervals over {unit}; those of agreement are from {RESAMPLES:,}"
+            " seeded resamples. They hold for these raters, not for others who might be hired."
+        )
+
+
+def _merge_small(groups: dict[str, set[int]]) -> dict[str, set[int]]:
+    """No group is left out instead, as its figures would be the whole's less the others'."""
+    kept, others = dict(groups), set[int]()
+    for label in sorted(groups, key=lambda label: len(groups[label])):
+        if len(groups[label]) < FEWEST_RATERS or 0 < len(others) < FEWEST_RATERS:
+            others |= kept.pop(label)
+    kept |= {OTHERS: others} if others else {}
+    if len(kept) < 2:
+        raise GreycardError(
+            "This split would give away raters' answers, which only an admin may read. It needs"
+            f" two groups of at least {FEWEST_RATERS} raters."
+        )
+    return kept
