@@ -53,7 +53,7 @@ class Gallery:
     @cached_property
     def photos(self) -> pd.DataFrame:
         """In the order of their names."""
-        photos = self.image_set.photos.order_by("name", "pk")
+        photos = self.image_set.photos.order_by("name", "checksum")
         if self.is_of_round:
             photos = photos.filter(items__round=self.round, items__role=Item.Role.MAIN)
         return load.frame(photos, photo=("pk", int)).set_index("photo")

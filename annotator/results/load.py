@@ -9,10 +9,21 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 import numpy as np
-from django.db.models import Exists, IntegerField, OuterRef, Q, QuerySet, TextField
+from django.db.models import (
+    BooleanField,
+    Exists,
+    ExpressionWrapper,
+    F,
+    IntegerField,
+    OuterRef,
+    Q,
+    QuerySet,
+    TextField,
+)
 from django.db.models.functions import Cast, Length
 from django.utils import timezone
 
@@ -20,20 +31,21 @@ from automation.models import Analysis, Run
 from greycard.analysis import labels
 from greycard.analysis.tables import Tables
 from greycard.lazy import pd
-from ratings.batching import batched
 from ratings.desk import standing
 from ratings.errors import GoneError
 from ratings.models import Consent, Decision, ImageSet, Item, Photo, Rater, Rating, Round
+from ratings.models.trials import RatingQuerySet
 from ratings.photos.subjects import subject_of
 from ratings.reading.rating_tables import is_unnamed
 from ratings.storage.snapshot import snapshot
 
 AWAY = timedelta(hours=1)  # after which a visitor who has not finished is taken to have left
+_PART = 50_000  # rows
 
 Fields = dict[str, tuple[Any, Any]]  # by column: what to read, and its type
 
 
-def _flag(field: str) -> tuple[Any, Any]:
+def _flag(field: Any) -> tuple[Any, Any]:
     """Django converts booleans row by row, which takes longer than reading them."""
     return Cast(field, IntegerField()), bool
 
@@ -42,7 +54,6 @@ _OF_PHOTOS: Fields = {
     "name": ("name", object),
     "folder": ("folder", object),
     "checksum": ("checksum", object),
-    "has_file": (Length("file"), bool),
     "upload_warnings": ("flags", object),
     "metadata": (Cast("metadata", TextField()), object),
 }
@@ -65,6 +76,8 @@ _OF_ITEMS: Fields = {
     "chance": ("chance", float),
     "wanted": ("wanted", float),
     "withheld": ("withheld", object),
+    "is_asked": _flag(ExpressionWrapper(Q(review_asked_at__isnull=False), BooleanField())),
+    "has_file": (Length("photo__file"), bool),
     "shown_corrected": ("rendition__is_corrected", "boolean"),
 }
 _NEEDS = {"subject": ("name", "metadata"), "status": ("state", "checksum")}
@@ -92,14 +105,17 @@ def as_now(round: Round) -> Round:
 
 def frame(rows: QuerySet[Any], **fields: tuple[Any, Any]) -> pd.DataFrame:
     """A query's rows. They come a part at a time, so that a million take little memory."""
+    found, parts = rows.values_list(*(read for read, _ in fields.values())).iterator(), []
     kinds = {name: kind for name, (_, kind) in fields.items()}
-    found = rows.values_list(*(read for read, _ in fields.values())).iterator()
-    if all(kind in (int, float, bool) for kind in kinds.values()):
-        return pd.DataFrame(np.fromiter(found, list(kinds.items())))
-    parts = [
-        pd.DataFrame(some, None, [*kinds], object).astype(kinds) for some in batched(found, 50_000)
+    stored = [
+        (name, kind if kind in (int, float, bool) else object) for name, kind in kinds.items()
     ]
-    return pd.concat(parts or [pd.DataFrame(columns=[*kinds]).astype(kinds)], ignore_index=True)
+    while not parts or len(parts[-1]) == _PART:
+        some = np.fromiter(islice(found, _PART), stored)
+        parts.append(
+            pd.DataFrame({name: pd.Series(some[name], dtype=kinds[name]) for name in kinds})
+        )
+    return pd.concat(parts, ignore_index=True)
 
 
 def _with(found: pd.DataFrame, rows: QuerySet[Any], key: str, fields: Fields) -> pd.DataFrame:
@@ -122,7 +138,7 @@ def describe(
     photos = Photo.with_hidden.filter(image_set=image_set)
     analyses = run.analyses.all() if run else Analysis.objects.none()
     if among is not None:
-        photos, analyses = photos.filter(pk__in=among), analyses.filter(photo__in=among)
+        photos, analyses = Photo.with_hidden.filter(pk__in=among), analyses.filter(photo__in=among)
     for rows, key, fields in ((photos, "pk", _OF_PHOTOS), (analyses, "photo", _OF_ANALYSES)):
         _with(found, rows, key, {name: fields[name] for name in fields if name in wanted})
     if "metadata" in wanted:  # decoding once is several times quicker than decoding each row
@@ -144,7 +160,7 @@ def describe(
 def photos(image_set: ImageSet, run: Run | None, *columns: str, among: Any = None) -> pd.DataFrame:
     """A set's photos, by id, in the order of upload. See `describe`."""
     with moment(image_set.pk):
-        rows = image_set.photos.all() if among is None else image_set.photos.filter(pk__in=among)
+        rows = image_set.photos.all() if among is None else Photo.objects.filter(pk__in=among)
         found = frame(rows, photo=("pk", int)).set_index("photo").sort_index()
         return describe(found, image_set, run, *columns, among=among)
 
@@ -184,26 +200,22 @@ def holding(decisions: QuerySet[Decision]) -> dict[int | str, Decision]:
     return {about: one for about, one in latest.items() if one.value is not None}
 
 
+def _ratings(round: Round, among: Any) -> RatingQuerySet:
+    if among is None:
+        return Rating.objects.filter(trial__item__round=round)
+    return Rating.objects.filter(trial__item__in=round.items.filter(photo__in=among))
+
+
 def votes(
     round: Round, raters: pd.DataFrame, among: Any = None, **more: tuple[Any, Any]
 ) -> pd.DataFrame:
-    """The counted ratings of the raters who are not left out: `unit`, `rater` and `value`."""
-    seats = pd.Index(raters.seat[raters.exclusion == ""])
-    ratings = Rating.objects.counted().filter(trial__seat__in=seats.tolist())
-    if among is not None:
-        ratings = Rating.objects.counted().filter(
-            trial__item__round=round, trial__item__photo__in=among
-        )
+    """The counted ratings of those who are not left out: `unit`, `value`, and a place in `raters`."""
+    fields = {"unit": "trial__item__photo", "seat": "trial__seat", "value": "value"}
     found = frame(
-        ratings,
-        unit=("trial__item__photo", int),
-        rater=("trial__seat", int),
-        value=("value", int),
-        **more,
+        _ratings(round, among).counted(), **{k: (v, int) for k, v in fields.items()}, **more
     )
-    return found.assign(rater=pd.Index(raters.seat).get_indexer(pd.Index(found.rater)))[
-        found.rater.isin(seats)
-    ]
+    found["rater"] = pd.Index(raters.seat).get_indexer(pd.Index(found.seat))
+    return found[found.seat.isin(raters.seat[raters.exclusion == ""])]
 
 
 def decisions(round: Round, among: Any = None) -> dict[Any, labels.Decision]:
@@ -232,13 +244,19 @@ def tables(
             if among is None
             else round.items.to_rate().filter(photo__in=among)
         )
-        usual = ("item", "chance", "wanted", "withheld", *columns)
+        usual = ("item", "chance", "wanted", "withheld", "is_asked", *columns)
         units = frame(
             items, photo=("photo", int), **{k: v for k, v in _OF_ITEMS.items() if k in usual}
         )
         units = units.set_index("photo").sort_index()
         columns += ("ita",) * bool(round.review_machine_gap)
-        describe(units, round.image_set, run, *columns, among=items.values("photo"))
+        describe(
+            units,
+            round.image_set,
+            run,
+            *columns,
+            among=items.values("photo") if among is None else among,
+        )
         # As the files give it, so that they and the report have the very same weights.
         units["weight"] = (1 / units.chance).round(6)
 
@@ -253,15 +271,9 @@ def tables(
         units["complete"] = _are_complete(round, units, found)
         units["is_settled"] = units.complete | (round.state == Round.State.CLOSED)
 
-        asked = items.exclude(review_asked_at=None)
-        last = Decision.objects.filter(item=OuterRef("pk"), at__gt=OuterRef("review_asked_at"))
-        since, decided = (
-            set(asked.filter(Exists(last)).values_list("photo", flat=True)),
-            decisions(round, among),
-        )
-        units["is_asked"] = units.index.isin(
-            {*asked.values_list("photo", flat=True)} - (since & decided.keys())
-        )
+        decided = decisions(round, among)
+        since = round.decisions.filter(at__gt=F("item__review_asked_at")).values_list("item__photo")
+        units["is_asked"] &= ~units.index.isin([photo for (photo,) in since if photo in decided])
         return Tables(
             scale,
             units,
@@ -281,8 +293,7 @@ def _are_first(round: Round, votes: pd.DataFrame, among: Any) -> Any:
     """By when each was first answered. A change of mind does not send it to the back."""
     if not round.asks_again:
         return True
-    answers = Rating.objects.filter(trial__item__round=round, revision=1)
-    answers = answers if among is None else answers.filter(trial__item__photo__in=among)
+    answers = _ratings(round, among).filter(revision=1)
     order = frame(answers, trial=("trial", int), order=("pk", int)).set_index("trial").order
     return votes.trial.map(order).groupby(votes.unit).rank() <= round.ratings_per_photo
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
 from automation.models import Analysis, Job, Run
 from automation.queue import jobs
@@ -40,9 +40,8 @@ def progress(run: Run) -> Progress:
 
 def advice(run: Run) -> Advice | None:
     """Judged on an even sample, so that it costs the same for any set."""
-    done = run.analyses.filter(state=Analysis.State.DONE)
-    keys = sorted(done.values_list("pk", flat=True))
-    sample = Analysis.objects.filter(pk__in=keys[:: len(keys) // _SAMPLE + 1])
+    steps = run.analyses.count() // _SAMPLE + 1
+    sample = run.analyses.alias(step=F("photo") % steps).filter(step=0, state=Analysis.State.DONE)
     figures = [found for found in sample.values_list("figures", flat=True) if found]
     gains = [found["gains"] for found in figures if found["corrected"]]
     return advise(run.settings, gains, len(figures) - len(gains))

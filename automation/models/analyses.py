@@ -87,7 +87,7 @@ class Analysis(Job):
     skin_mask = models.BinaryField(null=True)
 
     class Meta:
-        indexes = (models.Index(fields=("state", "id")),)
+        indexes = (models.Index(fields=("state", "id")), models.Index(fields=("run", "flags")))
         constraints = (models.UniqueConstraint(fields=("run", "photo"), name="one_analysis_a_run"),)
 
     @property

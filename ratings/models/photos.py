@@ -61,7 +61,10 @@ class Photo(models.Model):
     with_hidden = PhotoQuerySet.as_manager()
 
     class Meta:
-        indexes = (models.Index(fields=("image_set", "checksum")),)
+        indexes = (
+            models.Index(fields=("image_set", "checksum")),
+            models.Index(fields=("image_set", "flags", "is_hidden")),
+        )
         constraints = (
             models.UniqueConstraint(
                 fields=("image_set", "name", "checksum"),
