@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from ratings import limits
 from ratings.errors import GreycardError
@@ -30,15 +30,6 @@ FLAGS = {
     "grey_foot": "The last rows are flat grey, as they are in a JPEG that lost its end.",
 }
 
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"hevx", b"heim", b"heis", b"mif1", b"msf1")
 _BUDGET = PixelBudget()
 
@@ -161,15 +152,16 @@ def _decode(image: Image.Image, data: bytes, enough: int | None) -> Picture:
         flags.append("grey_foot")
 
     try:
-        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     except (SyntaxError, ValueError, OSError):  # damaged EXIF does not spoil the pixels
-        turn, image.info["exif"] = None, b""
+        orientation, image.info["exif"] = 1, b""
     factor = max(1, max(image.size) // enough) if enough else 1
     rgb, opaque, colour_flags = srgb.to_srgb(image, data, factor)
-    if turn is not None:
-        rgb, opaque = rgb.transpose(turn), opaque and opaque.transpose(turn)
-        if turn in (_UPRIGHT[5], _UPRIGHT[6], _UPRIGHT[7], _UPRIGHT[8]):
-            size = size[::-1]
+    for layer in filter(None, (rgb, opaque)):
+        layer.getexif()[ExifTags.Base.Orientation] = orientation
+        ImageOps.exif_transpose(layer, in_place=True)
+    if orientation in (5, 6, 7, 8):  # stored on its side
+        size = size[::-1]
     rgb.info = {}
     flags += colour_flags + _content_flags(rgb)
     return Picture(rgb, size, opaque, name, tuple(flags), image.mode in srgb.GREY_MODES)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import datetime
-import posixpath
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import repeat
 from typing import Any
-from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from ratings import limits
@@ -49,21 +47,22 @@ def read_workbook(data: bytes, wanted: str | None) -> tuple[list[Row], str]:
 
 
 def _read_sheets(data: bytes, wanted: str | None) -> dict[str, list[Row]]:
-    import openpyxl  # slow to import, and most tables are CSV
+    from openpyxl.reader.excel import ExcelReader, load_workbook  # slow, and most tables are CSV
 
     archive = ZipFile(BytesIO(data))
     unpacked = sum(entry.file_size for entry in archive.infolist())
     limits.TABLE_BYTES.check(unpacked, "The unpacked workbook")
     if _STRICT in archive.read("_rels/.rels"):
         data = _with_usual_namespaces(archive)
-    values, formulas = (
-        openpyxl.load_workbook(BytesIO(data), read_only=True, data_only=data_only)
-        for data_only in (True, False)
-    )
+    reader = ExcelReader(BytesIO(data), read_only=True, data_only=True)
+    reader.read()
+    values, formulas = reader.wb, load_workbook(BytesIO(data), read_only=True)
     names = [sheet.title for sheet in values.worksheets if sheet.sheet_state == "visible"]
     if wanted and wanted not in names:
         raise GreycardError(f"There is no sheet {quoted(wanted)}. The sheets are: {listed(names)}.")
-    parts, sheets = _sheet_parts(archive), {}
+    # When it streams, openpyxl does not tell of merged cells, so each sheet's XML is read too.
+    parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+    sheets = {}
     for name in [wanted] if wanted else names:
         xml = archive.read(parts[name])
         written = formulas[name] if _FORMULA.search(xml) else None
@@ -81,26 +80,6 @@ def _with_usual_namespaces(archive: ZipFile) -> bytes:
                 part = part.replace(strict, usual)
             copy.writestr(name, part)
     return output.getvalue()
-
-
-def _sheet_parts(archive: ZipFile) -> dict[str, str]:
-    """Where each sheet lies in the ZIP. When it streams, openpyxl does not tell of merged cells."""
-
-    def links(source: str) -> Iterator[tuple[dict[str, str], str]]:
-        folder, name = posixpath.split(source)
-        listing = archive.read(posixpath.join(folder, "_rels", f"{name}.rels"))
-        for link in ElementTree.fromstring(listing):
-            target = posixpath.normpath(posixpath.join(folder, link.attrib["Target"]))
-            yield link.attrib, target.lstrip("/")
-
-    book = next(part for link, part in links("") if link["Type"].endswith("/officeDocument"))
-    parts = {link["Id"]: part for link, part in links(book)}
-    return {
-        sheet.attrib["name"]: parts[value]
-        for sheet in ElementTree.fromstring(archive.read(book)).iterfind("{*}sheets/{*}sheet")
-        for attribute, value in sheet.attrib.items()
-        if attribute.endswith("}id") and value in parts
-    }
 
 
 def _sheet_rows(values: Any, formulas: Any | None) -> Iterator[Row]:
