@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from ratings.errors import GreycardError
 from ratings.models import Photo, Upload
@@ -28,13 +29,10 @@ def _folders(upload: Upload) -> dict[int, list[str]]:
 
 def levels(upload: Upload) -> list[Level]:
     """In faces/s086/smile/1.jpg, level 2 is s086, whether it came as a folder or as a ZIP."""
-    found: list[Level] = []
-    for folders in _folders(upload).values():
-        for depth, folder in enumerate(folders):
-            if depth == len(found):
-                found.append(Level(depth + 1, Counter()))
-            found[depth].photos[folder] += 1
-    return found
+    return [
+        Level(number, Counter(folder for folder in folders if folder is not None))
+        for number, folders in enumerate(zip_longest(*_folders(upload).values()), 1)
+    ]
 
 
 def plan_column(upload: Upload, column: str, level: int) -> Change:

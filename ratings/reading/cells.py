@@ -19,8 +19,6 @@ from ratings.reading import label_studio
 from ratings.reading.rows import Row, collect
 from ratings.reading.workbooks import read_workbook
 
-__all__ = ["Row", "read_cells"]
-
 _ENCODINGS = {
     "utf_8": "UTF-8",
     "utf_16": "UTF-16",

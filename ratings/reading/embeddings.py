@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ratings import limits
 from ratings.errors import GreycardError
-from ratings.reading.cells import Row, read_cells
+from ratings.reading.cells import read_cells
+from ratings.reading.rows import Row
 from ratings.reading.tables import (
     IMAGE_HEADERS,
     Table,

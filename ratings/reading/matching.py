@@ -52,23 +52,15 @@ def as_path(name: str) -> str:
     return name_key(name).strip().replace("\\", "/").removeprefix("./")
 
 
-def match_names(
-    names: Iterable[str],
-    photos: Mapping[int, str],
-    folders: Mapping[int, str] | None = None,
-    *,
-    ignore_folders: bool = False,
-) -> Matches:
-    """Join by path, else by name, else by stem; never where more than one reading fits.
-
-    `folders` has the folder that each photo's name leaves out. With `ignore_folders`, the user
-    vouches that a file's name alone tells its photo.
-    """
-    return PhotoIndex(photos, folders).match(names, ignore_folders=ignore_folders)
+def match_names(names: Iterable[str], photos: Mapping[int, str]) -> Matches:
+    return PhotoIndex(photos).match(names)
 
 
 class PhotoIndex:
-    """A set's photos, ready to be matched with any number of lists of names."""
+    """A set's photos, ready to be matched with any number of lists of names.
+
+    `folders` has the folder that each photo's name leaves out.
+    """
 
     def __init__(self, photos: Mapping[int, str], folders: Mapping[int, str] | None = None) -> None:
         self.names = photos
@@ -79,6 +71,10 @@ class PhotoIndex:
         self._by_key: dict[Callable[[str], str], dict[str, list[int]]] = {}
 
     def match(self, names: Iterable[str], *, ignore_folders: bool = False) -> Matches:
+        """Join by path, else by name, else by stem; never where more than one reading fits.
+
+        With `ignore_folders`, the user vouches that a file's name alone tells its photo.
+        """
         names = list(dict.fromkeys(names))
         matched, ambiguous = self._pair(names)
         crossed = [name for name, pk in matched.items() if _folders_differ(name, self.paths[pk])]

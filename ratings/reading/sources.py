@@ -7,7 +7,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -156,10 +156,8 @@ def _entry_name(entry: zipfile.ZipInfo) -> str:
     """An entry's name, which is only ever a label: files are stored under names of our own."""
     name = entry.filename
     if not entry.flag_bits & _ZIP_UTF8:
-        try:  # macOS writes UTF-8 without saying so
+        with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
             name = name.encode("cp437").decode()
-        except UnicodeError:
-            name = entry.filename
     parts = clean_name(name).replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", ".", "..")) or "unnamed"
 

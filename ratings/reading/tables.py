@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ratings import limits
 from ratings.errors import GreycardError
-from ratings.reading.cells import Row, read_cells
+from ratings.reading.cells import read_cells
 from ratings.reading.names import is_file_name
+from ratings.reading.rows import Row
 from ratings.writing import listed, quoted, without_guard
 
 # Headers as `column_key` gives them, likeliest first.
