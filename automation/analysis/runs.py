@@ -7,10 +7,9 @@ from dataclasses import asdict
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 
 from automation.models import Analysis, Run, SavedCuts
-from automation.queue import tasks
+from automation.queue import photo_jobs, tasks
 from automation.vision import model_files, places
 from automation.vision.ranges import NAMED, Ranges, parse_ranges
 from automation.vision.settings import Settings
@@ -127,19 +126,7 @@ def find_ranges(study: Study, text: str, scale: Scale | None = None) -> Ranges:
 
 def enqueue(run: Run) -> None:
     """Queue the photos that a run has not seen."""
-    seen = Analysis.objects.filter(run=run, photo=OuterRef("pk"))
-    unseen = run.image_set.photos.with_file().filter(~Exists(seen)).order_by("pk")
-    photos = list(unseen.values_list("pk", flat=True))
-    for batch in paced(photos):
-        with write_transaction():
-            unerased = (
-                Photo.objects.filter(pk__in=batch).order_by("pk").values_list("pk", flat=True)
-            )
-            Analysis.objects.bulk_create(
-                (Analysis(run=run, photo_id=pk) for pk in unerased), ignore_conflicts=True
-            )
-    if photos:
-        transaction.on_commit(lambda: tasks.wake(len(photos)))
+    photo_jobs.enqueue(Analysis, run.image_set, run=run)
 
 
 def enqueue_active() -> None:

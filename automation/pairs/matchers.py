@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
-from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from automation.models import Analysis, Embedding, Job, Matcher, Pair
-from automation.queue import tasks
+from automation.queue import photo_jobs
 from automation.queue.priority import in_background
 from automation.vision import model_files
 from automation.vision.settings import ENOUGH, Settings
@@ -36,17 +35,7 @@ def use_arcface(image_set: ImageSet, actor: User | None) -> Matcher:
 
 def enqueue(matcher: Matcher) -> None:
     matcher.embeddings.filter(state=Job.State.FAILED).update(state=Job.State.QUEUED, attempts=0)
-    done = matcher.embeddings.filter(photo=OuterRef("pk"))
-    photos = list(
-        matcher.image_set.photos.with_file().filter(~Exists(done)).values_list("pk", flat=True)
-    )
-    for batch in paced(photos):
-        with write_transaction():
-            unerased = matcher.image_set.photos.filter(pk__in=batch).values_list("pk", flat=True)
-            Embedding.objects.bulk_create(
-                (Embedding(matcher=matcher, photo_id=pk) for pk in unerased), ignore_conflicts=True
-            )
-    transaction.on_commit(lambda: tasks.wake(len(photos)))
+    photo_jobs.enqueue(Embedding, matcher.image_set, matcher=matcher)
 
 
 def embed(embedding: Embedding) -> bytes | None:

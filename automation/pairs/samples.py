@@ -65,45 +65,35 @@ def request_sample(
     return sample
 
 
-def listed_scores(matcher: Matcher) -> Array:
-    rows = matcher.scores.order_by("pk").values_list("first", "second", "score")
-    return np.fromiter(rows.iterator(), "i8,i8,f8")
-
-
 def _load(sample: Sample, subjects: dict[int, str], excluded: Array) -> tuple[Array, Array, Scores]:
     """The photos that have scores, in order of subject; their subjects' numbers; and the scores."""
+    import pandas as pd  # here, so that a web process that only serves raters never loads it
+
     matcher = sample.matcher
     if matcher.kind == Matcher.Kind.SCORES:
-        table = listed_scores(matcher)
-        scored = {*table["f0"].tolist(), *table["f1"].tolist()}
+        listed = matcher.scores.order_by("pk").values_list("first", "second", "score")
+        table = np.fromiter(listed.iterator(), [("first", "i8"), ("second", "i8"), ("score", "f8")])
+        scored = {*table["first"].tolist(), *table["second"].tolist()}
     else:
         rows = matcher.embeddings.filter(vector__isnull=False).values_list("photo", "vector")
         vectors = {pk: bytes(vector or b"") for pk, vector in rows.iterator() if pk in subjects}
         scored = set(vectors)
     photos = np.array(sorted(scored & subjects.keys(), key=lambda pk: (subjects[pk], pk)), np.int64)
     if len(photos) < 2:
-        failure = (
-            matcher.embeddings.filter(state=Job.State.FAILED)
-            .values_list("error", flat=True)
-            .first()
-        )
-        raise GreycardError(
-            f"Fewer than two of the cohort's photos have scores. {failure or ''}".strip()
-        )
+        failed = matcher.embeddings.filter(state=Job.State.FAILED).first()
+        cause = failed.error if failed else ""
+        raise GreycardError(f"Fewer than two of the cohort's photos have scores. {cause}".strip())
     numbers = np.unique([subjects[pk] for pk in photos.tolist()], return_inverse=True)[1]
-    order = photos.argsort()
 
-    def keys(first: Array, second: Array) -> tuple[Array, Array]:
-        known = np.isin(first, photos) & np.isin(second, photos)
-        one, other = (
-            order[np.searchsorted(photos[order], side[known])] for side in (first, second)
-        )
-        return np.minimum(one, other) * len(photos) + np.maximum(one, other), known
+    def keys(*sides: Array) -> tuple[Array, Array]:
+        """The keys of the pairs that have both photos among `photos`, and which pairs those are."""
+        low, high = np.sort([pd.Index(photos).get_indexer(pd.Index(side)) for side in sides], 0)
+        return (low * len(photos) + high)[low >= 0], low >= 0
 
     left_out = keys(*excluded.T)[0]
     if matcher.kind == Matcher.Kind.SCORES:
-        found, known = keys(table["f0"], table["f1"])
-        return photos, numbers, Listed(found, table["f2"][known], numbers, left_out)
+        found, known = keys(table["first"], table["second"])
+        return photos, numbers, Listed(found, table["score"][known], numbers, left_out)
     matrix = np.stack([np.frombuffer(vectors.pop(pk), "<f4") for pk in photos.tolist()])
     return photos, numbers, Cosines(matrix, numbers, left_out)
 
@@ -112,9 +102,8 @@ def draw(sample: Sample, tell: OnProgress) -> dict[str, Any]:
     """A worker's part."""
     image_set = sample.matcher.image_set
     subjects = cohort_of(image_set, sample.cohort)
-    excluded = np.array(image_set.exclusions.values_list("first", "second"), np.int64).reshape(
-        -1, 2
-    )
+    exclusions = image_set.exclusions.values_list("first", "second")
+    excluded = np.array(exclusions, np.int64).reshape(-1, 2)
     photos, numbers, scores = _load(sample, subjects, excluded)
     drawn = sampling.sample(scores, sampling.Plan(**sample.plan), tell)
     rest = drawn.false_matches.where(~np.isin(drawn.false_matches.keys, drawn.tail.keys))

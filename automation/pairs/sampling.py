@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from automation.pairs.scores import Scores
+from automation.pairs.scores import Block, Scores
 from ratings.errors import GreycardError
 from ratings.stats.bootstrap import Array
 from ratings.writing import counted
@@ -51,6 +51,11 @@ class Pairs(NamedTuple):
     def joined(cls, parts: list[Pairs]) -> Pairs:
         parts = parts or [cls(np.zeros(0, np.int64), np.zeros(0))]
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    @classmethod
+    def of(cls, block: Block, chosen: Array) -> Pairs:
+        places = np.flatnonzero(chosen)
+        return cls(block.keys(places), block.scores[places])
 
     def where(self, chosen: Array) -> Pairs:
         return Pairs(self.keys[chosen], self.scores[chosen])
@@ -117,16 +122,11 @@ def sample(scores: Scores, plan: Plan, tell: Callable[[float], None] = lambda sh
     edges, inner, alike = list[Pairs](), Pairs.joined([]), Pairs.joined([])
     for block in scores.impostors():
         bins = _bins(block.scores, scores.span)
-        at_edge = np.flatnonzero((bins == low_bin) | (bins == high_bin) | (bins >= tail_bin))
-        inside = np.flatnonzero((bins > low_bin) & (bins < min(high_bin, tail_bin)))
-        edges.append(Pairs(block.keys(at_edge), block.scores[at_edge]))
-        inner = Pairs.joined([inner, Pairs(block.keys(inside), block.scores[inside])]).drawn(
-            plan.pairs, plan.seed
-        )
+        edges.append(Pairs.of(block, (bins == low_bin) | (bins == high_bin) | (bins >= tail_bin)))
+        inside = Pairs.of(block, (bins > low_bin) & (bins < min(high_bin, tail_bin)))
+        inner = Pairs.joined([inner, inside]).drawn(plan.pairs, plan.seed)
         if errors < MOST_ALIKE:
-            top = np.flatnonzero(bins >= alike_bin)
-            alike = Pairs.joined([alike, Pairs(block.keys(top), block.scores[top])])
-            alike = alike.highest(MOST_ALIKE)
+            alike = Pairs.joined([alike, Pairs.of(block, bins >= alike_bin)]).highest(MOST_ALIKE)
         tell(0.5 + block.progress / 2)
     edge = Pairs.joined(edges)
     edge_bins = _bins(edge.scores, scores.span)
@@ -141,8 +141,7 @@ def sample(scores: Scores, plan: Plan, tell: Callable[[float], None] = lambda sh
     genuine, misses = np.zeros(BINS, np.int64), list[Pairs]()
     for block in scores.genuine():
         genuine += np.bincount(_bins(block.scores, scores.span), minlength=BINS)
-        missed = np.flatnonzero((block.scores <= threshold) & np.isfinite(block.scores))
-        misses.append(Pairs(block.keys(missed), block.scores[missed]))
+        misses.append(Pairs.of(block, (block.scores <= threshold) & np.isfinite(block.scores)))
         if sum(len(some.keys) for some in misses) > MOST_ERRORS:
             raise GreycardError(
                 "Over a million genuine pairs fail to match. Check the subject column."

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,14 +25,6 @@ class Block(NamedTuple):
     progress: float
 
 
-class Scores(Protocol):
-    span: tuple[float, float]  # no score lies outside it
-
-    def impostors(self) -> Iterator[Block]: ...
-
-    def genuine(self) -> Iterator[Block]: ...
-
-
 @dataclass
 class Cosines:
     """The cosine similarities of embeddings. The full matrix is never held."""
@@ -40,7 +32,7 @@ class Cosines:
     vectors: Array  # (photos, d) float32, of length 1
     subjects: Array  # rising
     excluded: Array  # keys
-    span: tuple[float, float] = (-1.0, 1.0)
+    span: tuple[float, float] = (-1.0, 1.0)  # no score lies outside it
 
     def impostors(self) -> Iterator[Block]:
         count = len(self.vectors)
@@ -92,3 +84,6 @@ class Listed:
 
     def genuine(self) -> Iterator[Block]:
         yield Block(self.scores[self.is_genuine], self.keys[self.is_genuine].take, 1.0)
+
+
+Scores = Cosines | Listed
