@@ -21,10 +21,9 @@ def aligned(image: Image.Image, landmarks: geometry.Floats) -> NDArray[np.float3
 
 
 class ArcFace:
-    def __init__(self, path: Path, weights: str) -> None:
+    def __init__(self, path: Path) -> None:
         import onnxruntime
 
-        self.weights = weights
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         try:
@@ -51,4 +50,4 @@ def load(weights: str) -> ArcFace:
     path, found = model_files.arcface_weights()
     if found != weights:
         raise GreycardError(f"This worker has {found}, but the embeddings are of {weights}.")
-    return ArcFace(path, found)
+    return ArcFace(path)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from automation.vision import charts, colour
 from automation.vision.geometry import Box, Floats
-from automation.vision.result import Rows
+from automation.vision.result import Rows, raised
 from ratings.reading import light
 from ratings.reading.images import Picture
 
@@ -49,10 +49,6 @@ def _usable(curves: ArrayLike, matrix: ArrayLike, grey: Floats) -> dict[str, Any
     rounded = {"curves": _rows(curves, 6), "matrix": _rows(matrix, 6)}
     gains = light.calibrate(grey, **rounded) / grey.clip(1)
     return rounded | {"gains": tuple(gains.round(4).tolist())}
-
-
-def _raised(**flags: object) -> tuple[str, ...]:
-    return tuple(flag for flag, is_raised in flags.items() if is_raised)
 
 
 def _square(side: float) -> Floats:
@@ -98,7 +94,7 @@ def read_card(picture: Picture, box: Box, reflects: float) -> Calibration:
     design = np.column_stack([np.ones(len(spots)), spots.mean(1)])
     brightness = np.log(colour.to_linear(cells).mean(1).clip(light.DARKEST))
     is_poor = spread > CARD_SPREAD or grey.max() > CARD_CAST * grey.min()
-    flags = _raised(
+    flags = raised(
         calibration_glare=_has_glare(cells),
         calibration_clipped=(cells >= 253.5).any(),
         calibration_uneven=_light_ratio(brightness, design) > UNEVEN,
@@ -107,7 +103,7 @@ def read_card(picture: Picture, box: Box, reflects: float) -> Calibration:
     if not is_poor:
         curves = [(0, 1, gain, 0, 0) for gain in np.log(reflects / colour.to_linear(grey))]
         figures |= _usable(curves, np.eye(3), grey)
-    return Calibration(flags, figures)
+    return Calibration(tuple(flags), figures)
 
 
 def read_chart(picture: Picture, corners: Floats, true_lab: Floats) -> Calibration:
@@ -125,7 +121,7 @@ def read_chart(picture: Picture, corners: Floats, true_lab: Floats) -> Calibrati
     if np.isfinite(fit.error):
         errors = (None if np.isnan(error) else round(error, 2) for error in fit.errors.tolist())
         figures |= {"fit_error": round(fit.error, 2), "patch_errors": tuple(errors)}
-    flags = _raised(
+    flags = raised(
         calibration_glare=glaring.any(),
         # Vivid patches often lie outside sRGB, with a channel at zero: no fault of the photo's.
         calibration_clipped=burnt.any() or black[charts.SKINS].any() or black[charts.GREYS].any(),
@@ -134,7 +130,7 @@ def read_chart(picture: Picture, corners: Floats, true_lab: Floats) -> Calibrati
     )
     if fit.is_good:
         figures |= _usable(*fit.solve(fit.used), seen[charts.MID_GREY])
-    return Calibration(flags, figures)
+    return Calibration(tuple(flags), figures)
 
 
 class _Fit:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from automation.vision.result import Result, Status
-from ratings.reading.images import Picture
+from ratings.reading.images import FLAGS, Picture
 
-GREYSCALE = "The photo is greyscale, so it shows no skin tone."
+GREYSCALE = FLAGS["greyscale"]
 
 
 @dataclass

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from automation.vision import colour
 from automation.vision.geometry import Floats
+from automation.vision.result import raised
 
 Pixels = NDArray[np.uint8]  # (n, 3)
 
@@ -79,29 +80,25 @@ class Skin:
         return figures | angles | colour_figures(self.rgb) | {"gate_used": self.gate_used}
 
     def flags(self) -> list[str]:
-        found = {
-            "little_skin_kept": self.kept.mean() < LITTLE_KEPT,
-            "gate_bypassed": not self.gate_used and self.kept.mean() < GATE_FLOOR,
-            "gate_darkens": self.gate_darkens,
-            "b_not_positive": self.rgb is not None and colour.to_lab(self.rgb)[2] <= 0,
-        }
-        return [flag for flag, raised in found.items() if raised]
+        return raised(
+            little_skin_kept=self.kept.mean() < LITTLE_KEPT,
+            gate_bypassed=not self.gate_used and self.kept.mean() < GATE_FLOOR,
+            gate_darkens=self.gate_darkens,
+            b_not_positive=self.rgb is not None and colour.to_lab(self.rgb)[2] <= 0,
+        )
 
 
 def clipping_flags(before: Pixels, after: NDArray[Any]) -> list[str]:
     """Clipping counts on either side of the correction: a gain cannot bring back what is lost."""
-    highest = np.maximum(before, after).max(1)
-    found = {
-        "clipped_highlights": (highest >= 254).mean() > CLIPPED,
-        "clipped_shadows": (before.min(1) <= 1).mean() > CLIPPED,
-    }
-    return [flag for flag, raised in found.items() if raised]
+    return raised(
+        clipped_highlights=(np.maximum(before, after).max(1) >= 254).mean() > CLIPPED,
+        clipped_shadows=(before.min(1) <= 1).mean() > CLIPPED,
+    )
 
 
 def lighting_flags(before: Pixels, after: Pixels, on_left: NDArray[np.bool_]) -> list[str]:
     flags = clipping_flags(before, after)
     if on_left.any() and not on_left.all():
         sides = colour.to_lab([mean_colour(after, on_left), mean_colour(after, ~on_left)])
-        if abs(sides[0, 0] - sides[1, 0]) > UNEVEN:
-            flags.append("uneven_light")
+        flags += raised(uneven_light=abs(sides[0, 0] - sides[1, 0]) > UNEVEN)
     return flags

@@ -15,6 +15,7 @@ from automation.vision import colour, measure
 from automation.vision.examination import GREYSCALE, Examination
 from automation.vision.geometry import Floats
 from automation.vision.places import Places, read_mask
+from automation.vision.result import raised
 from ratings.errors import GreycardError
 from ratings.reading.images import Picture
 
@@ -141,10 +142,7 @@ def _measure(found: Examination, pixels: measure.Pixels, kept: Spots, gaps: Spot
     )
     found.note(*measure.clipping_flags(pixels[some], corrected(pixels[some])))
     lab = colour.to_lab(rgb)
-    if not colour.could_be_skin(lab):
-        found.note("not_skin_colour")
-    if lab[2] <= 0:
-        found.note("b_not_positive")
+    found.note(*raised(not_skin_colour=not colour.could_be_skin(lab), b_not_positive=lab[2] <= 0))
 
 
 def _batches(values: NDArray[Any]) -> list[NDArray[Any]]:

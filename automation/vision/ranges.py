@@ -24,10 +24,6 @@ class Ranges:
     own_scale: Scale | None = None  # if it is neither of the built-in ones
 
     def __post_init__(self) -> None:
-        if self.own_scale and len(self.cuts) + 1 != self.own_scale.size:
-            raise GreycardError(
-                f"The {self.own_scale.name} scale takes {self.own_scale.size - 1} cuts."
-            )
         if not self.own_scale and len(self.cuts) + 1 not in [one.size for one in SCALES.values()]:
             raise GreycardError("Give 5 cuts for Fitzpatrick types, or 9 for Monk tones.")
         if not all(map(math.isfinite, self.cuts)) or any(a <= b for a, b in pairwise(self.cuts)):

@@ -84,6 +84,10 @@ _TITLES = STATUS_TITLES | {
 }
 
 
+def raised(**flags: object) -> list[str]:
+    return [flag for flag, is_raised in flags.items() if is_raised]
+
+
 def title_of(code: str) -> str:
     """A flag or a status in plain words."""
     return _TITLES.get(code) or code.replace("_", " ")
