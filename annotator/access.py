@@ -10,13 +10,15 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from annotator.services.review import Reviewer
+from automation.analysis import runs
+from automation.models import Run
 from ratings.desk import eligibility
-from ratings.models import Invitation, ReviewLink, Role, Round, Seat, Study, Trial
+from ratings.models import ImageSet, Invitation, ReviewLink, Role, Round, Seat, Study, Trial
 from ratings.models.hiding import is_hidden
 
 RATER_LINKS = "rater_links"  # in the session: for each study, the link that this browser opened
@@ -148,3 +150,10 @@ def note_blindness(request: HttpRequest, seat: Seat) -> None:
     ):
         seat.rater.is_blind = False
         seat.rater.save(update_fields=["is_blind"])
+
+
+def chosen_run(address: QueryDict, image_set: ImageSet) -> Run | None:
+    """The run that the address asks for, else the current one."""
+    if (wanted := address.get("run", "")).isdecimal():
+        return get_object_or_404(image_set.runs, pk=wanted)
+    return runs.current_run(image_set)

@@ -162,8 +162,7 @@ urlpatterns = [
     ),
     path("items/<int:pk>/forget/", rounds.forget_answer, name="item-forget"),
     path("rounds/<int:pk>/results/", results.results_page, name="round-results"),
-    path("rounds/<int:pk>/<slug:table>.csv", results.round_csv, name="round-csv"),
-    path("rounds/<int:pk>/results.xlsx", results.round_workbook, name="round-workbook"),
+    path("rounds/<int:pk>/<slug:table>.<slug:ending>", results.round_file, name="round-file"),
     path("rounds/<int:pk>/report/", report.report_page, name="round-report"),
     path(
         "rounds/<int:pk>/report/<slug:slug>.<slug:format>", report.figure_file, name="round-figure"
@@ -177,7 +176,6 @@ urlpatterns = [
         report.series_report,
         name="series-figure",
     ),
-    path("rounds/<int:pk>/results.zip", report.archive, name="round-archive"),
     path("rounds/<int:pk>/publish/", report.publish, name="round-publish"),
     path("studies/<int:pk>/import/", importing.import_ratings, name="import-ratings"),
     path("rounds/<int:pk>/import/rename/", importing.rename_round, name="rename-import"),

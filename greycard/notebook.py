@@ -21,7 +21,7 @@ from greycard.analysis import files
 from greycard.analysis.by_tone import ByTone
 from greycard.analysis.tables import Tables
 from greycard.analysis.tones import Fused
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.errors import GreycardError
 from ratings.reading.layouts.choices import Columns, Layout, Unclear
 from ratings.writing import listed, quoted
@@ -54,13 +54,9 @@ def read_ratings(
     """
     if layout not in (None, *Layout):
         raise GreycardError(f"The layout is one of {', '.join(Layout)}, not {layout!r}.")
-    shape, design = (
-        Layout(layout) if layout else None,
-        (subjects, weights or None, weights is not False),
-    )
-    given = Columns(
-        image_column, rater_column, rating_column, raters, shape, images, counts, *design
-    )
+    shape = raters, Layout(layout) if layout else None, images, counts
+    design = subjects, weights or None, weights is not False
+    given = Columns(image_column, rater_column, rating_column, *shape, *design)
     try:
         return files.ratings_in(files.read(source, sheet), scale, given)
     except Unclear as doubt:
@@ -69,9 +65,7 @@ def read_ratings(
 
 def _read(ratings: Tables | Source, options: Mapping[str, Any]) -> Tables:
     if isinstance(ratings, Tables) and options:
-        raise GreycardError(
-            f"These ratings have been read. Give {listed(options)} to read_ratings."
-        )
+        raise GreycardError(f"Give {listed(options)} to read_ratings, as it has read these.")
     return ratings if isinstance(ratings, Tables) else read_ratings(ratings, **options)
 
 
@@ -94,26 +88,18 @@ def agreement(
     data = _read(ratings, options)
     if against is None:
         return analysis.of(data)
-    if isinstance(against, Tables | str | os.PathLike | pd.DataFrame):
-        other = (
-            against
-            if isinstance(against, Tables)
-            else read_ratings(against, scale=options.get("scale"))
-        )
+    if isinstance(against, Tables):
+        other = against
+    elif isinstance(against, str | os.PathLike | pd.DataFrame):
+        other = read_ratings(against, scale=options.get("scale"))
     elif unknown := [name for name in against if name not in data.raters.index]:
-        raise GreycardError(
-            f"There is no rater {quoted(unknown[0])}, only {listed(data.raters.name)}."
-        )
+        raise GreycardError(f"There is no rater {quoted(unknown[0])} in the table.")
     else:
         data, other = data.of_raters(data.raters.index.drop(list(against))), data.of_raters(against)
     if other.scale.size != data.scale.size:
-        raise GreycardError(
-            f"One pool is on the {data.scale.name} scale, and the other on {other.scale.name}."
-        )
+        raise GreycardError(f"The pools' scales differ: {data.scale.name} and {other.scale.name}.")
     if not data.first.units.index.isin(other.first.units.index).any():
-        raise GreycardError(
-            "The two pools have rated no image in common. Their images' names must be alike."
-        )
+        raise GreycardError("The two pools have no image in common. Name the images alike.")
     return analysis.of(data, other)
 
 
@@ -149,23 +135,13 @@ def by_tone(
         table = files.read(tones, sheet)
     else:
         tone = tones
-    columns = {"tones": tone, "outcomes": outcome if outcomes is None else outcomes, "by": by}
-    if columns["tones"] is None or columns["outcomes"] is None:
-        raise GreycardError(
-            "Give the tones and the outcomes; or a table, with its `tone` and `outcome`."
-        )
-    columns |= {
-        "truth": truth,
-        "subjects": subjects,
-        "weights": None if weights is False else weights,
+    columns: dict[str, Any] = {
+        "tones": tone,
+        "outcomes": outcome if outcomes is None else outcomes,
+        "by": by,
     }
-    target, others = "" if positive is None else str(positive), other_tones or {}
-    return files.results_by_tone(
-        table,
-        columns,
-        others,
-        scale=scale,
-        positive=target,
-        bands=bands,
-        is_weighted=weights is not False,
-    )
+    if columns["tones"] is None or columns["outcomes"] is None:
+        raise GreycardError("Give tones and outcomes; or a table, with its `tone` and `outcome`.")
+    columns |= {"truth": truth, "subjects": subjects, "weights": weights}
+    target = "" if positive is None else str(positive)
+    return files.results_by_tone(table, columns, other_tones or {}, scale, target, bands)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import Any, Generic, TypeVar
 
 R = TypeVar("R")
 R_contra = TypeVar("R_contra", contravariant=True)
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,20 @@ class Column(Generic[R_contra]):
     value: Callable[[R_contra], object]  # of one record; None is an empty cell
     meaning: str
     is_public: bool = False  # whether the archive for publishing may have it
+
+
+def private(**meanings: str) -> list[Column[Row]]:
+    """Columns that each give a row's value of the same name."""
+    return [Column(name, itemgetter(name), meaning) for name, meaning in meanings.items()]
+
+
+def public(**meanings: str) -> list[Column[Row]]:
+    """As `private`, for columns that the archive for publishing may have."""
+    return [replace(column, is_public=True) for column in private(**meanings)]
+
+
+def constant(name: str, value: object, meaning: str, *, is_public: bool = False) -> Column[Row]:
+    return Column(name, lambda _: value, meaning, is_public)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from annotator.results.exports import columns, photo_tables
 from annotator.services import operations, round_changes, selection
 from annotator.templatetags.greycard import link_url
 from automation.analysis import runs
+from greycard.frames import records
 from ratings.desk import standing
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Rating, Role, Round, Study
@@ -131,12 +132,13 @@ class RoundResults(generics.ListAPIView[Item]):
         run, page = runs.current_run(round.image_set), self.paginate_queryset(photos)
         data = load.tables(round, run, "name", "status", "figures", among=page)
         names = data.raters.name.to_dict()
-        for row in columns.records(photo_tables.rated(round, data)):
+        for row in records(photo_tables.rated(round, data)):
             result = columns.result_of(row["figures"], run, data.ranges)
-            row["image"], row["needs_review"] = row["name"], row["needs_review"].split()
+            row["photo"], row["image"] = row["photo_id"], row["name"]
+            row["needs_review"] = row["needs_review"].split()
             row["votes"] = {names[rater]: value for rater, value in row["votes"].items()}
             row["automated"] = result.row() if result else {"status": row["status"]}
-            rows.append({name: row[name] for name in serializers.ResultSerializer().fields})
+            rows.append({name: row[name] for name in serializers.ResultSerializer().get_fields()})
         return self.get_paginated_response(rows)
 
 
@@ -151,7 +153,4 @@ class Export(FileView):
         responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
     )
     def get(self, request: Request, pk: int, file: str) -> HttpResponseBase:
-        round = access.load(request, Round, pk)
-        return downloads.of_round(
-            request, round, runs.current_run(round.image_set), file, request.GET.dict()
-        )
+        return downloads.of_round(request, access.load(request, Round, pk), file)

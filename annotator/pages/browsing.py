@@ -8,25 +8,16 @@ from django.core.paginator import Paginator
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 
+from annotator.access import chosen_run
 from annotator.forms.browsing import FilterForm
 from annotator.results import browsing, load
 from annotator.results.browsing import Gallery
-from annotator.results.exports.columns import records
-from automation.analysis import runs
-from automation.models import Run
+from greycard.frames import records
 from ratings.models import ImageSet, Round
 
 VIEWS = {"grid": "Grid", "table": "Table", "types": "By type"}
 ON_A_PAGE = 60
 MOST_COLUMNS = 12  # with more raters than this, each photo lists its own
-
-
-def chosen_run(address: QueryDict, image_set: ImageSet) -> Run | None:
-    """The run that the address asks for, else the current one."""
-    wanted = address.get("run", "")
-    if wanted.isdecimal():
-        return get_object_or_404(image_set.runs, pk=wanted)
-    return runs.current_run(image_set)
 
 
 def gallery_of_set(address: QueryDict, image_set: ImageSet) -> Gallery:

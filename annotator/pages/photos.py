@@ -2,13 +2,13 @@
 
 from django.http import Http404, HttpRequest, HttpResponse
 
+from annotator.access import chosen_run
 from annotator.pages.base import jpeg_response, page, show
-from annotator.pages.browsing import chosen_run
 from annotator.results import load, load_report
-from annotator.results.exports.columns import records
 from automation.analysis import evidence, framing, marking
 from automation.models import Analysis
 from automation.vision.calibration import POOR_FIT
+from greycard.frames import records
 from greycard.report.charts import ita_charts
 from ratings.models import Photo
 from ratings.photos import renditions

@@ -12,13 +12,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect, resolve_url
 
 from annotator import access
-from annotator.access import user_of
+from annotator.access import chosen_run, user_of
 from annotator.downloads import csv_response
 from annotator.forms import picked as forms
 from annotator.forms.browsing import FilterForm
 from annotator.pages import erasing, new_round
 from annotator.pages.base import errors_on, page, show
-from annotator.pages.browsing import chosen_run, gallery_of_set
+from annotator.pages.browsing import gallery_of_set
 from annotator.results import load
 from annotator.results.browsing import Gallery
 from annotator.results.exports import label_tables, photo_tables

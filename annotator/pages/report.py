@@ -10,10 +10,8 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, resolve_url
 
 from annotator import downloads
-from annotator.access import user_of
-from annotator.downloads import as_download
+from annotator.access import chosen_run, user_of
 from annotator.pages.base import action, go_back, page, show
-from annotator.pages.browsing import chosen_run
 from annotator.results import load_report
 from annotator.results.exports import archives, publishing
 from annotator.services import exporting
@@ -28,11 +26,7 @@ from ratings.models import Role, Round, Series
 
 
 def _report(request: HttpRequest, round: Round, pages: Collection[str] = PAGES) -> Report:
-    run, is_admin = (
-        chosen_run(request.GET, round.image_set),
-        exporting.is_admin_of(round, user_of(request)),
-    )
-    report = exporting.report(round, run, request.GET.dict(), is_admin, pages)
+    report = downloads.reading(request, round).report(pages)
     try:
         report.groups, report.data  # noqa: B018
     except GreycardError as error:
@@ -64,23 +58,26 @@ def report_page(request: HttpRequest, round: Round, part: str = "summary") -> Ht
     )
 
 
+def _attached(data: bytes, kind: str, name: str) -> HttpResponse:
+    return HttpResponse(
+        data, kind, headers={"Content-Disposition": f'attachment; filename="{name}"'}
+    )
+
+
 def _file(figures: Iterable[Figure], report: Report, slug: str, format: str) -> HttpResponseBase:
     name = f"{slug}.{format}"
     if name in ("methods.txt", "references.bib"):
         prose = methods.write(report)
         text = prose.text if format == "txt" else prose.bibtex
-        return as_download(HttpResponse(text, "text/plain; charset=utf-8"), name)
+        return _attached(text.encode(), "text/plain; charset=utf-8", name)
     figure = next((figure for figure in figures if figure.slug == slug), None)
     if figure is None or (found := figure_files.one(figure, format)) is None:
         raise Http404
-    return as_download(HttpResponse(*found), name)
+    return _attached(*found, name)
 
 
 @page(Round)
 def figure_file(request: HttpRequest, round: Round, slug: str, format: str) -> HttpResponseBase:
-    if (slug, format) == ("report", "json"):
-        run = chosen_run(request.GET, round.image_set)
-        return downloads.of_round(request, round, run, "report.json", request.GET.dict())
     report = _report(request, round)
     return _file(report.figures(), report, slug, format)
 
@@ -107,16 +104,6 @@ def keep_outcome(request: HttpRequest, round: Round) -> HttpResponse:
     exporting.keep_choice(round, choice, user_of(request))
     messages.success(request, "The summary, the methods and the archive now give this by tone.")
     return redirect("round-report-part", round.pk, "by-tone")
-
-
-@page(Round)
-def archive(request: HttpRequest, round: Round) -> HttpResponseBase:
-    split = _report(request, round, ()).split if request.GET.get("by") else ""
-    asked, run = (
-        request.GET.dict() | {"by": split, "group": ""},
-        chosen_run(request.GET, round.image_set),
-    )
-    return downloads.of_round(request, round, run, "results.zip", asked)
 
 
 @page(Round)

@@ -10,11 +10,11 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
-from annotator.access import user_of
+from annotator.access import chosen_run, user_of
 from annotator.downloads import csv_response
 from annotator.forms.sets import SetForm
 from annotator.pages.base import action, errors_on, page, posted, show
-from annotator.pages.browsing import browser, chosen_run, gallery_of_set
+from annotator.pages.browsing import browser, gallery_of_set
 from annotator.results import load_report
 from annotator.results.browsing import Gallery
 from annotator.results.exports import photo_tables

@@ -11,7 +11,7 @@ from annotator.queries.guidance import Hint, obstacles
 from annotator.results import load
 from annotator.services import review
 from automation.analysis import overview, runs
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.models import ImageSet, Round, Study
 from ratings.scales import Scale
 from ratings.writing import counted
@@ -79,7 +79,7 @@ class SetState:
         elif self.run:
             scale, types, round = (
                 self.run.ranges.scale,
-                self.run.ranges.types_of(self._angles.to_numpy()),
+                self.run.ranges.types_of(self._angles.to_numpy(float)),
                 None,
             )
         else:

@@ -12,13 +12,13 @@ import numpy as np
 from django.db.models import Q
 
 from annotator.results import load
-from annotator.results.exports.columns import records, result_of
+from annotator.results.exports.columns import result_of
 from annotator.results.exports.photo_tables import rated
 from automation.analysis import overview
 from automation.models import Analysis, Run
 from automation.vision.ranges import PAPER, Ranges
 from greycard.analysis import labels
-from greycard.lazy import pd
+from greycard.frames import pd, records
 from ratings.models import ImageSet, Item, Round
 from ratings.scales import UNUSABLE
 from ratings.stats.bootstrap import Array
@@ -58,12 +58,12 @@ class Gallery:
             photos = photos.filter(items__round=self.round, items__role=Item.Role.MAIN)
         return load.frame(photos, photo=("pk", int)).set_index("photo")
 
-    def column(self, name: str, *also: str) -> pd.Series[Any]:
-        return load.describe(self.photos, self.image_set, self.run, name, *also)[name]
+    def column(self, name: str) -> pd.Series[Any]:
+        return load.describe(self.photos, self.image_set, self.run, name)[name]
 
     @cached_property
     def raters(self) -> pd.DataFrame | None:
-        return self.round and load.raters(self.round)
+        return load.raters(self.round) if self.round else None
 
     def rated_as(self, photos: pd.Index[int]) -> pd.Index[int]:
         """The photo that holds its votes: itself or, in a round of people, its person's first."""
@@ -77,9 +77,8 @@ class Gallery:
         """As `labels.of_units`, and `label`, which is UNUSABLE for those that are."""
         assert self.round is not None and self.raters is not None
         units, votes = self.rated_as(self.photos.index), load.votes(self.round, self.raters)
-        found = labels.of_units(
-            units.unique(), votes, load.decisions(self.round), self.round.rating_scale
-        )
+        decisions, scale = load.decisions(self.round), self.round.rating_scale
+        found = labels.of_units(units.unique(), votes, decisions, scale)
         found = found.reindex(units).set_axis(self.photos.index)
         return found.assign(label=found.final.mask(found.unusable, UNUSABLE))
 
@@ -162,12 +161,7 @@ class Query:
 
     def _conditions(self, gallery: Gallery) -> Iterator[Any]:
         if part := folded(self.q):
-            paths = zip(
-                gallery.column("folder", "name").tolist(),
-                gallery.column("name").tolist(),
-                strict=True,
-            )
-            yield [part in folded(f"{folder}/{name}" if folder else name) for folder, name in paths]
+            yield [part in folded(path) for path in gallery.column("path").tolist()]
         if self.column:
             cells = [values.get(self.column, "") for values in gallery.column("metadata").tolist()]
             yield _equal(cells, self.value)
@@ -211,11 +205,8 @@ def rows_by_type(gallery: Gallery, photos: pd.Index[int]) -> list[TypeRow]:
     scale = gallery.round.rating_scale if gallery.round else (gallery.ranges or PAPER).scale
     types = gallery.labels.label if gallery.round else gallery.automated
     found = pd.DataFrame({"ita": gallery.column("ita"), "type": types}).loc[photos]
-    found, half, rows = (
-        found.sort_values("ita", ascending=False, kind="stable"),
-        FACES_IN_A_ROW // 2,
-        [],
-    )
+    found = found.sort_values("ita", ascending=False, kind="stable")
+    half, rows = FACES_IN_A_ROW // 2, []
     for value in (*scale.values, UNUSABLE, 0):
         own = found.ita[found.type == value]
         measured = own.dropna().index
@@ -229,18 +220,14 @@ def rows_by_type(gallery: Gallery, photos: pd.Index[int]) -> list[TypeRow]:
 def entries(gallery: Gallery, photos: Sequence[int]) -> dict[int, dict[str, Any]]:
     """Some photos as the browser shows them. Each has its `row` in the round, if that rates it."""
     image_set, run, round, rows = gallery.image_set, gallery.run, gallery.round, {}
-    rated_as = dict(zip(photos, gallery.rated_as(pd.Index(photos, int)).tolist(), strict=True))
+    rated_as = dict(zip(photos, gallery.rated_as(pd.Index(photos)).tolist(), strict=True))
     if round:
         data = load.tables(round, run, "name", "checksum", among=list(rated_as.values()))
         for row in records(rated(round, data)):
-            rows[row["photo"]] = row | {"decision": data.decisions.get(row["photo"])}
-    found = load.photos(
-        image_set, run, "name", "folder", "analysis", "status", "figures", among=photos
-    )
+            rows[row["photo_id"]] = row | {"decision": data.decisions.get(row["photo_id"])}
+    found = load.photos(image_set, run, "path", "analysis", "status", "figures", among=photos)
     made = {}
     for one in records(found.reset_index()):
         result = result_of(one["figures"], run, gallery.ranges)
-        more = {"result": result, "row": rows.get(rated_as[one["photo"]])}
-        path = f"{one['folder']}/{one['name']}" if one["folder"] else one["name"]
-        made[one["photo"]] = one | more | {"path": path}
+        made[one["photo"]] = one | {"result": result, "row": rows.get(rated_as[one["photo"]])}
     return made

@@ -13,24 +13,14 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from django.db.models import (
-    BooleanField,
-    Exists,
-    ExpressionWrapper,
-    F,
-    IntegerField,
-    OuterRef,
-    Q,
-    QuerySet,
-    TextField,
-)
+from django.db.models import Exists, F, IntegerField, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Length
 from django.utils import timezone
 
 from automation.models import Analysis, Run
 from greycard.analysis import labels
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.desk import standing
 from ratings.errors import GoneError
 from ratings.models import Consent, Decision, ImageSet, Item, Photo, Rater, Rating, Round
@@ -76,11 +66,13 @@ _OF_ITEMS: Fields = {
     "chance": ("chance", float),
     "wanted": ("wanted", float),
     "withheld": ("withheld", object),
-    "is_asked": _flag(ExpressionWrapper(Q(review_asked_at__isnull=False), BooleanField())),
+    "is_asked": ("review_asked_at", bool),
     "has_file": (Length("photo__file"), bool),
     "shown_corrected": ("rendition__is_corrected", "boolean"),
 }
+_EMPTY: dict[Any, Any] = {object: "", bool: False}
 _NEEDS = {"subject": ("name", "metadata"), "status": ("state", "checksum")}
+_NEEDS["path"] = ("folder", "name")
 
 
 @contextmanager
@@ -105,26 +97,20 @@ def as_now(round: Round) -> Round:
 
 def frame(rows: QuerySet[Any], **fields: tuple[Any, Any]) -> pd.DataFrame:
     """A query's rows. They come a part at a time, so that a million take little memory."""
-    found, parts = rows.values_list(*(read for read, _ in fields.values())).iterator(), []
-    kinds = {name: kind for name, (_, kind) in fields.items()}
-    stored = [
-        (name, kind if kind in (int, float, bool) else object) for name, kind in kinds.items()
-    ]
+    found = rows.values_list(*(read for read, _ in fields.values())).iterator()
+    kinds, parts = {name: kind for name, (_, kind) in fields.items()}, list[pd.DataFrame]()
+    stored = [(name, kind if kind in (int, float, bool) else "O") for name, kind in kinds.items()]
     while not parts or len(parts[-1]) == _PART:
         some = np.fromiter(islice(found, _PART), stored)
-        parts.append(
-            pd.DataFrame({name: pd.Series(some[name], dtype=kinds[name]) for name in kinds})
-        )
+        parts.append(pd.DataFrame({n: pd.Series(some[n], None, kinds[n]) for n in kinds}))
     return pd.concat(parts, ignore_index=True)
 
 
-def _with(found: pd.DataFrame, rows: QuerySet[Any], key: str, fields: Fields) -> pd.DataFrame:
+def _with(found: pd.DataFrame, rows: QuerySet[Any], key: str, fields: Fields) -> None:
     """Adds columns to a frame of photos. A photo that `rows` lacks gets empty values."""
-    more = frame(rows, photo=(key, int), **fields).set_index("photo") if fields else {}
-    for name in more:
-        empty = {object: "", bool: False}.get(fields[name][1], np.nan)
-        found[name] = more[name].reindex(found.index, fill_value=empty)
-    return found
+    more = frame(rows, photo=(key, int), **fields).set_index("photo")
+    for name, (_, kind) in fields.items():
+        found[name] = more[name].reindex(found.index, fill_value=_EMPTY.get(kind, np.nan))
 
 
 def describe(
@@ -140,20 +126,20 @@ def describe(
     if among is not None:
         photos, analyses = Photo.with_hidden.filter(pk__in=among), analyses.filter(photo__in=among)
     for rows, key, fields in ((photos, "pk", _OF_PHOTOS), (analyses, "photo", _OF_ANALYSES)):
-        _with(found, rows, key, {name: fields[name] for name in fields if name in wanted})
+        if some := {name: fields[name] for name in fields if name in wanted}:
+            _with(found, rows, key, some)
     if "metadata" in wanted:  # decoding once is several times quicker than decoding each row
-        found["metadata"] = pd.Series(
-            json.loads(f"[{','.join(found.metadata.tolist())}]"), found.index, object
-        )
+        found["metadata"] = json.loads(f"[{','.join(found.metadata.tolist())}]")
+    if "path" in wanted:
+        found["path"] = found.name.where(found.folder == "", found.folder + "/" + found.name)
     if "subject" in wanted:
         named = zip(found.metadata.tolist(), found.name.tolist(), strict=True)
         subjects = [subject_of(image_set, values, name) or "" for values, name in named]
         found["subject"] = pd.Series(subjects, found.index, object)
     if "status" in wanted:
         waiting = np.where(found.checksum == "", "no_file", "pending")
-        found["status"] = found.status.where(
-            found.status != "", np.where(found.state == "failed", "failed", waiting)
-        )
+        waiting = np.where(found.state == "failed", "failed", waiting)
+        found["status"] = found.status.mask(found.status == "", waiting)
     return found
 
 
@@ -174,17 +160,11 @@ def withdrawn(study: int) -> set[int]:
 
 def raters(round: Round, *, by_code: bool = False) -> pd.DataFrame:
     """By id, with those who are left out, but not those who withdrew."""
-    texts = {
-        name: (f"rater__{name}", object)
-        for name in ("name", "code", "kind", "exclusion", "answers")
-    }
+    own = {name: (f"rater__{name}", object) for name in ("name", "code", "kind", "exclusion")}
+    own |= {"answers": ("rater__answers", object), "is_blind": _flag("rater__is_blind")}
     seats = round.seats.exclude(rater__in=withdrawn(round.study_id))
-    found = frame(
-        seats, rater=("rater", int), seat=("pk", int), is_blind=_flag("rater__is_blind"), **texts
-    )
-    found["is_unnamed"] = (found.kind == Rater.Kind.IMPORTED) & found.name.map(is_unnamed).astype(
-        bool
-    )
+    found = frame(seats, rater=("rater", int), seat=("pk", int), **own)
+    found["is_unnamed"] = (found.kind == "imported") & found.name.map(is_unnamed).astype(bool)
     found["why_left_out"] = found.name + " (" + found.exclusion + ")"
     if by_code:  # a reason is free text, which may name the rater, as the roster's order may
         found = found.assign(name=found.code, why_left_out=found.code).sort_values("code")
@@ -206,15 +186,10 @@ def _ratings(round: Round, among: Any) -> RatingQuerySet:
     return Rating.objects.filter(trial__item__in=round.items.filter(photo__in=among))
 
 
-def votes(
-    round: Round, raters: pd.DataFrame, among: Any = None, **more: tuple[Any, Any]
-) -> pd.DataFrame:
-    """The counted ratings of those who are not left out: `unit`, `value`, and a place in `raters`."""
-    fields = {"unit": "trial__item__photo", "seat": "trial__seat", "value": "value"}
-    found = frame(
-        _ratings(round, among).counted(), **{k: (v, int) for k, v in fields.items()}, **more
-    )
-    found["rater"] = pd.Index(raters.seat).get_indexer(pd.Index(found.seat))
+def votes(round: Round, raters: pd.DataFrame, among: Any = None, **more: Any) -> pd.DataFrame:
+    """The `unit`, `seat` and `value` of each counted rating by a rater who is not left out."""
+    more |= {"unit": ("trial__item__photo", int), "seat": ("trial__seat", int)}
+    found = frame(_ratings(round, among).counted(), value=("value", int), **more)
     return found[found.seat.isin(raters.seat[raters.exclusion == ""])]
 
 
@@ -239,33 +214,21 @@ def tables(
     with moment(round.image_set_id):
         round = as_now(round)
         scale, who = round.rating_scale, raters(round, by_code=by_code)
-        items = (
-            round.items.to_rate()
-            if among is None
-            else round.items.to_rate().filter(photo__in=among)
-        )
+        items = round.items.to_rate().filter(Q() if among is None else Q(photo__in=among))
         usual = ("item", "chance", "wanted", "withheld", "is_asked", *columns)
-        units = frame(
-            items, photo=("photo", int), **{k: v for k, v in _OF_ITEMS.items() if k in usual}
-        )
-        units = units.set_index("photo").sort_index()
+        fields = {name: _OF_ITEMS[name] for name in _OF_ITEMS if name in usual}
+        units = frame(items, photo=("photo", int), **fields).set_index("photo").sort_index()
         columns += ("ita",) * bool(round.review_machine_gap)
-        describe(
-            units,
-            round.image_set,
-            run,
-            *columns,
-            among=items.values("photo") if among is None else among,
-        )
+        theirs = items.values("photo") if among is None else among
+        describe(units, round.image_set, run, *columns, among=theirs)
         # As the files give it, so that they and the report have the very same weights.
         units["weight"] = (1 / units.chance).round(6)
 
-        more: Fields = (
-            {"milliseconds": ("milliseconds", float)} if "milliseconds" in columns else {}
-        )
-        more |= {"trial": ("trial", int)} if round.asks_again else {}
+        wanted = {"milliseconds": "milliseconds" in columns, "trial": round.asks_again}
+        more = {name: (name, float) for name in wanted if wanted[name]}
         found = votes(round, who, among, **more)
         found = found[found.unit.isin(units.index)]
+        found["rater"] = pd.Index(who.seat).get_indexer(pd.Index(found.seat))
         found = found.iloc[np.lexsort((found.rater, found.unit))].reset_index(drop=True)
         found["rater"], found["is_first"] = who.index[found.rater], _are_first(round, found, among)
         units["complete"] = _are_complete(round, units, found)
@@ -319,13 +282,8 @@ def _are_complete(round: Round, units: pd.DataFrame, votes: pd.DataFrame) -> pd.
 def companions(round: Round) -> pd.DataFrame:
     """In a round of people: each further `photo` of a person, its `name`, and its `lead` photo."""
     rows = round.items.filter(role=Item.Role.COMPANION, photo__is_hidden=False).order_by("pk")
-    return frame(
-        rows,
-        photo=("photo", int),
-        name=("photo__name", object),
-        lead=("lead__photo", int),
-        rendition=("rendition", float),
-    )
+    fields = {"name": ("photo__name", object), "rendition": ("rendition", float)}
+    return frame(rows, photo=("photo", int), lead=("lead__photo", int), **fields)
 
 
 def answers(round: Round, data: Tables, *, history: bool = False) -> pd.DataFrame:

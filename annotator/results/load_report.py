@@ -19,7 +19,7 @@ from greycard.analysis import repeatability
 from greycard.analysis.matcher import Cohort
 from greycard.analysis.outcomes import Band
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd
 from greycard.report import chroma
 from greycard.report.record import Look, Procedure, Record, Reference
 from greycard.report.report import PAGES, Report
@@ -32,6 +32,8 @@ from ratings.stats.bootstrap import Array
 
 MOST_OTHER_ROUNDS = 6
 MOST_REPEATS = 10_000  # photos, so that repeatability costs a page little for any set
+_USUAL = ("subject", "checksum", "ita", "calibrated")
+_SETTINGS = Round.PROTOCOL + Round.WORKLOAD + Round.REVIEW
 _COLUMNS = {  # that only one page needs
     "tones": ("L", "hue"),
     "raters": ("milliseconds",),
@@ -45,25 +47,17 @@ def record(
 ) -> Record:
     """For some of the report's pages. Without a `run`, the automated ratings are the current."""
     with load.moment(round.image_set_id):
-        round = load.as_now(round)
-        image_set, run, pages = (
-            round.image_set,
-            run or runs.current_run(round.image_set),
-            set(pages),
-        )
+        round, pages = load.as_now(round), set(pages)
+        image_set, run = round.image_set, run or runs.current_run(round.image_set)
         more = [name for page in pages for name in _COLUMNS.get(page, ())]
-        data = load.tables(
-            round, run, "subject", "checksum", "ita", "calibrated", *more, by_code=by_code
-        )
+        data = load.tables(round, run, *_USUAL, *more, by_code=by_code)
         photos = data.units.assign(unit=data.units.index)
         if data.is_of_people:  # a person's label goes for all of their photos
             photos = load.photos(image_set, None, "subject")
             leads = {subject: unit for unit, subject in data.units.subject.items() if subject}
             own = photos.index.to_series().where(photos.index.isin(data.units.index))
             photos = photos.assign(unit=own.fillna(photos.subject.map(leads)))
-        protocol = {
-            name: getattr(round, name) for name in Round.PROTOCOL + Round.WORKLOAD + Round.REVIEW
-        }
+        protocol = {name: getattr(round, name) for name in _SETTINGS}
         fitted = SavedCuts.objects.filter(round__image_set=image_set, cuts=str(data.ranges))
         found = Record(
             data,
@@ -86,15 +80,10 @@ def record(
             found.other_scales = [load.tables(one, None) for one in latest.values()]
         if pages & {"agreement", "raters"}:
             alike = list(others.filter(scale=round.scale))[-MOST_OTHER_ROUNDS:]
-            found.other_rounds = [
-                _with_order(one, load.tables(one, None, by_code=by_code)) for one in alike
-            ]
-            if alike:
-                _with_order(round, data)
+            found.other_rounds = [load.tables(one, None, by_code=by_code) for one in alike]
+            _add_order([data, *found.other_rounds] if alike else [])
         if "raters" in pages:
-            found.repeated = pd.DataFrame(
-                progress.repeat_gaps(round), columns=["rater", "unit", "gap"]
-            )
+            found.repeated = progress.repeat_gaps(round)
         if "machine" in pages:
             _add_references(found, round, run)
         if pages & {"by-tone", "methods"} and (sample := sample_for(round)):
@@ -118,21 +107,20 @@ def repeats(run: Run, ranges: Ranges | None = None) -> dict[str, repeatability.R
     """How far a run's results differ between photos of one person."""
     measured = run.analyses.filter(ita__isnull=False, photo__is_hidden=False)
     # In the order of names, so that the cut leaves most subjects whole.
-    some = list(
-        measured.order_by("photo__name", "pk").values_list("photo", flat=True)[:MOST_REPEATS]
-    )
-    photos = load.photos(run.image_set, run, "subject", "checksum", "ita", "calibrated", among=some)
+    some = measured.order_by("photo__name", "pk").values_list("photo", flat=True)[:MOST_REPEATS]
+    photos = load.photos(run.image_set, run, *_USUAL, among=list(some))
     site = references.site_column(run.image_set)
     sites = [values.get(site, "") for values in photos.metadata]
     return repeatability.of(photos.assign(site=sites).dropna(subset="ita"), ranges or run.ranges)
 
 
-def _with_order(round: Round, data: Tables) -> Tables:
-    """Gives each rater's first rating its place in the order of storing, where that means anything."""
-    ratings = Rating.objects.none() if round.is_imported else Rating.objects.in_round(round)
-    starts = ratings.values_list("trial__seat__rater").annotate(first=Min("pk"))
-    data.raters["started"] = data.raters.index.map(dict(starts)).astype(float)
-    return data
+def _add_order(rounds: list[Tables]) -> None:
+    """Says when each rater `started`, as a place in the order of storing. An import has none."""
+    for data in rounds:
+        ours = Rating.objects.filter(trial__seat__round=data.round)
+        ours = ours.filter(trial__seat__round__is_imported=False)
+        starts = dict(ours.values_list("trial__seat__rater").annotate(first=Min("pk")))
+        data.raters["started"] = data.raters.index.map(starts).astype(float)
 
 
 def _add_references(found: Record, round: Round, run: Run | None) -> None:
@@ -168,9 +156,7 @@ def _cohort(sample: Sample, run: Run | None, *, with_scores: bool) -> Cohort | N
     matcher, ends = sample.matcher, {"one": ("first", int), "other": ("second", int)}
     photos = pd.DataFrame(sorted(sample.members), columns=["photo", "person"]).set_index("photo")
     every = Sample.objects.filter(matcher__image_set=matcher.image_set).only("pk")
-    kinds = (
-        (Pair.Kind.TAIL, Pair.Kind.FALSE_MATCH, Pair.Kind.FALSE_NON_MATCH) if with_scores else ()
-    )
+    kinds = (Pair.Kind.TAIL, Pair.Kind.FALSE_MATCH, Pair.Kind.FALSE_NON_MATCH) * with_scores
     is_listed = with_scores and matcher.kind == Matcher.Kind.SCORES
     return Cohort(
         f"{sample}: {matcher}",
@@ -190,11 +176,8 @@ def _cohort(sample: Sample, run: Run | None, *, with_scores: bool) -> Cohort | N
 def _procedure(round: Round, run: Run | None) -> Procedure:
     def look(one: Round) -> Look:
         is_corrected = one.items.filter(rendition__is_corrected=True).exists()
-        return Look(
-            one.get_reference_display(),
-            one.panel.get_source_display() if one.panel else "",
-            is_corrected,
-        )
+        panel = one.panel.get_source_display() if one.panel else ""
+        return Look(one.get_reference_display(), panel, is_corrected)
 
     rounds = list(round.series.rounds.exclude(state=Round.State.DRAFT)) if round.series else []
     rounds, shown = (
@@ -218,14 +201,11 @@ def of_series(series: Series, column: str = "", *, by_code: bool = False) -> Ser
     if not (begun := list(series.rounds.exclude(state=Round.State.DRAFT))):
         raise GreycardError("None of these rounds has opened yet, so there is no report.")
     with load.moment(begun[0].image_set_id):
-        run, reports = runs.current_run(begun[0].image_set), []
-        for round in begun:
-            reports.append(Report(record(round, run, ("summary", "methods"), by_code=by_code)))
-            _with_order(round, reports[-1].whole)
-    has_faces = run is not None and run.settings.skin == "face"
-    return SeriesReport(
-        reports, column, _skin(run, last_of(reports).whole) if run and has_faces else None
-    )
+        run, pages = runs.current_run(begun[0].image_set), ("summary", "methods")
+        reports = [Report(record(round, run, pages, by_code=by_code)) for round in begun]
+        _add_order([report.whole for report in reports])
+    skin = _skin(run, last_of(reports).whole) if run and run.settings.skin == "face" else None
+    return SeriesReport(reports, column, skin)
 
 
 def _skin(run: Run, data: Tables) -> dict[str, Array]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import IO
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -23,6 +24,7 @@ from ratings.models import Rating, Role, Round, Study
 from ratings.photos import new_files
 from ratings.storage import files
 from ratings.storage.write_lock import write_transaction
+from ratings.writing import csv_text
 
 LARGE = 20_000  # photos and ratings; the workbook takes some seconds from about here on
 
@@ -31,37 +33,42 @@ def is_large(round: Round) -> bool:
     return round.items.count() + Rating.objects.filter(trial__seat__round=round).count() > LARGE
 
 
-def is_admin_of(round: Round, reader: User | None) -> bool:
-    return reader is not None and round.study.role_of(reader) == Role.ADMIN
+@dataclass(frozen=True)
+class Reading:
+    """What someone wants of a round's results."""
 
+    round: Round
+    run: Run | None
+    asked: Mapping[str, str]  # the parameters of a report's address
+    is_admin: bool = True
 
-def report(
-    round: Round,
-    run: Run | None,
-    asked: Mapping[str, Any],
-    is_admin: bool,
-    pages: Collection[str] = PAGES,
-) -> Report:
-    """`asked` has the parameters of a report's address."""
-    record = load_report.record(round, run, pages, by_code=asked.get("raters") == "codes")
-    return Report(
-        record, asked.get("by", ""), asked.get("group", ""), not is_admin, Choice.of(asked)
-    )
+    @classmethod
+    def by(cls, user: User | None, round: Round, run: Run | None, asked: dict[str, str]) -> Reading:
+        return cls(round, run, asked, user is not None and round.study.role_of(user) == Role.ADMIN)
 
+    @property
+    def by_code(self) -> bool:
+        return self.asked.get("raters") == "codes"
 
-def archive(
-    round: Round,
-    run: Run | None,
-    asked: Mapping[str, Any],
-    is_admin: bool,
-    on_progress: OnProgress = unwatched,
-) -> Iterator[bytes]:
-    """results.zip."""
-    with load.moment(round.image_set_id):
-        found, by_code = report(round, run, asked, is_admin), asked.get("raters") == "codes"
-        by_name = tables.for_researchers(round, run, on_progress, "pairs", by_code=by_code)
-    found.groups, found.data  # noqa: B018  (a bad split is refused before the download starts)
-    return archives.zipped(archives.everything(found, by_name, round.study.name))
+    def report(self, pages: Collection[str] = PAGES) -> Report:
+        record = load_report.record(self.round, self.run, pages, by_code=self.by_code)
+        split, group = self.asked.get("by", ""), self.asked.get("group", "")
+        return Report(record, split, group, not self.is_admin, Choice.of(self.asked))
+
+    def write(self, name: str, file: IO[bytes], on_progress: OnProgress = unwatched) -> None:
+        """One of the round's files, by its name."""
+        round, run, (stem, _, ending) = self.round, self.run, name.partition(".")
+        if ending == "csv":
+            file.writelines(map(str.encode, csv_text(tables.of_round(round, run, [stem])[stem])))
+        elif ending == "json":
+            file.write(self.report().as_json().encode())
+        elif ending == "xlsx":
+            workbook.write(round, run, file, on_progress)
+        else:
+            with load.moment(round.image_set_id):
+                report = replace(self.report(), group="")
+                found = tables.shared(round, run, on_progress, "pairs", by_code=self.by_code)
+            archives.write(archives.everything(report, found, round.study.name), file)
 
 
 def keep_choice(round: Round, choice: Choice | None, actor: User | None) -> None:
@@ -78,15 +85,10 @@ def _export(operation: Operation, on_progress: OnProgress) -> None:
     round = Round.objects.filter(pk=given["round"]).first()
     if round is None:
         raise GoneError("The round has been deleted.")
-    run, is_admin = (
-        round.image_set.runs.filter(pk=given["run"]).first(),
-        is_admin_of(round, operation.actor),
-    )
+    run = round.image_set.runs.filter(pk=given["run"]).first()
+    reading = Reading.by(operation.actor, round, run, given["asked"])
     with tempfile.TemporaryFile(dir=settings.DATA) as file:
-        if given["name"].endswith(".xlsx"):
-            workbook.write(round, run, file, on_progress)
-        else:
-            file.writelines(archive(round, run, given["asked"], is_admin, on_progress))
+        reading.write(given["name"], file, on_progress)
         (name,) = new_files.reserve("operations", image_set=round.image_set_id)
         files.save(name, file)
     with write_transaction():
@@ -96,12 +98,9 @@ def _export(operation: Operation, on_progress: OnProgress) -> None:
             new_files.give_up(Q(name=name))
 
 
-def start(
-    round: Round, run: Run | None, name: str, asked: Mapping[str, str], actor: User | None
-) -> Operation:
-    return _export.start(
-        round.study, actor, round=round.pk, run=run and run.pk, name=name, asked=asked
-    )
+def start(reading: Reading, name: str, actor: User | None) -> Operation:
+    round, run, asked = reading.round, reading.run and reading.run.pk, reading.asked
+    return _export.start(round.study, actor, round=round.pk, run=run, name=name, asked=asked)
 
 
 def discard_exports(study: Study) -> None:

@@ -13,7 +13,7 @@ from annotator.results import load
 from automation.analysis import runs
 from greycard.analysis import labels
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.batching import batched, paced
 from ratings.errors import GreycardError
 from ratings.models import Decision, Item, ReviewLink, Round
@@ -46,15 +46,11 @@ def tables_of(round: Round, among: Sequence[int] | None = None) -> Tables:
 
 
 def _cases(data: Tables, rows: pd.DataFrame, *, are_subjects: bool = False) -> Iterator[Case]:
-    for about, votes, reasons in zip(
-        rows.index.tolist(), rows.votes, rows.needs_review, strict=True
-    ):
+    for about, votes, reasons in rows[["votes", "needs_review"]].itertuples():
         own = data.reviewed[data.units.subject == about] if are_subjects else None
         if own is not None:
             # The lightest and the darkest of their photos are what the dispute is about.
-            own = (own[own.final > 0] if own.final.any() else own).sort_values(
-                "final", kind="stable"
-            )
+            own = own[own.final > 0].sort_values("final", kind="stable") if own.final.any() else own
             if len(own) > MOST_PHOTOS:
                 own = pd.concat([own.head(MOST_PHOTOS // 2), own.tail(MOST_PHOTOS // 2)])
         items = [int(data.units["item"][about])] if own is None else sorted(own["item"].tolist())
@@ -90,9 +86,8 @@ def case_of_photo(round: Round, photo: int) -> Case:
 def case_of_subject(round: Round, subject: str) -> Case:
     with load.moment(round.image_set_id):
         photos = load.photos(round.image_set, None, "subject")
-        data = load.tables(
-            round, None, "subject", among=photos.index[photos.subject == subject].tolist()
-        )
+        own = photos.index[photos.subject == subject].tolist()
+        data = load.tables(round, None, "subject", among=own)
     if not subject or not len(data.units):
         raise GreycardError(f"The round has no photo of the subject “{subject}”.")
     rows = data.reviewed if data.is_of_people else data.people

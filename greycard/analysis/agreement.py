@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.stats import agreement as stats
 from ratings.stats import comparisons
 from ratings.stats.bootstrap import Estimate, Statistic
@@ -50,6 +50,9 @@ class Pair:
     n: int  # units that both typed
     estimates: dict[str, Estimate]  # exact, within_one and kappa_quadratic
 
+    def as_dict(self) -> dict[str, Any]:
+        return {"raters": [*self.raters], "n": self.n, **_flat(self.estimates)}
+
 
 @dataclass(frozen=True)
 class Pools:
@@ -78,9 +81,7 @@ class Agreement:
     def as_dict(self) -> dict[str, Any]:
         reasons = {name: e.reason for name, e in self.coefficients.items() if e.value is None}
         found = self.totals | _flat(self.coefficients) | {"undefined": reasons}
-        found["pairs"] = [
-            {"raters": [*p.raters], "n": p.n, **_flat(p.estimates)} for p in self.pairs
-        ]
+        found["pairs"] = [pair.as_dict() for pair in self.pairs]
         found["leans"] = [{"rater": name} | lean.as_dict() for name, lean in self.leans.items()]
         if self.against:
             found["against"] = {"images": self.against.images} | _flat(self.against.estimates)
@@ -220,9 +221,8 @@ def pools(data: Tables, other: Tables) -> Pools:
         whose = ("first", "second", "difference", "across")
         closeness[name] = dict(zip(whose, map(data.sample.estimate, found), strict=True))
     images = int(((ours.sum(1) >= 2) & (theirs.sum(1) >= 2)).sum())
-    return Pools(
-        images, common, closeness, data.sample.estimate(comparisons.tone_shift(ours, theirs))
-    )
+    shift = data.sample.estimate(comparisons.tone_shift(ours, theirs))
+    return Pools(images, common, closeness, shift)
 
 
 def widest(data: Tables, most: int) -> pd.Index[Any]:

@@ -17,7 +17,7 @@ from greycard.analysis import machine
 from greycard.analysis.estimates import ALPHA, Mean, Sampled
 from greycard.analysis.outcomes import Band, Cells, Measure, parse_bands, read_measures
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.errors import GreycardError
 from ratings.reading.groups import groups_of
 from ratings.reading.tables import column_key, is_blank
@@ -27,6 +27,8 @@ from ratings.writing import counted, quoted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Means = Mapping[str, Mean]  # by the groups' labels
 
 THIN = MIN_CLUSTERS  # a group with fewer subjects is marked
 TONES = {"final": "final label", "consensus": "consensus", "automated": "automated type"}
@@ -137,9 +139,7 @@ def of_cells(
     if by and (texts := by.only(kept).texts):
         levels = groups_of(texts, by.name)
         marks = sorted(text for text in set(texts) if text and is_blank(text))
-        notes += [
-            f"{quoted(mark)} under {quoted(by.name)} is taken for no value." for mark in marks
-        ]
+        notes += [f"{quoted(one)} under {quoted(by.name)} is taken for no value." for one in marks]
     sample = Sampled(np.asarray(subjects, object)[kept], weights[kept])
     cells = [(band, level) for band in parse_bands(bands, scale) for level in levels.items()]
     tried = {name: other[kept] for name, other in (others or {}).items()}
@@ -198,14 +198,11 @@ def _break_down(
         again, pair = means_under(other), clear or pairs[0]
         gap = _gap(again, pair, len(pairs)) if set(pair) <= set(again) else None
         checks.append(Check(name, gap, _verdict(gap)))
-    return Breakdown(
-        measure.key, measure.title, measure.is_share, groups, widest, clear_gap, checks
-    )
+    what = measure.key, measure.title, measure.is_share
+    return Breakdown(*what, groups, widest, clear_gap, checks)
 
 
-def _limits(
-    means: Mapping[str, Mean], pair: tuple[str, str], alpha: float
-) -> tuple[float, float] | None:
+def _limits(means: Means, pair: tuple[str, str], alpha: float) -> tuple[float, float] | None:
     first, second = (means[label] for label in pair)
     upper, lower = first.limits(alpha), second.limits(alpha)
     if upper is None or lower is None:
@@ -217,12 +214,12 @@ def _limits(
     )
 
 
-def _is_clear(means: Mapping[str, Mean], pair: tuple[str, str], alpha: float) -> bool:
+def _is_clear(means: Means, pair: tuple[str, str], alpha: float) -> bool:
     limits = _limits(means, pair, alpha)
     return limits is not None and (limits[0] > 0 or limits[1] < 0)
 
 
-def _gap(means: Mapping[str, Mean], pair: tuple[str, str], compared: int) -> Gap:
+def _gap(means: Means, pair: tuple[str, str], compared: int) -> Gap:
     """The error rate is shared between the pairs, after Bonferroni."""
     value = means[pair[0]].value - means[pair[1]].value
     limits = _limits(means, pair, ALPHA / compared)
@@ -306,7 +303,5 @@ def of_round(data: Tables, photos: pd.DataFrame, choice: Choice, *, by_rater: bo
         others={name: labels[at] for name, labels in others.items()},
     )
     if left_out:
-        found.notes.append(
-            f"The automated types leave out {counted(left_out, 'uncalibrated photo')}."
-        )
+        found.notes.append(f"Automated types leave out {counted(left_out, 'uncalibrated photo')}.")
     return found

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from greycard.lazy import pd, special
+from greycard.frames import pd, special
 from ratings.stats.bootstrap import EVERY, Array, Bootstrap, Estimate, Statistic
 
 ALPHA = 0.05

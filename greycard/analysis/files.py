@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
 from greycard.analysis import by_tone
 from greycard.analysis.outcomes import Cells, read_tones
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.errors import GreycardError
 from ratings.reading import design
 from ratings.reading.layouts.choices import Columns
@@ -43,10 +43,8 @@ def read(source: Source, sheet: str | None = None) -> Table:
     if any(source.index.names) or not pd.api.types.is_integer_dtype(source.index):
         is_column = set(source.index.names) <= set(source.columns)
         source = source.reset_index(drop=is_column)
-    rows = [source.columns, *source.itertuples(index=False)]
-    return table_from_rows(
-        [(n, [*map(_text, row)]) for n, row in enumerate(rows, 1)], "a DataFrame"
-    )
+    rows = enumerate([tuple(source.columns), *source.itertuples(index=False, name=None)], 1)
+    return table_from_rows([(n, [*map(_text, row)]) for n, row in rows], "a DataFrame")
 
 
 def ratings_in(table: Table, scale_given: str | int | None, columns: Columns) -> Tables:
@@ -74,15 +72,13 @@ def ratings_in(table: Table, scale_given: str | int | None, columns: Columns) ->
 
 def results_by_tone(
     table: Table | None,
-    columns: Mapping[str, Values | None],
+    columns: Mapping[str, Values | Literal[False] | None],
     others: Mapping[str, Values],
-    *,
     scale: str | int | None,
     positive: str,
     bands: str,
-    is_weighted: bool = True,
 ) -> by_tone.ByTone:
-    """`columns` has the tones and outcomes, and any truth, by, subjects and weights."""
+    """`columns` has the tones and outcomes, and any truth, by, subjects and weights; False for none."""
 
     def cells(name: str, values: Values) -> Cells:
         if not isinstance(values, str):
@@ -93,14 +89,14 @@ def results_by_tone(
         texts = [row[index] for _, row in rows]
         return Cells(table.columns[index], texts, lambda at: f"Row {rows[at][0]}")
 
-    given = {name: cells(name, values) for name, values in columns.items() if values is not None}
+    given = {k: cells(k, one) for k, one in columns.items() if one is not None and one is not False}
     tried = [cells(name, values) for name, values in others.items()]
     tone, notes = given["tones"], []
     if table:
         usual = {"subjects": design.subject_column(table, [one.name for one in given.values()])}
-        usual["weights"] = design.weight_column(table, tone.name) if is_weighted else None
+        usual["weights"] = design.weight_column(table, tone.name)
         for name, column in usual.items():
-            if column and name not in given:
+            if column and columns[name] is None:
                 given[name] = cells(name, column)
                 notes.append(f"The {name} are from {quoted(column)}.")
     for one in (*given.values(), *tried):

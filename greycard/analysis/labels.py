@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.scales import CANNOT_TELL, UNUSABLE, Scale
 from ratings.stats.bootstrap import Array
 from ratings.stats.fusion import fuse
@@ -88,7 +88,7 @@ def of_units(
     """Each unit's sorted `votes`, their fusion and `disputes`, and its `final` label."""
     found = _fused(units, votes, scale)
     decided = [unit for unit in decisions if unit in units]
-    at = units.get_indexer(pd.Index(decided, units.dtype))
+    at = units.get_indexer(pd.Index(decided))
     value, key, is_outdated = np.zeros((3, len(units)), int)
     for place, unit, present in zip(at, decided, found.votes.iloc[at], strict=True):
         one = decisions[unit]
@@ -109,9 +109,8 @@ def with_review(units: pd.DataFrame, automated: Array, gap: int | None) -> pd.Da
     """Adds `needs_review`: the `REASONS` that apply, with spaces between them."""
     # While more votes are on their way, they may yet settle it.
     is_open = (units.decision == 0) & units.is_settled
-    is_far = (
-        (automated > 0) & (units.consensus > 0) & (abs(automated - units.consensus) >= (gap or 99))
-    )
+    distance = abs(automated - units.consensus) * (automated * units.consensus > 0)
+    is_far = distance >= (gap or np.inf)
     reasons = units.disputes.where(is_open, "").mask(units.is_outdated, "votes_changed")
     for name, applies in {"far_from_machine": is_open & is_far, "asked": units.is_asked}.items():
         reasons[applies] = (reasons[applies] + f" {name}").str.strip()
@@ -121,7 +120,7 @@ def with_review(units: pd.DataFrame, automated: Array, gap: int | None) -> pd.Da
 def of_people(
     units: pd.DataFrame, decisions: Mapping[Any, Decision], scale: Scale, are_people: bool = False
 ) -> pd.DataFrame:
-    """A person's label is the fusion of their photos' final labels, unless they were rated whole."""
+    """A person's label fuses their photos' final labels, unless they were rated as a whole."""
     known = units[units.subject != ""]
     own = known.assign(waits=known.needs_review != "").groupby("subject")
     people = own[["complete", "is_settled"]].all().assign(is_asked=False)
@@ -136,7 +135,7 @@ def of_people(
 
 
 def _best(candidates: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The latest decision; else a round that gave a label; else more typed votes; else the later."""
+    """The latest decision; else a label; else more typed votes; else the later round."""
     every = pd.concat(candidates)
     ranked = every.iloc[np.lexsort((every.n, every.final > 0, every.decision))]
     return ranked[~ranked.index.duplicated(keep="last")]

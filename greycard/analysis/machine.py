@@ -81,6 +81,5 @@ def contest(data: Tables, types: Array, rater: int | None, within: int) -> Conte
     ]
     reason = "no photo has two ratings and an automated type"
     ours, theirs, usual = (first.sample.point(ratio(some, pairs, reason)) for some in hits)
-    return Contest(
-        ours, theirs, usual, first.sample.estimate(ratio(hits[1] - hits[0], pairs, reason))
-    )
+    difference = first.sample.estimate(ratio(hits[1] - hits[0], pairs, reason))
+    return Contest(ours, theirs, usual, difference)

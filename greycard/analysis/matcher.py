@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.scales import Scale
 from ratings.stats import pairs as stats
 from ratings.stats.bootstrap import Array
@@ -37,7 +37,7 @@ class Cohort:
     def places(self, pairs: pd.DataFrame) -> Array:
         """(pairs, 2), in `photos`."""
         ends = [self.photos.index.get_indexer(pd.Index(pairs[end])) for end in ("one", "other")]
-        return np.stack(ends, 1)[np.min(ends, 0, initial=0) >= 0]
+        return np.compress(np.minimum(*ends) >= 0, np.stack(ends, 1), 0)
 
     @property
     def drawn_photos(self) -> set[int]:
@@ -57,18 +57,15 @@ class Cohort:
         """The estimates on the drawn photos, and each region's pairs by their places among them."""
         drawn = {name: self.places(self.drawn[self.drawn.kind == name]) for name in REGIONS}
         involved = np.unique(np.concatenate(list(drawn.values())))
-        regions = stats.Regions(
-            tones[involved], self.photos.person.to_numpy()[involved], scale.size
-        )
+        people = self.photos.person.to_numpy()
+        regions = stats.Regions(tones[involved], people[involved], scale.size)
         return regions, {name: np.searchsorted(involved, pairs) for name, pairs in drawn.items()}
 
     def rates(self, groups: Mapping[str, Array], *, genuine: bool) -> dict[str, stats.Rate]:
         """Of false matches, or of false non-matches, among each group of photos that has pairs."""
         errors = self.places(self.errors[(self.errors.kind == "false_non_match") == genuine])
-        present = {label: chosen for label, chosen in groups.items() if chosen.any()}
-        found = {
-            label: self._rates.rate(errors, c, genuine=genuine) for label, c in present.items()
-        }
+        rate = partial(self._rates.rate, errors, genuine=genuine)
+        found = {label: rate(chosen) for label, chosen in groups.items() if chosen.any()}
         return {label: rate for label, rate in found.items() if rate.pairs}
 
     @cached_property

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from automation.vision.ranges import Ranges
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.stats import measurements
 from ratings.stats.bootstrap import Array, Bootstrap, Estimate, Statistic
 from ratings.writing import counted

@@ -11,7 +11,7 @@ import numpy as np
 
 from automation.vision.ranges import Ranges
 from greycard.analysis import estimates, labels
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.scales import Scale
 from ratings.stats import dawid_skene
 from ratings.stats.bootstrap import Array
@@ -133,9 +133,7 @@ class Tables:
     @property
     def ita(self) -> Array:
         """NaN where there is none."""
-        return (
-            self.units.ita.to_numpy() if "ita" in self.units else np.full(len(self.units), np.nan)
-        )
+        return self.units.reindex(columns=["ita"]).ita.to_numpy()
 
     @cached_property
     def automated(self) -> Array:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd, records
 from ratings.stats.bootstrap import Array, Estimate
 
 if TYPE_CHECKING:
@@ -78,9 +78,7 @@ class Fused:
 
     def as_dict(self) -> dict[str, Any]:
         """The rows under `images`, and each type's share of them under `tones`."""
-        rows = self.to_frame().astype(object)
-        images = rows.where(rows.notna(), None).to_dict("records")
-        return {"images": images, "tones": table(self.ratings)}
+        return {"images": list(records(self.to_frame())), "tones": table(self.ratings)}
 
     def plot(self) -> Figure:
         """The report's chart of the tones' shares."""

@@ -9,12 +9,11 @@ import numpy as np
 
 from greycard.analysis import agreement
 from greycard.analysis.tables import Tables
+from greycard.frames import pd
 from greycard.report.charts import report_charts
-from greycard.report.figures import (
+from greycard.report.figures import Figure, PhotoLink, Section
+from greycard.report.numbers import (
     Cell,
-    Figure,
-    PhotoLink,
-    Section,
     estimated,
     exact,
     part_of,
@@ -37,16 +36,12 @@ COEFFICIENTS = {
     "icc": "ICC(2,1)",
 }
 SHARES = {"exact": "Two ratings are the same", "within_one": "Two ratings are within one type"}
-_UNANIMITY = {
-    "all": "All agree",
-    "majority": "A majority agrees",
-    "some": "Some agree, no majority",
-}
+_UNANIMITY = ("All agree", "A majority agrees", "Some agree, no majority", "All differ")
 
 
 def unanimity(data: Tables) -> dict[str, int]:
-    found = agreement.unanimity(data).items()
-    return {_UNANIMITY.get(key, "All differ"): n for key, n in found if n or key != "some"}
+    found = zip(_UNANIMITY, agreement.unanimity(data).values(), strict=True)
+    return {label: n for label, n in found if n or label != _UNANIMITY[2]}
 
 
 def _unanimity(data: Tables) -> Figure:
@@ -74,7 +69,7 @@ def coefficients(found: Mapping[str, Estimate]) -> Figure:
     return Figure(
         "coefficients",
         "Agreement beyond chance",
-        "1 is perfect and 0 is chance; quote ordinal alpha, which counts a near miss as less wrong.",
+        "1 is perfect and 0 is chance. Quote ordinal alpha, to which a near miss is less wrong.",
         ("Measure", "Value (95% interval)"),
         [(name, estimated(estimate)) for name, estimate in named]
         + [(name, estimated(found[key], percent)) for key, name in SHARES.items()],
@@ -89,8 +84,8 @@ def _reliability(data: Tables, single: Estimate) -> Figure:
         "Reliability is the share of a label's variance that comes from the photo, not the raters.",
         ("Label", "Value (95% interval)"),
         notes=[
-            "This is Spearman-Brown on ICC(2,1), which holds for the mean of the ratings. A majority"
-            " or median label is somewhat less reliable, so read the raters needed as a floor."
+            "This is Spearman-Brown on ICC(2,1), which holds for the mean rating. A majority or"
+            " median label is somewhat less reliable, so read the raters needed as a floor."
         ],
     )
     if single.value is None:
@@ -138,7 +133,7 @@ def widest(data: Tables, most: int = 12) -> Figure:
 
     rows = []
     for unit in agreement.widest(data, most).tolist():
-        place = data.units.index.get_loc(unit)
+        (place,) = data.units.index.get_indexer(pd.Index([unit]))
         votes = [vote for vote in data.labels.votes[unit] if vote > 0]
         many = (f"{label(value)} ({n:,})" for value, n in Counter(votes).items())
         link = PhotoLink(data.units.name[unit], unit, data.units.checksum[unit] != "")
@@ -147,7 +142,7 @@ def widest(data: Tables, most: int = 12) -> Figure:
     return Figure(
         "widest",
         "The widest disagreements",
-        "The photos whose ratings lie furthest apart; poor light or a slip of the finger is common.",
+        "The photos whose ratings lie furthest apart, often from poor light or a slip.",
         ("Photo", "Ratings", "Consensus", "Automated"),
         rows,
         undefined="" if rows else "no two ratings of a photo differ",
@@ -163,7 +158,7 @@ def _second_consensus(data: Tables) -> Figure:
     return Figure(
         "dawid-skene",
         "A second consensus: Dawid-Skene",
-        "It trusts each rater as far as their errors allow; where it differs, the label is in doubt.",
+        "It trusts each rater as far as their errors allow. Where it differs, doubt the label.",
         ("Measure", "Value"),
         [
             ("Same as the majority or median", part_of(int(table.trace()), int(table.sum()))),
@@ -171,9 +166,7 @@ def _second_consensus(data: Tables) -> Figure:
             ("Median confidence", exact(np.median(sure) if len(sure) else None)),
             ("Photos under 0.8 confidence", (sure < 0.8).sum()),
         ],
-        report_charts.grid(
-            "The two consensuses", data.scale, table, "Majority or median", "Dawid-Skene"
-        ),
+        report_charts.grid("The two consensuses", data.scale, table, "Consensus", "Dawid-Skene"),
         ["Its confidence is the model's own, and runs high when each rater has few ratings."],
         "" if (data.labels.n >= 2).any() else NEEDS_TWO,
     )
@@ -186,7 +179,8 @@ def _order(ours: Tables, theirs: Tables, common: list[int]) -> str:
     if mine.isna().any() or other.isna().any():
         return "The order of imported rounds is not known, so this may be confounded with practice."
     if (earlier := sum(mine < other)) in (0, len(common)):
-        return f"Confounded with practice: every rater took “{(ours if earlier else theirs).name}” first."
+        first = ours if earlier else theirs
+        return f"Confounded with practice: every rater took “{first.name}” first."
     return f"{earlier} of the {counted(len(common), 'rater')} in both took this round first."
 
 
@@ -201,19 +195,10 @@ def pools(found: agreement.Pools, noun: str) -> Figure:
     return Figure(
         "against",
         f"One {noun} against another",
-        f"Agreement on the same photos in both {noun}s; only an interval clear of zero shows a winner.",
-        (
-            "Measure",
-            this.capitalize(),
-            that.capitalize(),
-            "Across the two",
-            "Difference (points)",
-            "Agrees more",
-        ),
+        "Agreement on the same photos. Only an interval clear of zero shows a winner.",
+        ("Measure", f"This {noun}", f"That {noun}", "Across", "Difference (points)", "Agrees more"),
         rows,
-        report_charts.intervals(
-            f"This {noun} minus that one, in percentage points", gaps, None, points
-        ),
+        report_charts.intervals(f"This {noun} minus that one, in points", gaps, None, points),
         [
             f"On the {counted(found.images, 'photo')} rated twice in both {noun}s{who}.",
             f"Types darker in {this}, on average: {estimated(found.darker_by, signed).text}.",

@@ -8,7 +8,8 @@ import numpy as np
 
 from automation.vision import colour
 from greycard.report.charts import colour_charts
-from greycard.report.figures import Figure, exact, percent
+from greycard.report.figures import Figure
+from greycard.report.numbers import exact, percent
 from ratings.stats.bootstrap import Array
 
 MOST_PHOTOS = 20  # of each half of the scale; each has to be decoded

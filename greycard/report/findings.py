@@ -8,7 +8,7 @@ from greycard.analysis import agreement, machine, tones
 from greycard.analysis.by_tone import THIN
 from greycard.analysis.tables import Tables
 from greycard.report import outcomes
-from greycard.report.figures import in_words, joined, percent
+from greycard.report.numbers import in_words, joined, percent
 from greycard.report.outcomes import Outcomes
 from greycard.report.record import Record
 from ratings.stats.bootstrap import Estimate
@@ -51,7 +51,8 @@ def _of_tones(data: Tables) -> str:
     scale, rows = data.scale, tones.table(data)
     top = max(rows, key=lambda row: row["value"])
     share = in_words(Estimate(top["value"], top["low"], top["high"]), percent)
-    text = f"The commonest label is {top['label']}, on {share} of the {(data.final > 0).sum():,} labelled."
+    labelled = sum(row["n"] for row in rows)
+    text = f"The commonest label is {top['label']}, on {share} of the {labelled:,} labelled."
     sizes = {row["tone"]: row["subjects"] for row in rows}
     who = "subjects" if data.sample.has_subjects else "photos"
     if absent := [scale.label(value) for value, size in sizes.items() if not size]:
@@ -65,9 +66,8 @@ def _of_tones(data: Tables) -> str:
 
 
 def _of_agreement(data: Tables) -> str:
-    same, near, alpha = (
-        agreement.coefficient(data, n) for n in ("exact", "within_one", "alpha_ordinal")
-    )
+    names = (*agreement.CLOSENESS, "alpha_ordinal")
+    same, near, alpha = (agreement.coefficient(data, name) for name in names)
     if same.value is None:
         return ""
     text = (

@@ -8,8 +8,9 @@ from greycard.analysis import agreement, machine, tones
 from greycard.analysis.tables import Tables
 from greycard.report.agreement import unanimity
 from greycard.report.charts import report_charts
-from greycard.report.figures import Cell, Figure, Section, estimated, exact, part_of, percent
+from greycard.report.figures import Figure, Section
 from greycard.report.machine import APART
+from greycard.report.numbers import Cell, estimated, exact, part_of, percent
 from ratings.scales import Scale
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from automation.vision.ranges import Ranges, ranges_on
 from greycard.analysis import machine
 from greycard.analysis.repeatability import Repeats
 from greycard.analysis.tables import Tables
+from greycard.report import reference
 from greycard.report.charts import ita_charts, report_charts
-from greycard.report.figures import (
-    Figure,
-    Section,
+from greycard.report.figures import Figure, Section
+from greycard.report.numbers import (
     degrees,
     estimated,
     percent,
@@ -64,9 +65,7 @@ def _confusion(data: Tables) -> Figure:
         "Photos above the diagonal are darker to the machine than to people; below it, lighter.",
         ("Consensus", *scale.labels),
         [(label, *row) for label, row in zip(scale.labels, table, strict=True)],
-        report_charts.grid(
-            "Automated type against consensus", scale, table, "Consensus", "Automated"
-        ),
+        report_charts.grid("Automated against consensus", scale, table, "Consensus", "Automated"),
         undefined="" if table.any() else _why_none(data),
     )
 
@@ -85,7 +84,7 @@ def _no_result(data: Tables) -> Figure:
     return Figure(
         "no-result",
         "Photos with no automated result",
-        "If the failures gather in some types, every other automated figure leaves those people out.",
+        "If the failures gather in some types, every other figure here leaves those people out.",
         ("Consensus", "Photos", "No result", "Share", "Why"),
         rows,
     )
@@ -112,7 +111,7 @@ def _fitted(data: Tables, fitted: machine.Fitted | None) -> Figure:
     figure = Figure(
         "fitted-cuts",
         "Cuts fitted to the consensus",
-        "Judge them by the cross-validated row, where no photo is typed by cuts that saw its subject.",
+        "Judge them by the cross-validated row, where no cuts type a subject that they saw.",
         ("Cuts", "Same as consensus", "Within one"),
     )
     if fitted is None:
@@ -133,14 +132,12 @@ def _fitted(data: Tables, fitted: machine.Fitted | None) -> Figure:
     figure.notes = [f"The cuts, light to dark: {', '.join(map(degrees, fitted.cuts))}."]
     used = data.consensus[fitted.types > 0]
     if unused := [data.scale.label(value) for value in data.scale.values if value not in used]:
-        figure.notes.append(
-            f"No photo has type {', '.join(unused)}, so the cuts there are arbitrary."
-        )
+        figure.notes.append(f"No photo has type {', '.join(unused)}, so cuts there are arbitrary.")
     return figure
 
 
 def _fair_test(data: Tables, types: Array, slug: str, title: str, *, shows_raters: bool) -> Figure:
-    whom: dict[int | None, str] = {None: "All raters"}
+    whom: dict[Any, str] = {None: "All raters"}
     if len(data.active) <= MOST_RATERS and shows_raters:
         whom |= data.active.title.to_dict()
     rows, drawn = [], []
@@ -155,7 +152,7 @@ def _fair_test(data: Tables, types: Array, slug: str, title: str, *, shows_rater
     return Figure(
         slug,
         title,
-        "The machine takes each rater's place, and both are scored against every other rater singly.",
+        "The machine takes each rater's place, and both are scored against each other rater.",
         ("In place of", "Rater", "Machine", always, "Machine minus rater (points)", "Better"),
         rows,
         report_charts.intervals("Machine minus rater, in percentage points", drawn, None, points),
@@ -181,17 +178,10 @@ def _repeatability(repeats: Repeats) -> Figure:
 def _section(data: Tables, record: Record, exposure: str, shows_raters: bool) -> Section:
     fitted, title = machine.fit(data), "A fair test of the machine"
     fair = _fair_test(data, data.automated, "fair-test", title, shows_raters=shows_raters)
-    figures = [
-        _apart(data),
-        _confusion(data),
-        fair,
-        ita_by_type(data, data.ranges),
-        _fitted(data, fitted),
-    ]
+    figures = [_apart(data), _confusion(data), fair, ita_by_type(data, data.ranges)]
+    figures.append(_fitted(data, fitted))
     if record.has_own_cuts:
-        fair.undefined = (
-            "the set's cuts were fitted on these photos; see the cross-validated test below"
-        )
+        fair.undefined = "the cuts were fitted on these photos; see the cross-validated test below"
         for figure in figures[:2]:
             figure.notes.append("The cuts were fitted on these photos, which flatters this figure.")
     if fitted:
@@ -206,11 +196,12 @@ def _section(data: Tables, record: Record, exposure: str, shows_raters: bool) ->
     return Section(f"The machine: {exposure} exposure", figures)
 
 
-def sections(data: Tables, record: Record, *, shows_raters: bool) -> list[Section]:
+def sections(data: Tables, record: Record, by: str | None, *, shows_raters: bool) -> list[Section]:
+    against = reference.sections(data, record, by)
     if record.measured is None:
-        return []
+        return against
     parts = machine.by_exposure(data).items()
     found = [_section(part, record, exposure, shows_raters) for exposure, part in parts]
     found = found or [Section("The machine", [_apart(data)])]
     found[0].figures.insert(2, _no_result(data))
-    return found
+    return found + against

@@ -8,8 +8,7 @@ from automation.vision import charts
 from automation.vision.ranges import PAPER
 from automation.vision.settings import GREY_CARD, Settings
 from greycard.analysis import machine
-from greycard.report import sources
-from greycard.report.figures import degrees, joined
+from greycard.report.numbers import degrees, joined
 from greycard.report.prose import Prose
 from greycard.report.record import Procedure, Record
 from ratings.writing import counted
@@ -46,8 +45,8 @@ def _measuring(prose: Prose, settings: Settings, networks: list[str]) -> str:
         )
     found = {"cropped": "taken to fill the photo", "boxes": "given by boxes"}.get(settings.faces)
     return (
-        f"Faces were {found or 'detected with dlib ' + prose.cite(sources.DLIB)}, aligned, and"
-        f" segmented by BiSeNet {prose.cite(sources.BISENET)}, with the weights"
+        f"Faces were {found or 'detected with dlib ' + prose.cite('king2009')}, aligned, and"
+        f" segmented by BiSeNet {prose.cite('yu2018')}, with the weights"
         f" {joined(networks) or 'unrecorded'}. Skin pixels with Cr from 136 to 173"
         " and Cb from 77 to 127 were kept."
     )
@@ -65,8 +64,8 @@ def describe(prose: Prose, record: Record, done: Procedure) -> None:
     prose.say(f"{counted(plain, 'photo')} could not be corrected.", corrected and plain)
     prose.say(_measuring(prose, settings, done.networks))
     prose.say(
-        f"Their mean colour gave the individual typology angle, or ITA {prose.cite(sources.ITA)},"
-        f" and the hue angle {prose.cite(sources.HUE)}."
+        f"Their mean colour gave the individual typology angle, or ITA {prose.cite('chardon1991')},"
+        f" and the hue angle {prose.cite('thong2023')}."
     )
     if data.ranges:
         cuts = joined([degrees(cut).removesuffix(".0") for cut in data.ranges.cuts])

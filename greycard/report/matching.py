@@ -11,16 +11,8 @@ from greycard.analysis import machine
 from greycard.analysis.matcher import Cohort
 from greycard.analysis.tables import Tables
 from greycard.report.charts import report_charts
-from greycard.report.figures import (
-    Figure,
-    Section,
-    estimated,
-    percent,
-    points,
-    signed,
-    verdict,
-    written,
-)
+from greycard.report.figures import Figure, Section
+from greycard.report.numbers import estimated, percent, points, signed, verdict, written
 from ratings.errors import GreycardError
 from ratings.reading.groups import groups_of
 from ratings.scales import Scale
@@ -35,40 +27,30 @@ def _regions(cohort: Cohort, tones: Array, scale: Scale, by: str) -> list[Figure
         for name, pairs in drawn.items()
     }
     shift = regions.darker_by(drawn["tail"], drawn["centre"])
+    side = verdict(shift, "darker", "lighter")
     same = {name: regions.same_tone(pairs) for name, pairs in drawn.items()}
-    tables = {
-        name: stats.tone_matrix(some, regions.tones, scale.size) for name, some in drawn.items()
-    }
+    tables = {name: stats.tone_matrix(drawn[name], regions.tones, scale.size) for name in drawn}
     bars, excess = [(n, c[1:]) for n, c in counts.items()], [(n, e[2]) for n, e in same.items()]
+    rows = []
+    for name, (*shares, more) in same.items():
+        cells = [*(estimated(share, percent) for share in shares), estimated(more, points)]
+        rows.append((name, tables[name].sum(), *cells, verdict(more, "more", "fewer")))
     figures = [
         Figure(
             "region-tones",
             "Tones in the centre and in the tail",
-            "If darker faces are falsely matched more often, the tail's bar is darker than the centre's.",
+            "If darker faces are falsely matched more often, the tail's bar is the darker.",
             ("Region", *scale.labels, "No type"),
             [(name, *some[1:], some[0]) for name, some in counts.items()],
             report_charts.stacked("Photos' types in each region", scale, bars),
-            [
-                f"Types darker in the tail's pairs: {written(shift, signed)}; {verdict(shift, 'darker', 'lighter')}."
-            ],
+            [f"Types darker in the tail's pairs: {written(shift, signed)}; {side}."],
         ),
         Figure(
             "same-tone",
             "Do false matches share a tone?",
             "Chance is what pairing that region's own photos at random would give.",
             ("Region", "Pairs", "Same tone", "By chance", "Excess (points)", "Against chance"),
-            [
-                (
-                    *(
-                        name,
-                        tables[name].sum(),
-                        estimated(seen, percent),
-                        estimated(chance, percent),
-                    ),
-                    *(estimated(more, points), verdict(more, "more", "fewer")),
-                )
-                for name, (seen, chance, more) in same.items()
-            ],
+            rows,
             report_charts.intervals("Same-tone pairs over chance, in points", excess, None, points),
         ),
     ]
@@ -97,7 +79,7 @@ def _rates(name: str, found: Mapping[str, stats.Rate]) -> Figure:
     return Figure(
         name.lower(),
         f"{name} rate by tone",
-        "Over the whole cohort at one threshold; a type's row has the pairs whose photos both have it.",
+        "The whole cohort at one threshold. A type's row has the pairs whose photos both have it.",
         ("Pairs of", "Errors", "Pairs", "Subjects", "Rate"),
         [(label, *rate[:3], estimated(rate.estimate, _rate)) for label, rate in found.items()],
         report_charts.intervals(f"{name} rate", drawn, (0, 1e-9), _rate),
@@ -136,12 +118,9 @@ def sections(data: Tables, cohort: Cohort, column: str | None, is_measured: bool
     found = []
     for by, (tones, note, scale) in sources.items():
         of_type = {"all pairs": tones >= 0}
-        of_type |= {
-            f"{scale.step.lower()} {scale.label(v)}".strip(): tones == v for v in scale.values
-        }
-        groups = {
-            a + b: part & chosen for a, part in parts.items() for b, chosen in of_type.items()
-        }
+        for value in scale.values:
+            of_type[f"{scale.step.lower()} {scale.label(value)}".strip()] = tones == value
+        groups = {a + b: parts[a] & of_type[b] for a in parts for b in of_type}
         by_tone = [
             _rates("False-match", cohort.rates(groups, genuine=False)),
             _rates("False-non-match", cohort.rates(groups, genuine=True)),

@@ -9,8 +9,8 @@ from typing import Any
 from greycard import __version__
 from greycard.analysis.by_tone import THIN, TONES
 from greycard.analysis.matcher import REGIONS
-from greycard.report import findings, machine_methods, sources
-from greycard.report.figures import joined
+from greycard.report import findings, machine_methods
+from greycard.report.numbers import joined
 from greycard.report.outcomes import Outcomes
 from greycard.report.prose import Prose, was
 from greycard.report.record import Look, Procedure, Record
@@ -43,8 +43,9 @@ def write(report: Report, columns: Sequence[str] | None = None) -> Prose:
     for finding in findings.of_round(report.whole, record, found):
         prose.say(finding.text)
     prose.begin("Departures from the original method")
-    original = f"Krishnapriya et al. ({sources.METHOD.fields['year']})"
-    prose.say(f"This study differs from {original} in: {'; '.join(prose.departures)}.")
+    prose.say(
+        f"This study differs from Krishnapriya et al. (2021) in: {'; '.join(prose.departures)}."
+    )
     return prose
 
 
@@ -71,11 +72,11 @@ def _photos(prose: Prose, record: Record, columns: Sequence[str] | None) -> None
     what = counted(len(data.units), record.protocol["unit"])
     if not data.is_of_people and (subjects := set(data.units.subject) - {""}):
         what += f" of {counted(len(subjects), 'subject')}"
-    source = sources.OF_SCALES.get(scale.key)
+    source = {"fitzpatrick": "fitzpatrick1988", "monk": "monk2019"}.get(scale.key)
     steps = prose.cite(source) if source else f"(from light to dark: {', '.join(scale.labels)})"
     prose.say(
         f"Apparent skin tone was rated in {what}, on the {scale.size}-step {scale.name} scale"
-        f" {steps}, following a published method {prose.cite(sources.METHOD)}. The labels describe"
+        f" {steps}, following a published method {prose.cite('krishnapriya2021')}. The labels describe"
         " tone as it appears in a photo, and neither race nor medical phototype."
     )
     prose.departs(f"the {scale.name} scale", scale != FITZPATRICK)
@@ -142,11 +143,8 @@ def _look(look: Look) -> str:
 
 
 def _showing(prose: Prose, record: Record, done: Procedure) -> None:
-    protocol, look, is_of_people = (
-        record.protocol,
-        done.looks[done.place],
-        record.tables.is_of_people,
-    )
+    protocol, look = record.protocol, done.looks[done.place]
+    is_of_people = record.tables.is_of_people
     if protocol["imported"]:
         prose.say(
             f"The ratings were made elsewhere and imported into Greycard {__version__}, so how the"
@@ -173,9 +171,8 @@ def _showing(prose: Prose, record: Record, done: Procedure) -> None:
             f" in {order}; the labels and results below are this round's."
         )
         for place, other in enumerate(done.looks):
-            prose.say(
-                f"In round {place + 1}, photos were shown {_look(other)}.", place != done.place
-            )
+            if place != done.place:
+                prose.say(f"In round {place + 1}, photos were shown {_look(other)}.")
     prose.say(f"Raters were not shown {counted(done.withheld, 'withheld photo')}.", done.withheld)
     practice, checks = (done.roles.get(role, 0) for role in ("practice", "check"))
     for text, applies in {
@@ -225,7 +222,7 @@ def _statistics(prose: Prose, record: Record, found: Outcomes | None) -> None:
     data, usual = record.tables, record.protocol["ratings_per_photo"] or 0
     prose.say(
         "Agreement between raters is given as the share of pairs of ratings that agree, and as"
-        f" Krippendorff's ordinal alpha {prose.cite(sources.ALPHA)}."
+        f" Krippendorff's ordinal alpha {prose.cite('hayes2007')}."
     )
     prose.say(
         f"It uses each photo's first {counted(usual, 'rating')}, since stopping on agreement would"
@@ -245,7 +242,7 @@ def _statistics(prose: Prose, record: Record, found: Outcomes | None) -> None:
         prose.say(
             f"We give the {measures} by {TONES[found.choice.tone]}{crossed}, with {kind}."
             " The interval for the widest gap combines those of its two groups"
-            f" {prose.cite(sources.GAPS)}, with a Bonferroni correction for all pairs. Groups with"
+            f" {prose.cite('newcombe1998')}, with a Bonferroni correction for all pairs. Groups with"
             f" under {THIN} {unit} take no part in it, unless fewer than two groups would remain."
         )
         prose.say(

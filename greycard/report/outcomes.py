@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from greycard.analysis.by_tone import MOST_RATERS, THIN, TONES, Breakdown, ByTone, Choice, Gap
 from greycard.report.charts import report_charts
-from greycard.report.figures import Figure, Section, Style, estimated, percent, points, written
+from greycard.report.figures import Figure, Section
+from greycard.report.numbers import Style, estimated, percent, points, written
 from ratings.stats.bootstrap import Estimate
 from ratings.writing import quoted
 
@@ -60,7 +61,7 @@ def _about_gap(found: Breakdown) -> list[str]:
     return notes
 
 
-def _by_tone(found: Breakdown, by: str, notes: list[str]) -> Figure:
+def by_tone(found: Breakdown, by: str, notes: list[str]) -> Figure:
     style = styles(found)[0]
     values = [group.value for group in found.groups] or [0]
     return Figure(
@@ -84,7 +85,7 @@ def _by_tone(found: Breakdown, by: str, notes: list[str]) -> Figure:
     )
 
 
-def _survival(found: Breakdown, gap: Gap, by: str) -> Figure:
+def survival(found: Breakdown, gap: Gap, by: str) -> Figure:
     _, style, unit = styles(found)
     rows = [(f"The {by}", gap.estimate, "clear" if gap.significant else "not clear")]
     for check in found.checks:
@@ -102,20 +103,13 @@ def _survival(found: Breakdown, gap: Gap, by: str) -> Figure:
     )
 
 
-def of_result(result: ByTone, by: str) -> list[Figure]:
-    figures = []
-    for found in result.measures:
-        figures.append(_by_tone(found, by, result.notes))
-        if found.checks and (gap := found.clear_gap or found.gap):
-            figures.append(_survival(found, gap, by))
-    return figures
-
-
 def section(outcomes: Outcomes) -> Section:
-    reading = f"Of the column {quoted(outcomes.choice.outcome)}."
-    figures = [
-        Figure("by-tone", "Results by tone", reading, undefined=outcomes.problem.rstrip("."))
-    ]
-    if outcomes.found:
-        figures = of_result(outcomes.found, TONES[outcomes.choice.tone])
+    figures, by = [], TONES.get(outcomes.choice.tone, "")
+    if outcomes.problem:
+        title, reading = "Results by tone", f"Of the column {quoted(outcomes.choice.outcome)}."
+        figures.append(Figure("by-tone", title, reading, undefined=outcomes.problem.rstrip(".")))
+    for found in outcomes.measures:
+        figures.append(by_tone(found, by, outcomes.found.notes if outcomes.found else []))
+        if found.checks and (gap := found.clear_gap or found.gap):
+            figures.append(survival(found, gap, by))
     return Section("A model's results by tone", figures)

@@ -27,15 +27,12 @@ def _drawn(charts: Mapping[str, Chart | None], name: str) -> Figure:
 def of_agreement(found: Agreement, table: str) -> Figure:
     charts = {"coefficients": agreement.coefficients(found.coefficients).chart}
     charts["leans"] = raters.lean_chart(found.leans)
-    charts["against"] = found.against and agreement.pools(found.against, "pool").chart
+    charts["against"] = agreement.pools(found.against, "pool").chart if found.against else None
     return _drawn(charts, table)
 
 
 def of_by_tone(found: ByTone, measure: str) -> Figure:
-    figures = {figure.slug: figure.chart for figure in outcomes.of_result(found, "tone")}
-    charts = {
-        one.measure: figures[f"by-tone-{one.measure.replace('_', '-')}"] for one in found.measures
-    }
+    charts = {one.measure: outcomes.by_tone(one, "tone", []).chart for one in found.measures}
     return _drawn(charts, measure or found.measures[0].measure)
 
 

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from greycard.report.sources import Source
+import re
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def _references() -> dict[str, tuple[str, str]]:
+    """By key: how a sentence cites a work, and its BibTeX entry."""
+    text = Path(__file__).with_name("references.bib").read_text(encoding="utf-8")
+    found = re.findall(r"^% (.+?)\n(@\w+\{(\w+),.+?^\}\n)", text, re.M | re.S)
+    return {key: (citation, entry) for citation, entry, key in found}
 
 
 class Prose:
     def __init__(self) -> None:
         self._sentences: dict[str, list[str]] = {}
         self._open: list[str] = []
-        self._cited: dict[str, Source] = {}
+        self._cited: set[str] = set()
         self.departures: list[str] = []  # from the original method
 
     def begin(self, heading: str) -> None:
@@ -23,9 +33,9 @@ class Prose:
         if when:
             self.departures.append(text)
 
-    def cite(self, source: Source) -> str:
-        self._cited[source.key] = source
-        return f"({source.citation})"
+    def cite(self, key: str) -> str:
+        self._cited.add(key)
+        return f"({_references()[key][0]})"
 
     @property
     def paragraphs(self) -> list[tuple[str, str]]:
@@ -38,7 +48,7 @@ class Prose:
 
     @property
     def bibtex(self) -> str:
-        return "\n".join(source.bibtex for _, source in sorted(self._cited.items()))
+        return "\n".join(_references()[key][1] for key in sorted(self._cited))
 
 
 def was(count: int) -> str:

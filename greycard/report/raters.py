@@ -8,20 +8,11 @@ import numpy as np
 
 from greycard.analysis import agreement, tones
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd
 from greycard.report.charts import report_charts
 from greycard.report.charts.chart import Chart
-from greycard.report.figures import (
-    Cell,
-    Figure,
-    Section,
-    estimated,
-    exact,
-    percent,
-    percentiles,
-    signed,
-    verdict,
-)
+from greycard.report.figures import Figure, Section
+from greycard.report.numbers import Cell, estimated, exact, percent, percentiles, signed, verdict
 from ratings.stats.bootstrap import MIN_CLUSTERS, Estimate
 
 MOST_RATERS = 24  # in a table or a chart
@@ -109,7 +100,7 @@ def _raters(data: Tables, shown: Sequence[int], repeated: pd.DataFrame) -> Figur
     )
 
 
-def section(data: Tables, others: Sequence[Tables], repeated: pd.DataFrame) -> Section:
+def section(data: Tables, others: Sequence[Tables], gaps: Sequence[tuple[int, ...]]) -> Section:
     shown, crowd, notes = data.busiest(MOST_RATERS).index, [], []
     if len(data.active) > MOST_RATERS:
         shared = agreement.shared_units(data)
@@ -122,6 +113,6 @@ def section(data: Tables, others: Sequence[Tables], repeated: pd.DataFrame) -> S
                 f"The {len(shown)} of {len(data.active):,} raters who lean furthest. Picking"
                 " extremes exaggerates them, which these intervals do not allow for."
             ]
-    each = _raters(data, shown.tolist(), repeated)
+    each = _raters(data, shown.tolist(), pd.DataFrame(gaps, columns=["rater", "unit", "gap"]))
     each.notes += notes
     return Section("The raters", [*crowd, _distributions(data, others), each])

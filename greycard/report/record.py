@@ -11,7 +11,7 @@ from automation.vision.settings import Settings
 from greycard.analysis.matcher import Cohort
 from greycard.analysis.repeatability import Repeats
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
+from greycard.frames import pd
 from ratings.scales import Scale
 
 
@@ -65,7 +65,7 @@ class Record:
     site_column: str = ""
     other_rounds: Sequence[Tables] = ()  # the set's latest on the same scale
     other_scales: Sequence[Tables] = ()  # its latest on each other scale
-    repeated: pd.DataFrame | None = None  # `rater`, `unit` and the `gap` to their hidden repeat
+    repeated: Sequence[tuple[int, int, int]] = ()  # a rater, a unit, and their repeat's distance
     cohort: Cohort | None = None
     procedure: Procedure | None = None
 

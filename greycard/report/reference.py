@@ -4,23 +4,15 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from greycard.analysis import machine
 from greycard.analysis.tables import Tables
 from greycard.report.charts import reference_charts, report_charts
-from greycard.report.figures import (
-    Cell,
-    Figure,
-    Section,
-    Style,
-    degrees,
-    estimated,
-    number,
-    part_of,
-    percent,
-)
+from greycard.report.figures import Figure, Section
+from greycard.report.numbers import Cell, Style, degrees, estimated, number, part_of, percent
 from greycard.report.record import Record, Reference
 from ratings.errors import GreycardError
 from ratings.reading.groups import groups_of
@@ -137,19 +129,15 @@ def _or_nan(types: Array) -> Array:
 
 def _comparisons(data: Tables, record: Record, key: str, reference: Reference) -> list[Comparison]:
     values, ranges, slug = data.units[key].to_numpy(), reference.ranges, key.replace("_", "-")
-    automated = _or_nan(ranges.types_of(data.ita)) if ranges else None
+    automated: Any = _or_nan(ranges.types_of(data.ita)) if ranges else None
     if scale := reference.scale:
         types, unit, ours = values, "types", automated
         note = f"The reference is on the {scale.name} scale, and the round on {data.scale.name}."
         notes = (note,) * (scale != data.scale)
     else:
         assert ranges is not None
-        scale, types, unit, ours = (
-            ranges.scale,
-            _or_nan(ranges.types_of(values)),
-            "degrees",
-            data.ita,
-        )
+        scale, unit, ours = ranges.scale, "degrees", data.ita
+        types = _or_nan(ranges.types_of(values))
         notes = (f"The reference is typed by {ranges.title}, on the {scale.name} scale.",)
     tones, found = {scale.title(value): types == value for value in scale.values}, []
     for exposure, part in machine.by_exposure(data).items() if ours is not None else ():

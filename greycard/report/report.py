@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from greycard import __version__
 from greycard.analysis import by_tone
@@ -14,18 +14,9 @@ from greycard.analysis.agreement import of as agreement_of
 from greycard.analysis.machine import by_exposure, closeness
 from greycard.analysis.tables import Tables
 from greycard.analysis.tones import table as tones_of
-from greycard.report import (
-    agreement,
-    findings,
-    groups,
-    machine,
-    matching,
-    outcomes,
-    raters,
-    reference,
-    tones,
-)
-from greycard.report.figures import Figure, Section, in_two_parts, percent
+from greycard.report import agreement, findings, groups, machine, matching, outcomes, raters, tones
+from greycard.report.figures import Figure, Section
+from greycard.report.numbers import in_two_parts, percent
 from greycard.report.record import Record
 from ratings.errors import GreycardError
 from ratings.reading.groups import groups_of
@@ -137,11 +128,10 @@ class Report:
             return found
         if key == "agreement":
             return agreement.sections(data, self._others(), shows_raters=shown or data.is_anonymous)
-        if key == "raters" and shown and record.repeated is not None:
+        if key == "raters" and shown:
             return [raters.section(data, self._others(), record.repeated)]
         if key == "machine":
-            against = reference.sections(data, record, column)
-            return machine.sections(data, record, shows_raters=shown) + against
+            return machine.sections(data, record, column, shows_raters=shown)
         return []
 
     @cached_property
@@ -152,11 +142,15 @@ class Report:
         """Page by page, so that a search for one can stop early."""
         return (one for key in PAGES for section in self.page(key) for one in section.figures)
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_json(self) -> str:
         """report.json. Like the commands, it gives shares from 0 to 1."""
         data, found = self.data, self.outcomes and self.outcomes.found
         together = agreement_of(replace(data, is_anonymous=not self._shows_raters))
-        return {
+        parts = {}
+        for exposure, part in by_exposure(data).items():
+            same, near = closeness(part, part.automated)
+            parts[exposure] = {"exact": same.as_dict(), "within_one": near.as_dict()}
+        every = {
             "greycard": __version__,
             "round": data.name,
             "group": self.group or None,
@@ -166,18 +160,10 @@ class Report:
             "tones": tones_of(data),
             "agreement": together.as_dict(),
             "by_tone": found and found.as_dict(),
-            "machine": {
-                exposure: dict(
-                    zip(
-                        ("exact", "within_one"),
-                        [e.as_dict() for e in closeness(part, part.automated)],
-                        strict=True,
-                    )
-                )
-                for exposure, part in by_exposure(data).items()
-            },
+            "machine": parts,
             "figures": {one.slug: one.as_dict() for part in self.sections for one in part.figures},
         }
+        return json.dumps(every, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
     @cached_property
     def tones(self) -> Figure:
@@ -194,13 +180,9 @@ class Report:
 
     def headlines(self) -> list[tuple[str, str, str]]:
         """The figures that most readers want: each one's name, value and small print."""
-        data = self.data
+        data, who = self.data, counted(len(self.data.active), "rater")
         found = [
-            (
-                "Photos rated",
-                f"{len(data.first.units):,}",
-                f"by {counted(len(data.active), 'rater')}",
-            ),
+            ("Photos rated", f"{len(data.first.units):,}", f"by {who}"),
             ("Ordinal alpha", *in_two_parts(coefficient(data, "alpha_ordinal"))),
             ("Raters within one type", *in_two_parts(coefficient(data, "within_one"), percent)),
         ]
@@ -218,38 +200,42 @@ class Report:
         """What a reader must know before any figure."""
         record, data, whole = self.record, self.data, self.whole
         active, exposures = (data if self._shows_raters else whole).active, by_exposure(data)
-        left_out = whole.raters[whole.raters.exclusion != ""]
-        # An import wants no more than it has.
+        found = list(record.warnings)
+        simulated, sighted = active.name[active.kind == "simulated"], active.name[~active.is_blind]
+        for text, names in {
+            "These raters are simulated, so the figures say nothing of people": simulated,
+            "These raters were not blind, as they could read the results": sighted,
+            "Left out": whole.raters.why_left_out[whole.raters.exclusion != ""],
+        }.items():
+            found += [f"{text}: {listed(names.tolist(), MOST_NAMED)}."] if len(names) else []
+        if record.withdrawals:
+            found.append(f"Left out, as they withdrew: {counted(record.withdrawals, 'rater')}.")
         lacking = int((~whole.units.complete & (whole.units.withheld == "")).sum())
-        texts = {
-            "These raters are simulated, so the figures say nothing of people: {}.": listed(
-                active.name[active.kind == "simulated"].tolist(), MOST_NAMED
-            ),
-            "These raters were not blind, as they could read the results: {}.": listed(
-                active.name[~active.is_blind].tolist(), MOST_NAMED
-            ),
-            "Left out: {}.": listed(left_out.why_left_out.tolist(), MOST_NAMED),
-            "Left out, as they withdrew: {}.": record.withdrawals
-            and counted(record.withdrawals, "rater"),
-            "Ratings are still lacking for {}.": not record.protocol["imported"]
-            and lacking
-            and counted(lacking, "photo"),
-            "Agreement between raters uses each photo's first {} ratings, as more were asked for"
-            " only where those disagreed.": not whole.votes.is_first.all()
-            and record.protocol["ratings_per_photo"],
-            "The photos are a sample stratified by automated type. Figures with an interval are"
-            " weighted to the photos that it was drawn from; plain counts are the sample's.": whole.sample.is_weighted,
-            "Raters rated people, so each “photo” here is a person, and their automated rating is"
-            " that of one of their photos.": data.is_of_people,
-            "The raters' reference was chosen by ITA, which pulls them towards the machine.": record.is_anchored,
-            "{} automated results have no calibrated exposure, and half a stop can move an ITA by"
-            " 18 degrees.": "uncalibrated" in exposures
-            and ("Some" if len(exposures) > 1 else "The"),
-        }
-        return [
-            *record.warnings,
-            *(text.format(filling) for text, filling in texts.items() if filling),
-        ]
+        if lacking and not record.protocol["imported"]:  # an import wants no more than it has
+            found.append(f"Ratings are still lacking for {counted(lacking, 'photo')}.")
+        if not whole.votes.is_first.all():
+            found.append(
+                "Agreement between raters uses each photo's first ratings, as more were asked for"
+                " only where those disagreed."
+            )
+        if whole.sample.is_weighted:
+            found.append(
+                "The photos are a stratified sample. Figures with an interval are weighted to the"
+                " photos that it was drawn from; plain counts are the sample's."
+            )
+        if data.is_of_people:
+            found.append(
+                "Raters rated people, so each “photo” here is a person, and their automated rating"
+                " is that of one of their photos."
+            )
+        if record.is_anchored:
+            found.append("The raters' reference was chosen by ITA, which pulls them towards it.")
+        if "uncalibrated" in exposures:
+            found.append(
+                f"{'Some' if len(exposures) > 1 else 'The'} automated results have no calibrated"
+                " exposure, and half a stop can move an ITA by 18 degrees."
+            )
+        return found
 
     def about_intervals(self) -> str:
         unit = "subjects" if self.data.sample.has_subjects else "photos, as no subjects are known"

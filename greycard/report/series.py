@@ -15,8 +15,9 @@ from greycard.analysis.tables import Tables
 from greycard.report import chroma, raters
 from greycard.report.agreement import NEEDS_TWO, against
 from greycard.report.charts import report_charts
-from greycard.report.figures import Cell, Figure, Section, estimated, part_of, percent
+from greycard.report.figures import Figure, Section
 from greycard.report.machine import APART, ita_by_type
+from greycard.report.numbers import Cell, estimated, exact, part_of, percent
 from greycard.report.report import Report
 from ratings.reading.groups import BOTH_REGIONS
 from ratings.stats.bootstrap import Array
@@ -140,11 +141,7 @@ class SeriesReport:
             ("Raters", *_CLOSENESS),
             [
                 *rows,
-                (
-                    f"{THEIRS}, round 3, the least of any pair",
-                    Cell("–", {}),
-                    Cell("89%", {"": 0.89}),
-                ),
+                (f"{THEIRS}, round 3, the least of any pair", exact(None), exact(0.89, percent)),
             ],
             report_charts.side_by_side("Share of the photos that both rated", list(drawn), shares),
             undefined="" if rows else NEEDS_TWO,

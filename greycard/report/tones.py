@@ -9,7 +9,8 @@ import numpy as np
 from greycard.analysis import machine, tones
 from greycard.analysis.tables import Tables
 from greycard.report.charts import colour_charts, report_charts
-from greycard.report.figures import Cell, Figure, Section, degrees, estimated, percent, share_of
+from greycard.report.figures import Figure, Section
+from greycard.report.numbers import Cell, degrees, estimated, percent, share_of
 from ratings.stats import comparisons
 from ratings.stats.bootstrap import Array
 from ratings.writing import counted
@@ -39,11 +40,7 @@ def final_labels(data: Tables) -> Figure:
         ("Label", "Photos", "By consensus", "By an expert", heading),
         rows,
         report_charts.tones(f"{heading} of the labelled photos", data.scale, found),
-        [
-            f"{text}: {counted(some.sum(), 'photo')}."
-            for text, some in remarks.items()
-            if some.any()
-        ],
+        [f"{text}: {counted(n, 'photo')}." for text, some in remarks.items() if (n := some.sum())],
         "" if final.any() else "no photo has a label yet",
     )
 
@@ -55,7 +52,7 @@ def _middle(values: Array) -> Cell:
 
 
 def _lightness_and_hue(data: Tables, exposure: str) -> Figure:
-    lightness = data.units.L.to_numpy()
+    final, lightness = data.final, data.units.L.to_numpy()
     hue = (data.units.hue.to_numpy() + 180) % 360 - 180  # so that a bluish red lies beside red
     usable = np.isfinite(lightness) & np.isfinite(hue)
     rows = [
@@ -68,18 +65,14 @@ def _lightness_and_hue(data: Tables, exposure: str) -> Figure:
     if len(drawn) < usable.sum():
         notes.append(f"The chart shows an even sample of {len(drawn):,} photos.")
     if exposure == "uncalibrated":
-        notes.append(
-            "These colours are not calibrated, so they show the light as well as the skin."
-        )
+        notes.append("These colours are uncalibrated, so they show the light as well as the skin.")
     return Figure(
         f"lightness-hue-{exposure}",
         f"Lightness against hue ({exposure})",
         "A tone scale runs from light to dark only. Skin of one lightness also runs red to yellow.",
         ("Final label", "Photos", "Lightness (L*)", "Hue angle (degrees)"),
         rows,
-        colour_charts.lightness_and_hue(
-            data.scale, *(x[drawn] for x in (data.final, lightness, hue))
-        ),
+        colour_charts.lightness_and_hue(data.scale, final[drawn], lightness[drawn], hue[drawn]),
         notes,
         "" if rows else "no photo has both a label and a measured colour",
     )
@@ -118,7 +111,7 @@ def _subjects(data: Tables) -> Figure:
     return Figure(
         "subjects",
         "One person, several photos",
-        "The spread is a subject's darkest type less their lightest; above zero, the photo matters.",
+        "A spread is one person's darkest type less their lightest. Above zero, photos matter.",
         ("By", "Subjects", "With several photos", "Spread 0", "Spread 1", "Spread 2 or more"),
         rows,
         report_charts.stacked("Subjects' median types", data.scale, drawn),

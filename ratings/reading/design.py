@@ -67,7 +67,5 @@ def scale_of(given: str | int | None, table: Table | None, tone: str = "") -> Sc
     if key.isdecimal() and 2 <= int(key) <= 12:
         return own_scale(key, f"{key}-step", [str(step + 1) for step in range(int(key))])
     if key not in SCALES:
-        raise GreycardError(
-            f"The scale is {', '.join(SCALES)} or a number of steps from 2 to 12, not {quoted(key)}."
-        )
+        raise GreycardError(f"{quoted(key)} is not {', '.join(SCALES)} or a number of steps.")
     return SCALES[key]

@@ -151,13 +151,9 @@ def _gather(ratings: Ratings, entries: Entries, scale: Scale) -> dict[int, str]:
 
 
 def _read_design(ratings: Ratings, table: Table, images: dict[int, str], given: Columns) -> None:
-    """Each image's subject and weight, from the columns that are given, or have the usual headers."""
-    used = [
-        ratings.columns.image,
-        ratings.columns.rater,
-        ratings.columns.rating,
-        *ratings.columns.raters,
-    ]
+    """Each image's subject and weight, from the given columns or those with usual headers."""
+    columns = ratings.columns
+    used = [columns.image, columns.rater, columns.rating, *columns.raters]
     rows = [(number, images[number], cells) for number, cells in table.rows if number in images]
 
     def by_image(column: str, what: str) -> dict[str, tuple[int, str]]:
@@ -165,26 +161,20 @@ def _read_design(ratings: Ratings, table: Table, images: dict[int, str], given: 
         for number, image, cells in rows:
             cell = "" if is_missing(cells[position]) else cells[position]
             if (earlier := found.setdefault(image, (number, cell)))[1] != cell:
-                raise cell_error(
-                    number, column, f"{isolated(image)} has another {what} in row {earlier[0]}"
-                )
+                raise cell_error(number, column, f"row {earlier[0]} gives its image another {what}")
         ratings.notes.append(f"The {what}s are from {quoted(column)}.")
         return found
 
     if column := given.subject or design.subject_column(table, used):
         try:
-            ratings.subjects = {
-                image: cell for image, (_, cell) in by_image(column, "subject").items()
-            }
+            ratings.subjects = {key: cell for key, (_, cell) in by_image(column, "subject").items()}
         except GreycardError:
             # In a table of an experiment, a "participant" is one who rates, not one who is shown.
             if given.subject:
                 raise
-    if column := given.is_weighted and (given.weight or design.weight_column(table)):
-        numbers, cells = zip(*(found := by_image(column, "weight")).values(), strict=True)
-        weights = design.read_weights(
-            cells, lambda at, why: cell_error(numbers[at], str(column), why)
-        )
+    if given.is_weighted and (name := given.weight or design.weight_column(table)):
+        numbers, cells = zip(*(found := by_image(name, "weight")).values(), strict=True)
+        weights = design.read_weights(cells, lambda at, why: cell_error(numbers[at], name, why))
         ratings.weights = dict(zip(found, weights, strict=True))
 
 

@@ -205,7 +205,9 @@ def test_researchers_do_not_get_participant_ids_or_display_details(world, django
         user=(user := django_user_model.objects.create_user("rae")), role="researcher"
     )
     statuses = {
-        table: signed_in(user).get(reverse("round-csv", args=[world.round.pk, table])).status_code
+        table: signed_in(user)
+        .get(reverse("round-file", args=[world.round.pk, table, "csv"]))
+        .status_code
         for table in tables.ROUND_TABLES
     }
     assert {table for table, status in statuses.items() if status == 403} == {"raters", "sessions"}

@@ -42,7 +42,7 @@ def test_a_rater_who_withdraws_is_in_nothing_that_a_researcher_gets(study, as_ad
     routes = ["round", "round-results", "round-archive", "round-workbook"]
     urls = [reverse(route, args=[round.pk]) for route in (*routes, "api-ratings", "api-results")]
     urls += [
-        reverse("round-csv", args=[round.pk, name])
+        reverse("round-file", args=[round.pk, name, "csv"])
         for name in ("consensus", "ratings", "revisions")
     ]
     urls.append(reverse("round-report-part", args=[round.pk, "raters"]))

@@ -102,7 +102,9 @@ def test_the_papers_experiment_on_the_london_photos(
     page = as_admin.get(reverse("round-report-part", args=[round.pk, "by-tone"])).text
     assert "chosen by their scores" in page
     archive = zipfile.ZipFile(
-        io.BytesIO(build.body(as_admin.get(reverse("round-archive", args=[round.pk]))))
+        io.BytesIO(
+            build.body(as_admin.get(reverse("round-file", args=[round.pk, "results", "zip"])))
+        )
     )
     assert archive.read("pairs.csv").decode() == done.stdout
     assert b"40 pairs drawn from percentiles 45 to 55 of 20,604" in archive.read("methods.txt")

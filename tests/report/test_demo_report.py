@@ -59,7 +59,7 @@ def check_the_pages(round, client):
 
 
 def check_the_archive(round, client):
-    found = members(client.get(reverse("round-archive", args=[round.pk])))
+    found = members(client.get(reverse("round-file", args=[round.pk, "results", "zip"])))
     names = ["consensus.csv", "ratings.csv", "subjects.csv", "automated.csv", "codebook.csv"]
     assert list(found)[:9] == [
         *names,

@@ -13,7 +13,8 @@ import greycard
 from annotator.results import load_report
 from greycard.analysis.by_tone import Choice
 from greycard.report import figure_files, methods
-from greycard.report.figures import Figure, degrees, exact
+from greycard.report.figures import Figure
+from greycard.report.numbers import degrees, exact
 from ratings.reading.groups import groups_of
 from ratings.rounds.drafts import create_paper_rounds
 from ratings.stats import agreement

@@ -17,7 +17,7 @@ import greycard
 from annotator.results import load
 from annotator.services import exporting
 from greycard.analysis.by_tone import Choice
-from greycard.report.figures import percent
+from greycard.report.numbers import percent
 from ratings.desk import assignment, random_order
 from ratings.models import Rater
 from ratings.rounds import roster
@@ -227,7 +227,7 @@ def test_weights_and_subjects_do_what_they_say():
 def test_a_download_under_way_is_of_one_moment(study, as_admin):
     round = build.imported(study, {f"{n}.jpg": {"A": 1, "B": 2, "C": 2} for n in range(1200)})
     pieces = iter(
-        as_admin.get(reverse("round-csv", args=[round.pk, "consensus"])).streaming_content
+        as_admin.get(reverse("round-file", args=[round.pk, "consensus", "csv"])).streaming_content
     )
     start = next(pieces)
     roster.exclude_rater(Rater.objects.get(name="C"), "screen too dark", None)

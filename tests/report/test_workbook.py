@@ -27,7 +27,7 @@ def rated(study):
 def test_the_workbook_keeps_text_as_text_and_numbers_as_numbers(study, as_admin):
     round = rated(study)
     study.rounds.update(name="bell\x07")  # XML cannot hold this
-    response = as_admin.get(reverse("round-workbook", args=[round.pk]))
+    response = as_admin.get(reverse("round-file", args=[round.pk, "results", "xlsx"]))
     book = openpyxl.load_workbook(io.BytesIO(build.body(response)))
     assert book.sheetnames == ["consensus", "ratings", "subjects", "automated", "codebook"]
     header, *rows = book["consensus"].rows
@@ -43,7 +43,7 @@ def test_the_workbook_keeps_text_as_text_and_numbers_as_numbers(study, as_admin)
 
 def test_a_round_too_long_for_a_sheet_is_refused(study, as_admin, monkeypatch):
     monkeypatch.setattr(workbook, "MOST_ROWS", 1)
-    url = reverse("round-workbook", args=[rated(study).pk])
+    url = reverse("round-file", args=[rated(study).pk, "results", "xlsx"])
     assert "more rows than a spreadsheet" in as_admin.get(url, follow=True).text
 
 
@@ -55,7 +55,7 @@ def test_cannot_tell_is_not_marked_as_fused_but_is_read_back(study, as_admin):
     ]
     listed = as_admin.get(f"/api/v1/rounds/{round.pk}/ratings/").json()["results"]
     assert {row["value"]: row["fused"] for row in listed} == {4: True, -1: False}
-    text = build.body(as_admin.get(reverse("round-csv", args=[round.pk, "ratings"])))
+    text = build.body(as_admin.get(reverse("round-file", args=[round.pk, "ratings", "csv"])))
     assert read_ratings(read_table(text), FITZPATRICK, Columns()).by_image == {
         "p0.jpg": {"Ana": 4},
         "p1.jpg": {"Ana": -1},

@@ -125,7 +125,9 @@ def test_an_erasure_hides_its_target_in_its_first_step(study, as_admin, what):
     for route in ("photo", "thumbnail"):
         assert as_admin.get(reverse(route, args=[left.pk])).status_code == 404
     for table in ("consensus", "ratings"):
-        assert b".png" not in build.body(as_admin.get(reverse("round-csv", args=[round.pk, table])))
+        assert b".png" not in build.body(
+            as_admin.get(reverse("round-file", args=[round.pk, table, "csv"]))
+        )
     recover()
     assert (Photo.with_hidden.count(), Rating.objects.count()) == (0, 0)
 
@@ -172,7 +174,7 @@ def test_a_large_export_shows_progress_to_a_browser_and_goes_with_an_erasure(
     study, as_admin, monkeypatch
 ):
     monkeypatch.setattr(exporting, "LARGE", 10)
-    url = reverse("round-workbook", args=[build.imported(study, VOTES).pk])
+    url = reverse("round-file", args=[build.imported(study, VOTES).pk, "results", "xlsx"])
     assert build.body(as_admin.get(url))[:2] == b"PK"
     page = as_admin.get(url, headers={"Accept": "text/html"}, follow=True)
     assert "Preparing the download" in page.text

@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 
 import greycard
 from annotator.management import base, rating_tables
-from greycard.report.figures import percent, written
+from greycard.report.numbers import percent, written
 from ratings.stats.bootstrap import RESAMPLES
 from ratings.writing import counted
 

@@ -6,7 +6,8 @@ from django.core.management.base import CommandParser
 
 import greycard
 from annotator.management import base, rating_tables
-from greycard.analysis.by_tone import THIN, Breakdown, Gap
+from greycard.analysis.by_tone import Breakdown
+from greycard.report import outcomes
 
 
 class Command(base.Command):
@@ -47,28 +48,13 @@ class Command(base.Command):
 
 
 def _as_text(found: Breakdown) -> str:
-    def written(value: float, low: float | None, high: float | None) -> str:
-        style = ".1%" if found.is_share else ".4g"
-        interval = "no interval" if low is None else f"{low:{style}} to {high:{style}}"
-        return f"{value:{style}} ({interval})"
-
-    def between(gap: Gap) -> str:
-        p = "" if gap.p is None else ", p < 0.001" if gap.p < 0.001 else f", p = {gap.p:.2g}"
-        return f"{gap.highest} less {gap.lowest}, {written(gap.value, gap.low, gap.high)}{p}"
-
-    width = max((len(group.label) for group in found.groups), default=0) + 2
-    lines = [found.title, f"{'':<{width}}{'n':>8}{'subjects':>10}  value (95% interval)"]
-    for group in found.groups:
-        row = f"{group.label:<{width}}{group.n:>8}{group.subjects:>10}"
-        thin = f"  thin: under {THIN} subjects" if group.thin else ""
-        lines.append(f"{row}  {written(group.value, group.low, group.high)}{thin}")
-    if found.gap is None:
-        return "\n".join([*lines, "There is no gap, as there are not two groups."])
-    verdict = "It is clear." if found.gap.significant else "It could be chance."
-    lines.append(f"Widest gap: {between(found.gap)}. {verdict}")
-    if found.clear_gap and found.clear_gap != found.gap:
-        lines.append(f"Widest clear gap: {between(found.clear_gap)}.")
-    for check in found.checks:
-        size = f"{written(check.gap.value, check.gap.low, check.gap.high)}, " if check.gap else ""
-        lines.append(f"With {check.labels}: {size}{check.verdict}")
-    return "\n".join(lines)
+    """The report's own table, with its notes on the gap."""
+    figure = outcomes.by_tone(found, "tone", [])
+    rows = [figure.header, *figure.texts]
+    width = max(len(row[0]) for row in rows)
+    lines = [f"{tone:<{width}}{n:>9}{people:>10}  {value}" for tone, n, people, value in rows]
+    lines += figure.notes or ["There is no gap, as there are not two groups."]
+    if found.checks and (gap := found.clear_gap or found.gap):
+        checks = outcomes.survival(found, gap, "tone").texts[1:]
+        lines += [f"With {labels}: {size}, {verdict}" for labels, size, verdict in checks]
+    return "\n".join([found.title, *lines]).replace("\N{NO-BREAK SPACE}", " ")

@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 import greycard
 from annotator.management import base, rating_tables
+from greycard.frames import records
 
 
 class Command(base.Command):
@@ -16,4 +17,4 @@ class Command(base.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         ratings = rating_tables.read_rating_table(self, options)
         rows = greycard.consensus(ratings).to_frame()
-        self.write_csv([list(rows), *rows.to_numpy(object, na_value=None).tolist()])
+        self.write_csv([list(rows), *([*row.values()] for row in records(rows))])

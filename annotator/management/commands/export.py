@@ -1,13 +1,16 @@
-from collections.abc import Iterable
-from io import BytesIO
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from annotator.installation import backups
 from annotator.management import base, database
-from annotator.results.exports import archives, label_tables, publishing, tables, workbook
+from annotator.results.exports import archives, label_tables, publishing, tables
 from annotator.results.exports.label_tables import NAMES as SET_TABLES
 from annotator.services import exporting
 from automation.analysis import overview, runs
@@ -64,12 +67,25 @@ class Command(base.Command):
         if options["run"] and run is None:
             raise GreycardError(f"The round's image set has no run {options['run']}.")
         self._warn(run := run or runs.current_run(round.image_set))
-        self._archives(round, run, options)
-        if (
-            options["out"]
-            or options["table"]
-            or not any(map(options.get, ("zip", "publish", "xlsx")))
-        ):
+        kind = "column" if (by := options["by"]) in round.image_set.columns else "question"
+        asked = {"by": f"{kind}:{by}" if by else "", "raters": "codes" * options["codes"]}
+        reading, on_progress = (
+            exporting.Reading(round, run, asked),
+            base.progress_of(self, "written"),
+        )
+        for ending in filter(options.get, ("xlsx", "zip")):
+            name = f"results.{ending}"
+            self._write(options[ending], partial(reading.write, name, on_progress=on_progress))
+            round.study.log(None, "exported", round=round.pk, tables=[name])
+        if options["publish"]:
+            ticked = {"columns": options["columns"], "with_names": options["with_names"]}
+            for text in publishing.warnings(round, **ticked):
+                self.say(f"Warning: {text}")
+            members = publishing.for_publishing(round, **ticked)
+            self._write(options["publish"], partial(archives.write, members))
+            round.study.log(None, "exported", round=round.pk, tables=["for-publishing.zip"])
+        has_archive = any(map(options.get, ("zip", "publish", "xlsx")))
+        if options["out"] or options["table"] or not has_archive:
             self._tables(round, run, options["table"], options["out"])
 
     def _warn(self, run: Run | None) -> None:
@@ -94,9 +110,9 @@ class Command(base.Command):
         chosen = {f"{name}.csv": found[f"{name}.csv"] for name in names}
         members = [(name, list(pieces)) for name, pieces in archives.with_codebook(chosen)]
         if options["zip"]:
-            self._write(options["zip"], archives.zipped(members))
+            self._write(options["zip"], partial(archives.write, members))
         for name, pieces in members if folder else ():
-            self._write(folder / name, map(str.encode, pieces))
+            self._write_text(folder / name, pieces)
         if not folder and not options["zip"]:
             self.stdout.write("".join(members[0][1]), ending="")
 
@@ -110,40 +126,24 @@ class Command(base.Command):
         round.study.log(None, "exported", round=round.pk, tables=list(found))
         for name, table in found.items():
             if folder:
-                self._write(folder / f"{name}.csv", map(str.encode, csv_text(table)))
+                self._write_text(folder / f"{name}.csv", csv_text(table))
             else:
                 self.write_csv(table)
 
-    def _archives(self, round: Round, run: Run | None, options: dict[str, Any]) -> None:
-        on_progress = base.progress_of(self, "written")
-        if options["xlsx"]:
-            workbook.write(round, run, file := BytesIO(), on_progress)
-            self._write(options["xlsx"], [file.getvalue()])
-            round.study.log(None, "exported", round=round.pk, tables=["results.xlsx"])
-        if options["zip"]:
-            by = options["by"]
-            kind = "column" if by in round.image_set.columns else "question"
-            asked = {"by": f"{kind}:{by}" if by else "", "raters": "codes" * options["codes"]}
-            self._write(options["zip"], exporting.archive(round, run, asked, True, on_progress))
-            round.study.log(None, "exported", round=round.pk, tables=["results.zip"])
-        if options["publish"]:
-            for text in publishing.warnings(
-                round, options["columns"], with_names=options["with_names"]
-            ):
-                self.say(f"Warning: {text}")
-            pieces = publishing.for_publishing(
-                round, options["columns"], with_names=options["with_names"]
-            )
-            self._write(options["publish"], pieces)
-            round.study.log(None, "exported", round=round.pk, tables=["for-publishing.zip"])
+    def _write_text(self, path: Path, pieces: Iterable[str]) -> None:
+        self._write(path, lambda file: file.writelines(map(str.encode, pieces)))
 
-    def _write(self, path: Path, pieces: Iterable[bytes]) -> None:
+    def _write(self, path: Path, write: Callable[[IO[bytes]], object]) -> None:
         if backups.is_backup(path):
             raise GreycardError(f"{path} is a Greycard backup. Choose another name.")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb") as file:
-                file.writelines(pieces)
+            # Finished first, so that a refusal leaves no half of a file, and spoils no old one.
+            with tempfile.TemporaryFile(dir=settings.DATA) as whole:
+                write(whole)
+                whole.seek(0)
+                with path.open("wb") as file:
+                    shutil.copyfileobj(whole, file)
         except OSError as error:
             raise GreycardError(f"{path} cannot be written: {error.strerror}.") from error
         self.stdout.write(str(path))

@@ -29,13 +29,7 @@ class Command(base.Command):
         parser.add_argument(
             "--metadata", type=Path, metavar="FILE", help="where the face, skin, card or chart is"
         )
-        parser.add_argument(
-            "--detect",
-            dest="faces",
-            action="store_const",
-            const="detect",
-            help="ignore its face boxes",
-        )
+        parser.add_argument("--detect", action="store_true", help="ignore its face boxes")
         parser.add_argument("--sheet", help="of a workbook that has several")
         parser.add_argument("--image-column", metavar="NAME", help="of the metadata")
         parser.add_argument("--masks", type=Path, metavar="DIR", help="write each skin mask here")
@@ -56,7 +50,8 @@ class Command(base.Command):
         tasks = [batch.PhotoToRate(path, mask) for path, mask in zip(paths, masks, strict=True)]
         if file := options["metadata"]:
             table, column = read_table_file(file, options["sheet"]), options["image_column"]
-            if options["faces"] is None and settings.skin == "face" and usual_columns(table):
+            is_unsaid = not (options["faces"] or options["detect"]) and settings.skin == "face"
+            if is_unsaid and usual_columns(table):
                 settings = replace(settings, faces="boxes")
             tasks, notes = place_table.join(tasks, names, table, file.parent, settings, column)
             for note in [*table.notes, *notes]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import io
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
@@ -23,31 +22,12 @@ from ratings.writing import csv_text
 Members = Iterable[tuple[str, Iterable[str | bytes]]]
 
 
-class _Sink(io.RawIOBase):
-    """Collects what ZipFile writes. It cannot seek, so ZipFile never goes back."""
-
-    def __init__(self) -> None:
-        self.pieces: list[bytes] = []
-
-    def write(self, data: bytes) -> int:  # type: ignore[override]
-        self.pieces.append(bytes(data))
-        return len(data)
-
-    def drain(self) -> bytes:
-        data, self.pieces = b"".join(self.pieces), []
-        return data
-
-
-def zipped(members: Members) -> Iterator[bytes]:
-    """A ZIP in pieces. Its entries carry no dates, so equal contents give equal bytes."""
-    sink = _Sink()
-    with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED) as archive:
+def write(members: Members, file: IO[bytes]) -> None:
+    """A ZIP. Its entries carry no dates, so equal contents give equal bytes."""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, pieces in members:
             with archive.open(name, "w") as entry:
-                for piece in pieces:
-                    entry.write(piece.encode() if isinstance(piece, str) else piece)
-                    yield sink.drain()
-    yield sink.drain()
+                entry.writelines(one.encode() if isinstance(one, str) else one for one in pieces)
 
 
 def with_codebook(by_name: Mapping[str, Export[Any]]) -> Iterator[tuple[str, Iterable[str]]]:
@@ -56,17 +36,14 @@ def with_codebook(by_name: Mapping[str, Export[Any]]) -> Iterator[tuple[str, Ite
     yield "codebook.csv", csv_text(tables.codebook(by_name))
 
 
-def json_text(value: object, *, sort_keys: bool = False) -> str:
-    return (
-        json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False, sort_keys=sort_keys) + "\n"
-    )
-
-
 def descriptions(report: Report, public_columns: Sequence[str] | None = None) -> Members:
     described = methods.protocol(report.record)
     if public_columns is not None:
         described.pop("instructions", None)  # free text, which may name people or places
-    yield "protocol.json", [json_text(described, sort_keys=True)]
+    yield (
+        "protocol.json",
+        [json.dumps(described, indent=2, ensure_ascii=False, sort_keys=True), "\n"],
+    )
     prose = methods.write(report, public_columns)
     yield "methods.txt", [prose.text]
     yield "references.bib", [prose.bibtex]
@@ -85,10 +62,9 @@ def everything(report: Report, by_name: Mapping[str, Export[Any]], study: str) -
     yield from with_codebook({f"{name}.csv": table for name, table in by_name.items()})
     yield from descriptions(report)
     yield "report.html", [standalone_report(report, study)]
-    yield "report.json", [json_text(report.as_dict())]
+    yield "report.json", [report.as_json()]
     yield from figure_files.every(one for section in report.sections for one in section.figures)
 
 
-def of_series(report: SeriesReport) -> Iterator[bytes]:
-    figures = list(report.figures())  # so that a bad split is refused before the download starts
-    return zipped(chain(descriptions(report.last), figure_files.every(figures)))
+def of_series(report: SeriesReport) -> Members:
+    return chain(descriptions(report.last), figure_files.every(report.figures()))

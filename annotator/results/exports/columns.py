@@ -1,10 +1,9 @@
-"""What the exports share: frames as records, the study's own columns beside ours, and times."""
+"""What the exports share: columns, the study's own columns beside ours, and times."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from operator import itemgetter
 from typing import Any
@@ -12,55 +11,21 @@ from typing import Any
 from automation.models import Run, restore
 from automation.vision.ranges import Ranges
 from automation.vision.result import Result
-from greycard.lazy import pd
-from ratings.batching import BATCH
-from ratings.columns import Column
+from ratings.columns import Column, Row, constant, private, public
 from ratings.models import ImageSet
 from ratings.reading.design import WEIGHT
 from ratings.reading.tables import column_key
 from ratings.scales import SCALES, Scale
 
-Row = dict[str, Any]
-
 THEIRS = "The study's own: a column of its metadata, or a question to its raters."
 
 
-def records(frame: pd.DataFrame) -> Iterator[Row]:
-    """Each row by its columns' names, with None for what is missing."""
-    for start in range(0, len(frame), 10 * BATCH):
-        some = frame.iloc[start : start + 10 * BATCH]
-        for cells in some.to_numpy(object, na_value=None).tolist():
-            yield dict(zip(frame.columns.tolist(), cells, strict=True))
-
-
-def private(**meanings: str) -> list[Column[Row]]:
-    """Columns that each give a row's value of the same name."""
-    return [Column(name, itemgetter(name), meaning) for name, meaning in meanings.items()]
-
-
-def public(**meanings: str) -> list[Column[Row]]:
-    """As `private`, for columns that the archive for publishing may have."""
-    return [replace(column, is_public=True) for column in private(**meanings)]
-
-
-IMAGE: Column[Row] = Column(
-    "image", itemgetter("name"), "The photo's name as uploaded, with its sub-folders."
-)
-(PHOTO_ID,) = private(
-    photo_id="The photo's number in this install. It tells apart two photos with one name."
-)
+IMAGE: Column[Row] = Column("image", itemgetter("name"), "As uploaded, with its sub-folders.")
+(PHOTO_ID,) = private(photo_id="The photo's number in this install. It tells namesakes apart.")
 (CHECKSUM,) = public(checksum="SHA-256 of the uploaded file.")
 (SUBJECT,) = private(subject="Who is in the photo. Intervals resample subjects.")
-SAMPLE_WEIGHT: Column[Row] = Column(
-    WEIGHT,
-    itemgetter("weight"),
-    "How many of the set's it stands for: 1, unless in a stratified sample.",
-    True,
-)
-
-
-def constant(name: str, value: object, meaning: str, *, is_public: bool = False) -> Column[object]:
-    return Column(name, lambda _: value, meaning, is_public)
+_STANDS_FOR = "How many of the set's it stands for: 1, unless in a stratified sample."
+SAMPLE_WEIGHT: Column[Row] = Column(WEIGHT, itemgetter("weight"), _STANDS_FOR, is_public=True)
 
 
 def steps_of(scale: Scale, name: str) -> list[Column[Row]]:
@@ -102,8 +67,8 @@ def theirs(
 
 def result_of(figures: str | None, run: Run | None, ranges: Ranges | None = None) -> Result | None:
     """From an analysis's figures as JSON."""
-    found: Mapping[str, Any] | None = json.loads(figures or "null")
-    return restore(dict(found), run.settings, ranges or run.ranges) if found and run else None
+    found = json.loads(figures or "null")
+    return restore(found, run.settings, ranges or run.ranges) if found and run else None
 
 
 def utc(moment: datetime | None) -> str | None:

@@ -4,26 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from annotator.results import load
 from annotator.results.exports import columns, photo_tables
-from annotator.results.exports.columns import (
-    CHECKSUM,
-    IMAGE,
-    PHOTO_ID,
-    SAMPLE_WEIGHT,
-    Row,
-    private,
-    public,
-    records,
-    theirs,
-)
+from annotator.results.exports.columns import CHECKSUM, IMAGE, PHOTO_ID, SAMPLE_WEIGHT, theirs
 from automation.analysis import runs
 from automation.models import Run
 from greycard.analysis import labels
-from greycard.lazy import pd
-from ratings.columns import Column, Export
+from greycard.frames import pd, records
+from ratings.columns import Column, Export, Row, private, public
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Round
 from ratings.scales import Scale
@@ -61,14 +52,11 @@ def _on_scale(
     found = photo_tables.with_labels(found).assign(needs_review=found.needs_review != "")
     for name in ("final", "weight", *(column.name for column in _HOW)):
         rows[f"{key}_{name}"] = found[name].astype(object).reindex(rows.index)
-    rows[f"{key}_auto"] = (
-        photo_tables.or_empty(ranges.types_of(rows.ita.to_numpy())) if ranges else None
-    )
+    rows[f"{key}_auto"] = ranges and photo_tables.or_empty(ranges.types_of(rows.ita.to_numpy()))
 
     def own(column: Column[Row], field: str, name: str = "") -> Column[Row]:
-        return replace(
-            column, name=name or f"{key}_{column.name}", value=lambda row: row[f"{key}_{field}"]
-        )
+        value = itemgetter(f"{key}_{field}")
+        return replace(column, name=name or f"{key}_{column.name}", value=value)
 
     steps = ", ".join(f"{value} is {scale.label(value)}" for value in scale.values)
     cuts = f"under the cuts {ranges}" if ranges else "which is empty, as the set has no cuts for it"
@@ -83,29 +71,22 @@ def _on_scale(
 
 def frames(
     image_set: ImageSet, rounds: Sequence[Round], run: Run | None = None
-) -> dict[str, tuple[list[Column[Row]], pd.DataFrame]]:
+) -> list[tuple[list[Column[Row]], pd.DataFrame]]:
     """For each of `NAMES`: our columns, and the rows, by photo or by subject."""
     with load.moment(image_set.pk):
         run = run or runs.current_run(image_set)
         photos = load.photos(image_set, run, *photo_tables.MEASURED)
         loaded = [load.tables(round, run) for round in rounds]
-    own = (
-        photos[photos.subject != ""]
-        .assign(doubtful=photos.ita.notna() & ~photos.calibrated)
-        .groupby("subject")
-    )
-    people = pd.DataFrame(
-        {"photos": own.size(), "ita": own.ita.median().map(lambda ita: round(ita, 2))}
-    ).astype({"ita": float})
-    people["calibrated"] = (~own.doubtful.any()).astype("boolean").mask(people.ita.isna())
+    for data in loaded:
+        data.units["subject"] = photos.subject.reindex(data.units.index)
+    own = photos[photos.subject != ""].groupby("subject")
+    people = pd.DataFrame({"photos": own.size(), "ita": own.ita.median().apply(round, args=[2])})
+    measured = photos[photos.ita.notna()].groupby("subject").calibrated.all().astype("boolean")
+    people = people.astype({"ita": float}).join(measured)
     photos = photo_tables.with_machine(photos, run.ranges if run else None)
     of_photos, of_people = [], []
     for place, scale in enumerate(dict.fromkeys(data.scale for data in loaded)):
-        alike = [
-            replace(one, units=one.units.join(photos.subject))
-            for one in loaded
-            if one.scale == scale
-        ]
+        alike = [data for data in loaded if data.scale == scale]
         by_photo, by_person = labels.of_set(alike, photos.subject)
         of_photos += _on_scale(photos, by_photo, scale, run, place == 0)
         of_people += _on_scale(people, by_person, scale, run, place == 0)
@@ -113,15 +94,13 @@ def frames(
         *private(subject="The subject, from the metadata."),
         *public(photos="Their photos in the set."),
     ]
-    measured = public(
+    of_ita = public(
         ita="The median ITA of their photos, in degrees.",
         calibrated="Whether all of those have a calibrated exposure.",
     )
     last = [*photo_tables.MACHINE, PHOTO_ID, CHECKSUM, *columns.subject_of(image_set)]
-    return {
-        "labels": ([IMAGE, *of_photos, *last], photos),
-        "subject-labels": ([*who, *of_people, *measured], people.assign(subject=people.index)),
-    }
+    people["subject"] = people.index
+    return [([IMAGE, *of_photos, *last], photos), ([*who, *of_people, *of_ita], people)]
 
 
 def of_set(
@@ -131,7 +110,7 @@ def of_set(
     among: Collection[int] | None = None,
 ) -> dict[str, Export[Any]]:
     """By file name. `among` keeps only some photos' rows."""
-    ((image, *ours), photos), (of_people, people) = frames(image_set, rounds, run).values()
+    ((image, *ours), photos), (of_people, people) = frames(image_set, rounds, run)
     photos = photos if among is None else photos[photos.index.isin(among)]
     metadata = theirs(image_set.columns, [image, *ours])
     return {
@@ -145,16 +124,16 @@ def decisions(round: Round) -> Export[Row]:
     found = round.decisions.exclude(item__photo__is_hidden=True)
     made = list(found.select_related("item__photo", "user", "link"))
     latest = {one.item_id or one.subject: one for one in made}
-    rows = [
-        vars(one)
-        | {"name": one.item and one.item.photo.name, "photo_id": one.item and one.item.photo_id}
-        | {
-            "author": one.author,
-            "at": columns.utc(one.at),
-            "current": latest[one.item_id or one.subject] is one,
-        }
-        for one in made
-    ]
+    rows = []
+    for one in made:
+        photo, is_latest = (
+            one.item.photo if one.item else None,
+            latest[one.item_id or one.subject] is one,
+        )
+        more = {"author": one.author, "at": columns.utc(one.at), "current": is_latest}
+        rows.append(
+            vars(one) | more | {"name": photo and photo.name, "photo_id": photo and photo.pk}
+        )
     ours = private(
         subject="Or the person.",
         value="The type; -1 for unusable; empty if it takes a decision back.",

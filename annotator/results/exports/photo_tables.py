@@ -11,25 +11,14 @@ import numpy as np
 
 from annotator.results import load
 from annotator.results.exports import columns
-from annotator.results.exports.columns import (
-    CHECKSUM,
-    IMAGE,
-    PHOTO_ID,
-    SAMPLE_WEIGHT,
-    Row,
-    constant,
-    private,
-    public,
-    records,
-    theirs,
-)
+from annotator.results.exports.columns import CHECKSUM, IMAGE, PHOTO_ID, SAMPLE_WEIGHT, theirs
 from automation.models import Run
 from automation.vision import result as vision
 from automation.vision.ranges import NEAR_CUT, Ranges
 from greycard.analysis import labels, tones
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
-from ratings.columns import Column, Export
+from greycard.frames import pd, records
+from ratings.columns import Column, Export, Row, constant, private, public
 from ratings.models import Round
 from ratings.reading.layouts.headers import LATER_RATERS, RATER_PREFIX
 
@@ -74,9 +63,7 @@ def with_machine(found: pd.DataFrame, ranges: Ranges | None) -> pd.DataFrame:
     return found.assign(
         photo_id=found.index,
         auto_status=found.status,
-        calibrated=found.calibrated.astype("boolean").mask(
-            found.status.isin(["pending", "failed", "no_file"])
-        ),
+        calibrated=found.calibrated.astype("boolean").where(found.state == "done"),
         flags=[" ".join(dict.fromkeys(some.split())) for some in words.tolist()],
     )
 
@@ -94,31 +81,25 @@ def rated(round: Round, data: Tables) -> pd.DataFrame:
         for row in records(load.companions(round).dropna()):
             beside[row["lead"]].append(row["name"])
     units = data.units.index.tolist()
-    return with_labels(data.reviewed).assign(
-        photo=units,
-        votes=[votes.get(unit, {}) for unit in units],
-        later=[later.get(unit) for unit in units],
-        shown_with=[" | ".join(beside.get(unit, ())) for unit in units],
-    )
+    more: dict[str, Any] = {"votes": [votes.get(unit, {}) for unit in units]}
+    more["later"] = [later.get(unit) for unit in units]
+    more["shown_with"] = [" | ".join(beside.get(unit, ())) for unit in units]
+    return with_labels(data.reviewed).assign(photo_id=units, **more)
 
 
 def votes_of(data: Tables, names: pd.Series[str]) -> tuple[list[Column[Row]], list[Column[Row]]]:
     """A column for each rater who is not left out; and the one that says which votes came later."""
-    by_rater = names[data.raters.exclusion[names.index] == ""].to_dict()
-    meaning = "That rater's type, from 1 (lightest); -1 for “cannot tell”; empty if not rated."
+    named = names[data.raters.exclusion[names.index] == ""].to_dict()
+    text = "That rater's type, from 1 (lightest); -1 for “cannot tell”; empty if not rated."
 
     def of(rater: Any) -> Column[Row]:
-        return Column(
-            RATER_PREFIX + by_rater[rater], lambda row: row["votes"].get(rater), meaning, True
-        )
+        return Column(RATER_PREFIX + named[rater], lambda row: row["votes"].get(rater), text, True)
 
     def later(row: Row) -> str | None:
-        return row["later"] and json.dumps(
-            sorted(by_rater[r] for r in row["later"]), ensure_ascii=False
-        )
+        return row["later"] and json.dumps([named[one] for one in row["later"]], ensure_ascii=False)
 
-    why = "As a JSON list, the raters who were asked because the first ones disagreed. Agreement leaves them out."
-    return list(map(of, by_rater)), [Column(LATER_RATERS, later, why, True)]
+    why = "As a JSON list, who was asked because the first raters disagreed. Agreement skips them."
+    return list(map(of, named)), [Column(LATER_RATERS, later, why, True)]
 
 
 def consensus(round: Round, run: Run | None, data: Tables, among: Any = None) -> Export[Row]:
@@ -127,7 +108,7 @@ def consensus(round: Round, run: Run | None, data: Tables, among: Any = None) ->
     found = with_machine(rated(round, data), data.ranges or (run.ranges if run else None)).assign(
         dawid_skene=or_empty(fit.types),
         dawid_skene_confidence=[
-            float(f"{chance:.3f}") if chance else None for chance in fit.confidence.tolist()
+            float(f"{x:.3f}") if x else np.nan for x in fit.confidence.tolist()
         ],
         auto_type=or_empty(data.automated),
         weights=data.units.networks,
@@ -138,7 +119,7 @@ def consensus(round: Round, run: Run | None, data: Tables, among: Any = None) ->
         *private(
             median="The median rating, which can lie between two types.",
             complete="Whether the photo has all the ratings that the round wants.",
-            dawid_skene="The consensus by Dawid and Skene's model. Empty if two types are as likely.",
+            dawid_skene="The consensus by Dawid and Skene's model. Empty if two types tie.",
             dawid_skene_confidence="That model's chance, from 0 to 1, that its type is right.",
         ),
         ITA,
@@ -159,9 +140,7 @@ def consensus(round: Round, run: Run | None, data: Tables, among: Any = None) ->
         *(SAMPLE_WEIGHT, *columns.subject_of(round.image_set), *later),
     ]
     if data.is_of_people:
-        ours += private(
-            shown_with="The person's other photos, which were rated with this one. The ITA is this one's alone."
-        )
+        ours += private(shown_with="The other photos that were rated with it. The ITA is its own.")
     found = found if among is None else found[found.index.isin(among)]
     return Export([IMAGE, *theirs(round.image_set.columns, [IMAGE, *ours]), *ours], records(found))
 
@@ -195,22 +174,14 @@ def subjects(data: Tables) -> Export[Row]:
 def automated(run: Run, round: Round | None = None) -> Export[Row]:
     """For the whole set, or for a round's photos."""
     image_set, among = run.image_set, round.items.values("photo") if round else None
-    found = load.photos(
-        image_set, run, "name", "metadata", "status", "error", "figures", among=among
-    )
+    read = ("name", "metadata", "status", "checksum")
+    found = load.photos(image_set, run, *read, "error", "figures", among=among)
 
     def rows() -> Iterator[Row]:
         for row in records(found[found.checksum != ""].reset_index(names="photo_id")):
             result = columns.result_of(row["figures"], run)
             cells = result.row() if result else {"message": row["error"]}
-            yield dict.fromkeys(vision.COLUMNS) | cells | {name: row[name] for name in kept}
+            yield dict.fromkeys(vision.COLUMNS) | cells | {k: row[k] for k in (*read, "photo_id")}
 
-    kept = ("name", "metadata", "status", "photo_id", "checksum")
-    ours: list[Column[Row]] = [
-        IMAGE,
-        *private(**_MEANINGS),
-        constant("run", run.pk, _RUN),
-        PHOTO_ID,
-        CHECKSUM,
-    ]
+    ours = [IMAGE, *private(**_MEANINGS), constant("run", run.pk, _RUN), PHOTO_ID, CHECKSUM]
     return Export([*ours, *theirs(image_set.columns, ours)], rows())

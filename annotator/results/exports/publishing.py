@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -12,21 +12,13 @@ from django.template.loader import render_to_string
 
 from annotator.results import load, load_report
 from annotator.results.exports import archives, label_tables, photo_tables, rater_tables
-from annotator.results.exports.columns import (
-    CHECKSUM,
-    IMAGE,
-    SAMPLE_WEIGHT,
-    Row,
-    public,
-    records,
-    scale_of,
-    theirs,
-)
+from annotator.results.exports.columns import CHECKSUM, IMAGE, SAMPLE_WEIGHT, scale_of, theirs
+from annotator.results.exports.photo_tables import FINAL, FUSION
 from greycard import __version__
-from greycard.lazy import pd
+from greycard.frames import pd, records
 from greycard.report import figure_files, methods
 from greycard.report.report import Report
-from ratings.columns import Column, Export
+from ratings.columns import Column, Export, Row, public
 from ratings.errors import GreycardError
 from ratings.models import Round
 from ratings.photos.subjects import subject_of
@@ -79,7 +71,7 @@ def warnings(round: Round, columns: Sequence[str], *, with_names: bool) -> list[
     return found
 
 
-def for_publishing(round: Round, columns: Sequence[str], *, with_names: bool) -> Iterator[bytes]:
+def for_publishing(round: Round, columns: Sequence[str], *, with_names: bool) -> archives.Members:
     """It has no metadata but what was asked for."""
     known = round.image_set.columns
     if unknown := [column for column in columns if column not in known]:
@@ -94,57 +86,43 @@ def for_publishing(round: Round, columns: Sequence[str], *, with_names: bool) ->
     if lines := [f"{text}\n" for text in warnings(round, chosen, with_names=with_names)]:
         more.append(("WARNING.txt", lines))
     described = archives.descriptions(report, chosen)
-    return archives.zipped(chain(archives.with_codebook(by_name), described, more))
+    return chain(archives.with_codebook(by_name), described, more)
 
 
 def _tables(
     round: Round, report: Report, ticked: Sequence[str], *, with_names: bool
 ) -> dict[str, Export[Any]]:
-    (of_photos, photos), (of_people, people) = label_tables.frames(
-        round.image_set, [round]
-    ).values()
+    (of_photos, photos), (of_people, people) = label_tables.frames(round.image_set, [round])
     data, companions = report.whole, load.companions(round).photo
     # By checksum, as the order of upload can give away names or cohorts.
     parts = (photos[photos.index.isin(some)] for some in (data.units.index, companions))
     photos = pd.concat(part.sort_values("checksum", kind="stable") for part in parts)
     numbers = {name: n for n, name in enumerate(dict.fromkeys(filter(None, photos.subject)), 1)}
-    photos = photos.assign(
-        photo=range(1, len(photos) + 1), person=photos.subject.map(numbers).astype("Int64")
-    )
+    photos["photo"] = range(1, len(photos) + 1)
+    photos["person"] = photos.subject.map(numbers).astype("Int64")
     people = people.loc[list(numbers)].assign(person=list(numbers.values()))
-    votes = photos[["photo", "person"]].join(
-        photo_tables.rated(round, data).drop(columns="photo"), how="inner"
-    )
+    votes = photos[["photo", "person"]].join(photo_tables.rated(round, data), how="inner")
 
     asked = {IMAGE.name: with_names, "subject": round.image_set.subject_column in ticked}
     number = public(photo="The photo's number in this archive.")
     person = public(person="The person's number in this archive.") if numbers else []
 
-    def table(
-        ours: Sequence[Column[Row]], rows: pd.DataFrame, metadata: Sequence[str] = ()
-    ) -> Export[Row]:
+    def table(ours: list[Column[Row]], rows: pd.DataFrame, more: Sequence[str] = ()) -> Export[Row]:
         """Only the columns that say that they are public, and those that were asked for."""
         kept = [one for one in ours if one.is_public or asked.get(one.name)]
-        return Export([*kept, *theirs(metadata, kept)], records(rows))
+        return Export([*kept, *theirs(more, kept)], records(rows))
 
     # Vote counts have no raters: their columns are only numbered places.
     voters = data.raters[data.raters.index.isin(data.active.index)]
     places = pd.Series([f"unnamed {n + 1}" for n in range(len(voters))], voters.index)
     raters, later = photo_tables.votes_of(data, places if data.is_anonymous else voters.name)
-    of_votes = [
-        *photo_tables.FUSION,
-        *photo_tables.FINAL,
-        SAMPLE_WEIGHT,
-        *later,
-        *scale_of(data.scale),
-    ]
+    of_votes = [*FUSION, *FINAL, SAMPLE_WEIGHT, *later, *scale_of(data.scale)]
+    named = rater_tables.described(voters[~voters.is_unnamed])
     code = replace(rater_tables.NAME, meaning="The rater's random code.", is_public=True)
     of_photos = [column for column in of_photos if column.name != "subject"]  # it comes as metadata
     return {
         "votes.csv": table([*number, *person, CHECKSUM, IMAGE, *raters, *of_votes], votes, ticked),
-        "raters.csv": table(
-            [code, *rater_tables.WHO], rater_tables.described(voters[~voters.is_unnamed])
-        ),
+        "raters.csv": table([code, *rater_tables.WHO], named),
         "labels.csv": table([*number, *person, *of_photos], photos, ticked),
         **({"subject-labels.csv": table([*person, *of_people], people)} if numbers else {}),
     }

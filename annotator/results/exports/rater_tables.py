@@ -7,21 +7,10 @@ from collections.abc import Iterator
 
 from annotator.results import load
 from annotator.results.exports import columns
-from annotator.results.exports.columns import (
-    IMAGE,
-    PHOTO_ID,
-    SAMPLE_WEIGHT,
-    SUBJECT,
-    Row,
-    constant,
-    private,
-    public,
-    records,
-    utc,
-)
+from annotator.results.exports.columns import IMAGE, PHOTO_ID, SAMPLE_WEIGHT, SUBJECT, utc
 from greycard.analysis.tables import Tables
-from greycard.lazy import pd
-from ratings.columns import Export
+from greycard.frames import pd, records
+from ratings.columns import Export, Row, constant, private, public
 from ratings.models import Consent, Rater, RatingSession, Round
 from ratings.rounds.progress import work_by_rater
 
@@ -70,13 +59,8 @@ def ratings(round: Round, data: Tables, *, history: bool = False) -> Export[Row]
         first="Whether it is among the photo's first ratings, which agreement is measured on. False"
         " if it was asked for because those disagreed, and empty if it does not count."
     )
-    last = [
-        *WHO,
-        *columns.scale_of(data.scale),
-        constant("round", round.name, "The round's name."),
-        PHOTO_ID,
-    ]
-    return Export([IMAGE, NAME, *ours, *last, SUBJECT, SAMPLE_WEIGHT, *first], rows())
+    last = [*WHO, *columns.scale_of(data.scale), constant("round", round.name, "Its name.")]
+    return Export([IMAGE, NAME, *ours, *last, PHOTO_ID, SUBJECT, SAMPLE_WEIGHT, *first], rows())
 
 
 def raters(round: Round) -> Export[Row]:
@@ -102,9 +86,7 @@ def raters(round: Round) -> Export[Row]:
         rows.append(vars(rater) | vars(work) | more)
     ours = [
         NAME,
-        *private(
-            code="The rater's random code.", participant_id="The id that came with an open link."
-        ),
+        *private(code="The rater's random code.", participant_id="As an open link brought it."),
         *WHO,
         *private(
             rated="Photos rated and counted, without repeats, checks and practice.",
@@ -113,7 +95,7 @@ def raters(round: Round) -> Export[Row]:
             checks="Hidden checks answered.",
             checks_passed="Of those, how many were within the round's tolerance.",
             practice="Practice photos answered.",
-            practice_passed="Of those, how many were within the round's tolerance at the first try.",
+            practice_passed="Of those, how many were within the tolerance at the first try.",
             repeats="Photos typed twice.",
             repeats_same="Of those, how many got the same type.",
             repeats_within_one="Of those, how many got the same or a neighbouring type.",
@@ -128,9 +110,8 @@ def raters(round: Round) -> Export[Row]:
     ]
     asked = [question["text"] for question in round.study.questions]
     asked += [text for row in rows for text in sorted(row["questions"])]
-    return Export(
-        [*ours, *columns.theirs([*dict.fromkeys(asked)], ours, "questions", "question_")], rows
-    )
+    questions = columns.theirs([*dict.fromkeys(asked)], ours, "questions", "question_")
+    return Export([*ours, *questions], rows)
 
 
 def sessions(round: Round, data: Tables) -> Export[Row]:

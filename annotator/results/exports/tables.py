@@ -8,11 +8,11 @@ from typing import Any
 
 from annotator.results import load, load_report
 from annotator.results.exports import label_tables, photo_tables, rater_tables
-from automation.models import Job, Pair, Run, Sample
+from automation.models import Job, Run, Sample
 from automation.pairs import samples
 from ratings.batching import BATCH, OnProgress
-from ratings.columns import Column, Export
-from ratings.models import Photo, Rating, Round, Upload, UploadEntry
+from ratings.columns import Export, Row, private
+from ratings.models import Rating, Round, Upload
 from ratings.photos.subjects import subject_of
 
 ROUND_TABLES = ("consensus", "ratings", "subjects", "revisions", "raters", "sessions", "decisions")
@@ -42,7 +42,7 @@ def of_round(
         return {name: table for name in names if (table := makers[name]())}
 
 
-def for_researchers(
+def shared(
     round: Round, run: Run | None, on_progress: OnProgress, *more: str, by_code: bool = False
 ) -> dict[str, Export[Any]]:
     """The tables that the archive and the workbook share. Reading them reports the progress."""
@@ -69,47 +69,36 @@ def codebook(tables: Mapping[str, Export[Any]]) -> Iterator[Sequence[object]]:
         yield from ((file, column.name, column.meaning) for column in table.columns)
 
 
-def pairs(sample: Sample) -> Export[Pair]:
+def pairs(sample: Sample) -> Export[Row]:
     """The drawn pairs."""
     image_set, sign = sample.matcher.image_set, -1 if sample.matcher.is_distance else 1
-
-    def of_both(name: str, value: Callable[[Photo], object], what: str) -> list[Column[Pair]]:
-        return [
-            Column(
-                f"{name}_a", lambda pair: value(pair.first), f"{what} of one photo of the pair."
-            ),
-            Column(f"{name}_b", lambda pair: value(pair.second), f"{what} of the other photo."),
-        ]
-
-    columns: list[Column[Pair]] = [
-        Column("region", lambda pair: pair.kind, "Where the pair was drawn from: centre or tail."),
-        *of_both("image", lambda photo: photo.name, "The name"),
-        Column(
-            "score",
-            lambda pair: float(f"{sign * pair.score:.7g}"),
-            "The matcher's score, as it gave it.",
-        ),
-        *of_both("subject", lambda p: subject_of(image_set, p.metadata, p.name), "The subject"),
-        *of_both("photo_id", lambda photo: photo.pk, "The number"),
-    ]
-    drawn = samples.drawn_pairs(sample).filter(
-        sample__state=Job.State.DONE,
-        first__is_hidden=False,
-        second__is_hidden=False,
+    drawn = samples.drawn_pairs(sample).filter(first__is_hidden=False, second__is_hidden=False)
+    drawn, rows = drawn.filter(sample__state=Job.State.DONE).select_related("first", "second"), []
+    for pair in drawn.order_by("pk"):
+        rows.append(row := {"region": pair.kind, "score": float(f"{sign * pair.score:.7g}")})
+        for end, photo in {"a": pair.first, "b": pair.second}.items():
+            row[f"image_{end}"], row[f"photo_id_{end}"] = photo.name, photo.pk
+            row[f"subject_{end}"] = subject_of(image_set, photo.metadata, photo.name)
+    columns = private(
+        region="Where the pair was drawn from: centre or tail.",
+        image_a="The name of one photo of the pair.",
+        image_b="The name of the other.",
+        score="The matcher's score, as it gave it.",
+        subject_a="Who is in the one.",
+        subject_b="Who is in the other.",
+        photo_id_a="The number of the one.",
+        photo_id_b="The number of the other.",
     )
-    return Export(columns, list(drawn.select_related("first", "second").order_by("pk")))
+    return Export(columns, rows)
 
 
-def upload_report(upload: Upload) -> Export[UploadEntry]:
-    columns: list[Column[UploadEntry]] = [
-        Column("file", lambda entry: entry.name, "The file's name, with its sub-folders."),
-        Column("outcome", lambda entry: entry.outcome, "added, skipped or refused."),
-        Column("status", lambda entry: entry.status, "ok, no_colour, unreadable or too_large."),
-        Column(
-            "message",
-            lambda entry: entry.message,
-            "Why it was not added, or what to know about it.",
-        ),
-        Column("photo_id", lambda entry: entry.photo_id, "The number of the photo that it is."),
-    ]
-    return Export(columns, upload.entries.exclude(photo__is_hidden=True).order_by("pk").iterator())
+def upload_report(upload: Upload) -> Export[Row]:
+    columns = private(
+        file="The file's name, with its sub-folders.",
+        outcome="added, skipped or refused.",
+        status="ok, no_colour, unreadable or too_large.",
+        message="Why it was not added, or what to know about it.",
+        photo_id="The number of the photo that it is.",
+    )
+    entries = upload.entries.exclude(photo__is_hidden=True).order_by("pk").iterator()
+    return Export(columns, (vars(entry) | {"file": entry.name} for entry in entries))

@@ -24,7 +24,7 @@ def write(
 ) -> None:
     if max(round.items.count(), Rating.objects.in_round(round).current().count()) > MOST_ROWS:
         raise GreycardError("The round has more rows than a spreadsheet holds. Use the CSV files.")
-    book, sheets = Workbook(write_only=True), tables.for_researchers(round, run, on_progress)
+    book, sheets = Workbook(write_only=True), tables.shared(round, run, on_progress)
     for name, table in sheets.items():
         _add_sheet(book, name, table)
     _add_sheet(book, "codebook", tables.codebook(sheets))

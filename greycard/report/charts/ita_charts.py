@@ -11,7 +11,7 @@ import numpy as np
 from automation.vision.ranges import Ranges
 from greycard.report.charts.chart import ACCENT, INK, MUTED, PALE, Chart, ink_on, plain
 from greycard.report.charts.report_charts import height_of, label_rows, legend_above
-from greycard.report.figures import degrees
+from greycard.report.numbers import degrees
 from ratings.stats.bootstrap import Array
 from ratings.writing import counted
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from greycard.report.charts.chart import ACCENT, INK, MUTED, Chart, ink_on, plain
-from greycard.report.figures import Style, number, percent
+from greycard.report.numbers import Style, number, percent
 from ratings.scales import Scale
 from ratings.stats.bootstrap import Array, Estimate
 

@@ -4,6 +4,9 @@ They take half a second and 60 MB, which `greycard ita` and a web process that o
 are spared.
 """
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -22,4 +25,13 @@ if TYPE_CHECKING:
 else:
     pd, special = _OnDemand("pandas"), _OnDemand("scipy.special")
 
-__all__ = ["pd", "special"]
+__all__ = ["pd", "records", "special"]
+
+
+def records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Each row by its columns' names, with None for what is missing."""
+    names = frame.columns.tolist()
+    for start in range(0, len(frame), 5000):
+        some = frame.iloc[start : start + 5000].astype(object)
+        for cells in some.where(some.notna(), None).to_numpy().tolist():
+            yield dict(zip(names, cells, strict=True))
