@@ -69,9 +69,11 @@ def go_back(request: HttpRequest, study: Study) -> HttpResponse:
     return redirect(previous_path(request, study))
 
 
-def show(request: HttpRequest, template: str, study: Study, **context: Any) -> HttpResponse:
+def show(request: HttpRequest, template: str, thing: Any, /, **context: Any) -> HttpResponse:
+    """A page about a study, or a thing in one. An `ImageSet` is `image_set` there, and so on."""
+    study, name = access.study_of(thing), thing._meta.verbose_name.replace(" ", "_")
     is_admin = study.role_of(request.user) == Role.ADMIN
-    return render(request, template, {"study": study, "is_admin": is_admin, **context})
+    return render(request, template, {"study": study, name: thing, "is_admin": is_admin, **context})
 
 
 def posted(request: HttpRequest) -> QueryDict | None:

@@ -16,8 +16,7 @@ def labels_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     return show(
         request,
         "sets/labels.html",
-        image_set.study,
-        image_set=image_set,
+        image_set,
         rounds=image_set.rounds.exclude(state=Round.State.DRAFT),
         has_subjects=bool(image_set.subject_column or subjects_by_photo(image_set)),
     )

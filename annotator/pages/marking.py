@@ -30,7 +30,7 @@ def mark_page(request: HttpRequest, photo: Photo) -> HttpResponse:
         raise Http404
     kinds = marking.markable(run.settings)
     if not kinds:
-        return show(request, "sets/mark.html", photo.study, photo=photo, image_set=photo.image_set)
+        return show(request, "sets/mark.html", photo, image_set=photo.image_set)
     kind = request.GET["what"] if request.GET.get("what") in kinds else kinds[0]
     form = MarkForm(photo, kind, posted(request), initial=_marked(photo, kind, run))
     with errors_on(form):
@@ -45,8 +45,7 @@ def mark_page(request: HttpRequest, photo: Photo) -> HttpResponse:
     return show(
         request,
         "sets/mark.html",
-        photo.study,
-        photo=photo,
+        photo,
         image_set=photo.image_set,
         form=form,
         kind=kind,
@@ -123,4 +122,4 @@ def reference_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
             references.choose(image_set, form.reference(), user_of(request))
             messages.success(request, "Saved. Each round's report has the comparison.")
             return redirect("set", image_set.pk)
-    return show(request, "sets/reference.html", image_set.study, image_set=image_set, form=form)
+    return show(request, "sets/reference.html", image_set, form=form)

@@ -77,8 +77,7 @@ def show_form(
     return show(
         request,
         "rounds/new.html",
-        study,
-        image_set=image_set,
+        image_set,
         form=form,
         photos=photos,
         purpose=purpose,

@@ -55,8 +55,7 @@ def pairs_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     return show(
         request,
         "pairs/pairs.html",
-        image_set.study,
-        image_set=image_set,
+        image_set,
         importing=importing,
         drawing=drawing,
         sources=sources,
@@ -113,8 +112,7 @@ def sample_page(request: HttpRequest, sample: Sample) -> HttpResponse:
     return show(
         request,
         "pairs/sample.html",
-        sample.study,
-        sample=sample,
+        sample,
         image_set=image_set,
         top=top[:MOST_ALIKE],
         exclusions=exclusions,

@@ -67,8 +67,7 @@ def panel_page(request: HttpRequest, panel: Panel) -> HttpResponse:
     return show(
         request,
         "panels/panel.html",
-        panel.study,
-        panel=panel,
+        panel,
         types=types,
         form=form,
         has_photos=_sets_to_pick_from(panel).exists(),
@@ -100,8 +99,7 @@ def pick(request: HttpRequest, panel: Panel, value: int) -> HttpResponse:
     return show(
         request,
         "panels/pick.html",
-        panel.study,
-        panel=panel,
+        panel,
         title=panel.rating_scale.title(value),
         sets=sets,
         browser=browser(address, gallery_of_set(address, image_set), "grid"),

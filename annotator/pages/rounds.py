@@ -51,8 +51,7 @@ def edit_round(request: HttpRequest, round: Round) -> HttpResponse:
     return show(
         request,
         "rounds/form.html",
-        round.study,
-        round=round,
+        round,
         image_set=round.image_set,
         form=form,
         defaults=purposes.defaults(round.study),
@@ -79,8 +78,7 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
     return show(
         request,
         "rounds/round.html",
-        round.study,
-        round=round,
+        round,
         photos=photos,
         each=min(photos, round.quota or photos),
         complete=len(done),
@@ -180,8 +178,7 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
     return show(
         request,
         "rounds/photos.html",
-        round.study,
-        round=round,
+        round,
         adding=adding,
         known=known,
         obstacles=guidance.about_practice(round),

@@ -50,4 +50,4 @@ def set_cuts(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
             runs.use_cuts(image_set, ranges, user_of(request))
         messages.success(request, "The cuts are saved.")
         return redirect("set-cuts", image_set.pk)
-    return show(request, "sets/cuts.html", image_set.study, image_set=image_set, form=form)
+    return show(request, "sets/cuts.html", image_set, form=form)

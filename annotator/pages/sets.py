@@ -59,7 +59,7 @@ def set_settings(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
                 image_set, settings, user, data["ranges"], afresh="again" in request.POST
             )
             return redirect("set", image_set.pk)
-    return show(request, "sets/settings.html", image_set.study, image_set=image_set, form=form)
+    return show(request, "sets/settings.html", image_set, form=form)
 
 
 @action(ImageSet)
@@ -94,8 +94,7 @@ def set_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     return show(
         request,
         "sets/set.html",
-        image_set.study,
-        image_set=image_set,
+        image_set,
         run=run,
         browser=shown,
         photo_count=len(photos.photos),

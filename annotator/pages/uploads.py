@@ -27,7 +27,7 @@ PHOTOS_SHOWN = 8
 @page(ImageSet, Role.ADMIN)
 def upload_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     recent = image_set.uploads.filter(received__gt=0)[:10]
-    return show(request, "sets/upload.html", image_set.study, image_set=image_set, uploads=recent)
+    return show(request, "sets/upload.html", image_set, uploads=recent)
 
 
 @page(Upload, Role.ADMIN)
@@ -38,8 +38,7 @@ def upload_report(request: HttpRequest, upload: Upload) -> HttpResponse:
     return show(
         request,
         "sets/upload_report.html",
-        upload.study,
-        upload=upload,
+        upload,
         image_set=upload.image_set,
         counts=counts,
         levels=folders.levels(upload),
@@ -89,9 +88,7 @@ def metadata_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
         if previews.wants_part(request):
             return render(request, "sets/metadata_preview.html", context)
     form = MetadataForm()
-    return show(
-        request, "sets/metadata.html", image_set.study, image_set=image_set, form=form, **context
-    )
+    return show(request, "sets/metadata.html", image_set, form=form, **context)
 
 
 @action(ImageSet)
