@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from automation.models import Job
 from ratings.models import Member, Study
+from ratings.models.studies import study_through
 
 
 class ApiToken(models.Model):
@@ -26,13 +27,10 @@ class PasswordLink(models.Model):
     maker = models.ForeignKey(Member, models.CASCADE, related_name="password_links_made")
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
+    study = study_through("member")
 
     class Meta:
         ordering = ("id",)
-
-    @property
-    def study(self) -> Study:
-        return self.member.study
 
 
 class Operation(Job):

@@ -5,28 +5,15 @@ from django.db import models
 from django.utils import timezone
 
 from ratings.models.rounds import Item, Round
-from ratings.models.studies import Study, new_token
+from ratings.models.studies import Link, new_token, study_through
 
 
-class ReviewLink(models.Model):
+class ReviewLink(Link):
     """Lets an outside expert see a round's queue of disputed photos, and nothing else."""
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="review_links")
     name = models.CharField(max_length=200)
-    token = models.CharField(max_length=32, unique=True, default=new_token)
-    expires_at = models.DateTimeField()
-    revoked_at = models.DateTimeField(null=True)
-
-    class Meta:
-        ordering = ("id",)
-
-    @property
-    def study(self) -> Study:
-        return self.round.study
-
-    @property
-    def is_live(self) -> bool:
-        return self.revoked_at is None and self.expires_at > timezone.now()
+    study = study_through("round")
 
 
 class Decision(models.Model):

@@ -4,7 +4,7 @@ from django.db import models
 
 from ratings.models.photos import Photo
 from ratings.models.scales import find_scale
-from ratings.models.studies import Study
+from ratings.models.studies import Study, study_through
 from ratings.scales import Scale
 
 
@@ -30,9 +30,6 @@ class Panel(models.Model):
     def rating_scale(self) -> Scale:
         return find_scale(self.study_id, self.scale)
 
-    def get_scale_display(self) -> str:
-        return self.rating_scale.name
-
     def chosen(self) -> models.QuerySet[Exemplar]:
         return self.exemplars.filter(is_chosen=True).order_by("value")
 
@@ -55,6 +52,7 @@ class Exemplar(models.Model):
     origin = models.TextField()  # where it came from, in words
     checksum = models.CharField(max_length=64)  # of the file that it was cut from
     photo = models.ForeignKey(Photo, models.PROTECT, null=True, related_name="exemplars")
+    study = study_through("panel")
 
     class Meta:
         ordering = ("id",)
@@ -65,7 +63,3 @@ class Exemplar(models.Model):
                 name="one_exemplar_a_type",
             ),
         )
-
-    @property
-    def study(self) -> Study:
-        return self.panel.study

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from ratings.models.hiding import VISIBLE, VisibleManager
-from ratings.models.studies import Study
+from ratings.models.studies import Study, study_through
 
 
 class ImageSet(models.Model):
@@ -59,6 +59,7 @@ class Photo(models.Model):
 
     objects = PhotoManager()
     with_hidden = PhotoQuerySet.as_manager()
+    study = study_through("image_set")
 
     class Meta:
         indexes = (
@@ -80,10 +81,6 @@ class Photo(models.Model):
     def path(self) -> str:
         """It tells apart two people's 01.jpg, whose folders were uploaded one at a time."""
         return f"{self.folder}/{self.name}" if self.folder else self.name
-
-    @property
-    def study(self) -> Study:
-        return self.image_set.study
 
 
 class Rendition(models.Model):
@@ -118,13 +115,10 @@ class Upload(models.Model):
     folder = models.CharField(max_length=255, blank=True)  # the one chosen, which names leave out
     received = models.PositiveIntegerField(default=0)  # files, counting those inside ZIPs
     created_at = models.DateTimeField(default=timezone.now)
+    study = study_through("image_set")
 
     class Meta:
         ordering = ("-id",)
-
-    @property
-    def study(self) -> Study:
-        return self.image_set.study
 
     def counts(self) -> dict[str, int]:
         found = dict(self.entries.values_list("outcome").annotate(n=models.Count("id")))

@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 
 from ratings.models.hiding import VISIBLE, VisibleManager
-from ratings.models.studies import Role, Study, new_token
+from ratings.models.studies import Link, Role, Study
 
 
 def new_code() -> str:
@@ -77,11 +77,10 @@ class Rater(models.Model):
         return [one for one in self.study.questions if one["text"] not in self.answers]
 
 
-class Invitation(models.Model):
+class Invitation(Link):
     """A link. It signs in one rater, admits any number of new ones, or adds one member."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="invitations")
-    token = models.CharField(max_length=32, unique=True, default=new_token)
     role = models.CharField(max_length=16, choices=Role, default=Role.RATER)
     rater = models.ForeignKey(Rater, models.CASCADE, null=True, related_name="invitations")
     round = models.ForeignKey("Round", models.CASCADE, null=True, related_name="open_links")
@@ -89,19 +88,6 @@ class Invitation(models.Model):
     endings = models.JSONField(default=dict, blank=True)  # see `ratings.studies.endings`
     is_exposed = models.BooleanField(default=False)  # someone who saw it is no longer an admin
     created_at = models.DateTimeField(default=timezone.now)
-    expires_at = models.DateTimeField()
-    revoked_at = models.DateTimeField(null=True)
-
-    class Meta:
-        ordering = ("id",)
-
-    @property
-    def has_expired(self) -> bool:
-        return self.expires_at <= timezone.now()
-
-    @property
-    def is_live(self) -> bool:
-        return self.revoked_at is None and not self.has_expired
 
 
 class Admission(models.Model):

@@ -12,7 +12,7 @@ from ratings.models.panels import Panel
 from ratings.models.photos import ImageSet, Photo, Rendition
 from ratings.models.raters import Invitation, Rater
 from ratings.models.scales import find_scale
-from ratings.models.studies import Study, new_token
+from ratings.models.studies import Study, new_token, study_through
 from ratings.scales import Scale
 from ratings.storage.write_lock import write_transaction
 
@@ -122,9 +122,6 @@ class Round(models.Model):
             self._scale = find_scale(self.study_id, self.scale)
         return self._scale
 
-    def get_scale_display(self) -> str:
-        return self.rating_scale.name
-
     @property
     def asks_again(self) -> bool:
         """Whether how many ratings a photo gets depends, or has depended, on what they are."""
@@ -221,6 +218,7 @@ class Item(models.Model):
     review_asked_at = models.DateTimeField(null=True)  # by an admin, whatever its votes are
 
     objects = ItemQuerySet.as_manager()
+    study = study_through("round")
 
     class Meta:
         indexes = (
@@ -228,10 +226,6 @@ class Item(models.Model):
             models.Index(fields=("round", "rendition")),
         )
         constraints = (models.UniqueConstraint(fields=("round", "photo"), name="one_item_a_photo"),)
-
-    @property
-    def study(self) -> Study:
-        return self.round.study
 
 
 class SeatQuerySet(models.QuerySet["Seat"]):
@@ -271,14 +265,11 @@ class Seat(models.Model):
 
     objects = SeatManager()
     with_hidden = models.Manager["Seat"]()
+    study = study_through("round")
 
     class Meta:
         ordering = ("id",)
         constraints = (models.UniqueConstraint(fields=("round", "rater"), name="one_seat_a_round"),)
-
-    @property
-    def study(self) -> Study:
-        return self.round.study
 
     @contextmanager
     def locked(self) -> Iterator[Seat]:

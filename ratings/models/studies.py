@@ -1,6 +1,8 @@
 from __future__ import annotations
 
 import secrets
+from operator import attrgetter
+from typing import cast
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, User
@@ -48,6 +50,31 @@ class Study(models.Model):
     def log(self, actor: User | None, action: str, **detail: object) -> None:
         """Record a change. The detail holds ids and settings, never names."""
         self.events.create(actor=actor, action=action, detail=detail)
+
+
+def study_through(owner: str) -> Study:
+    """The `study` property of a model that belongs to one by way of a foreign key."""
+    return cast(Study, property(attrgetter(f"{owner}.study")))
+
+
+class Link(models.Model):
+    """Its token lets in whoever has it, until it expires or is revoked."""
+
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+        ordering = ("id",)
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+    @property
+    def is_live(self) -> bool:
+        return self.revoked_at is None and not self.has_expired
 
 
 class Member(models.Model):

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from datetime import datetime
-
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -31,10 +29,10 @@ class TrialQuerySet(models.QuerySet["Trial"]):
         """The rows stay, so that an answer which is still on its way can be stored."""
         self.viewable().update(expires_at=None)
 
-    def holding_a_place(self, now: datetime | None = None) -> TrialQuerySet:
+    def holding_a_place(self) -> TrialQuerySet:
         """Those that use up one of an item's wanted ratings: counted answers and live leases."""
         return self.filter(
-            Q(state=Trial.State.COUNTED) | Q(state=Trial.State.OPEN, expires_at__gt=now or Now()),
+            Q(state=Trial.State.COUNTED) | Q(state=Trial.State.OPEN, expires_at__gt=Now()),
             kind=Trial.Kind.MAIN,
             seat__rater__exclusion="",
         )
