@@ -6,6 +6,7 @@ from django.forms.renderers import TemplatesSetting
 from ratings import limits
 from ratings.errors import GreycardError
 from ratings.reading.tables import Table, read_table
+from ratings.studies import invitations
 
 
 class Renderer(TemplatesSetting):
@@ -17,18 +18,19 @@ def lines(count: int, placeholder: str = "") -> forms.Textarea:
     return forms.Textarea({"rows": count, "placeholder": placeholder})
 
 
-class DaysField(forms.IntegerField):
-    def __init__(self, initial: int) -> None:
-        super().__init__(label="Days until it expires", min_value=1, max_value=365, initial=initial)
+# Each form gets its own copy of a field, so these can be shared.
+DAYS = forms.IntegerField(
+    label="Days until it expires", min_value=1, max_value=365, initial=invitations.DAYS
+)
+IGNORE_FOLDERS = forms.BooleanField(
+    label="Ignore folders",
+    required=False,
+    help_text="Join names such as 1.jpg though the file has them in another folder.",
+)
 
 
-class IgnoreFoldersField(forms.BooleanField):
-    def __init__(self) -> None:
-        super().__init__(
-            label="Ignore folders",
-            required=False,
-            help_text="Join names such as 1.jpg though the file has them in another folder.",
-        )
+class NameForm(forms.Form):
+    name = forms.CharField(max_length=200)
 
 
 class TableForm(forms.Form):
@@ -44,7 +46,7 @@ class TableForm(forms.Form):
         help_text="Only for a workbook with several tables.",
         widget=forms.TextInput({"data-resets": True}),
     )
-    ignore_folders = IgnoreFoldersField()
+    ignore_folders = IGNORE_FOLDERS
 
     def read(self) -> Table:
         if not self.is_valid():

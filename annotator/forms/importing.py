@@ -114,7 +114,3 @@ class MetadataForm(TableForm):
 class FolderColumnForm(forms.Form):
     column = forms.CharField(max_length=100)
     level = forms.IntegerField(min_value=1)
-
-
-class RoundNameForm(forms.Form):
-    name = forms.CharField(max_length=200)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from annotator.forms.base import IgnoreFoldersField
+from annotator.forms.base import IGNORE_FOLDERS
 from annotator.forms.rounds import group_choices
 from automation.pairs import importing
 from automation.pairs.sampling import Plan
@@ -32,7 +32,7 @@ class ScoresForm(forms.Form):
             " score's, with commas."
         ),
     )
-    ignore_folders = IgnoreFoldersField()
+    ignore_folders = IGNORE_FOLDERS
 
     def plan(self, image_set: ImageSet) -> importing.Import:
         given = self.cleaned_data

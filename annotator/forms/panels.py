@@ -31,10 +31,6 @@ class FromSetForm(forms.Form):
         ]
 
 
-class PanelNameForm(forms.Form):
-    name = forms.CharField(max_length=200)
-
-
 class CandidateForm(forms.Form):
     """An upload. In its place, a photo of the study can be named."""
 

@@ -2,9 +2,8 @@ from __future__ import annotations
 
 from django import forms
 
-from annotator.forms.base import DaysField
+from annotator.forms.base import DAYS
 from ratings.models import Round
-from ratings.studies import invitations
 
 
 class ReviewSettingsForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -24,4 +23,4 @@ class ExpertForm(forms.Form):
     name = forms.CharField(
         label="The expert's name", max_length=200, help_text="It goes with each of their decisions."
     )
-    days = DaysField(invitations.DAYS)
+    days = DAYS

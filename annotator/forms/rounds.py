@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.core.validators import URLValidator
 
-from annotator.forms.base import DaysField, lines
+from annotator.forms.base import DAYS, lines
 from annotator.forms.picked import ROLES, as_text, in_set
 from annotator.forms.scales import scale_choices
 from annotator.services.selection import Selection
@@ -17,7 +17,7 @@ from ratings.errors import GreycardError
 from ratings.models import ImageSet, Panel, Round
 from ratings.photos import metadata
 from ratings.scales import FITZPATRICK
-from ratings.studies import endings, invitations
+from ratings.studies import endings
 
 _LABELS = {
     "unit": "Rate",
@@ -128,8 +128,7 @@ class PhotosForm(forms.Form):
         whole = f"All {image_set.photos.with_file().count():,} in {image_set}"
         if keys := self["picked"].value():
             whole = f"The {keys.count(',') + 1:,} that you selected"
-        choices: list[Any] = [("", whole)]
-        fields["where"].choices = choices + group_choices(image_set)
+        fields["where"].choices = [("", whole), *group_choices(image_set)]
         flags = overview.flag_counts(run).most_common() if run else []
         fields["flag"].choices = [
             ("", "Any or none"),
@@ -160,7 +159,7 @@ class InviteForm(forms.Form):
         widget=lines(3),
         help_text="One a line. Each gets a personal link. A known name keeps its link.",
     )
-    days = DaysField(invitations.DAYS)
+    days = DAYS
 
 
 class EndingsForm(forms.Form):
@@ -194,7 +193,7 @@ class EndingsForm(forms.Form):
 
 
 class OpenLinkForm(EndingsForm):
-    days = DaysField(invitations.DAYS)
+    days = DAYS
 
 
 class KnownAnswerForm(forms.Form):

@@ -4,14 +4,13 @@ from typing import Any
 
 from django import forms
 
+from annotator.forms.base import read_upload
 from automation.analysis import runs
 from automation.vision import charts
 from automation.vision.ranges import Ranges
 from automation.vision.settings import GREY_CARD, Settings
-from ratings import limits
 from ratings.errors import GreycardError
 from ratings.models import Study
-from ratings.reading.tables import read_table
 
 BACKDROPS = (
     ("grey", "A known grey backdrop, as in mugshots. Corrects colour cast and exposure."),
@@ -99,8 +98,7 @@ class SetForm(forms.Form):
         if not (upload := self.cleaned_data["chart_file"]):
             return ""
         try:
-            limits.TABLE_BYTES.check(upload.size, "The table")
-            return charts.from_table(read_table(upload.read()))
+            return charts.from_table(read_upload(upload))
         except GreycardError as error:
             raise forms.ValidationError(str(error)) from error
 

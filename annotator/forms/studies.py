@@ -73,15 +73,12 @@ class RaterQuestionsForm(forms.Form):
         self.questions = questions
         for number, question in enumerate(questions):
             options = [(choice, choice) for choice in question["choices"]]
-            self.fields[f"q{number}"] = (
-                forms.ChoiceField(
-                    choices=[*options, ("", "Prefer not to say")], widget=forms.RadioSelect
-                )
-                if options
-                else forms.CharField(max_length=500)
-            )
-            self.fields[f"q{number}"].label = question["text"]
-            self.fields[f"q{number}"].required = False
+            field: forms.Field = forms.CharField(max_length=500)
+            if options:
+                choices = [*options, ("", "Prefer not to say")]
+                field = forms.ChoiceField(choices=choices, widget=forms.RadioSelect)
+            field.label, field.required = question["text"], False
+            self.fields[f"q{number}"] = field
 
     def answers(self) -> dict[str, str]:
         return {q["text"]: self.cleaned_data[f"q{n}"] for n, q in enumerate(self.questions)}

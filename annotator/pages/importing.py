@@ -8,7 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render, resolve_url
 
 from annotator.access import user_of
-from annotator.forms.importing import ImportRatingsForm, RoundNameForm
+from annotator.forms.base import NameForm
+from annotator.forms.importing import ImportRatingsForm
 from annotator.pages import previews
 from annotator.pages.base import action, cleaned, page, posted, show
 from annotator.pages.operations import follow
@@ -66,7 +67,7 @@ def import_ratings(request: HttpRequest, study: Study) -> HttpResponse:
 
 @action(Round)
 def rename_round(request: HttpRequest, round: Round) -> HttpResponse:
-    importing.rename(round, cleaned(RoundNameForm(request.POST))["name"], user_of(request))
+    importing.rename(round, cleaned(NameForm(request.POST))["name"], user_of(request))
     return redirect("round", round.pk)
 
 

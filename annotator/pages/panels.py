@@ -9,7 +9,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from annotator.access import user_of
-from annotator.forms.panels import CandidateForm, FromSetForm, PanelForm, PanelNameForm
+from annotator.forms.base import NameForm
+from annotator.forms.panels import CandidateForm, FromSetForm, PanelForm
 from annotator.pages.base import (
     action,
     cleaned,
@@ -71,7 +72,7 @@ def panel_page(request: HttpRequest, panel: Panel) -> HttpResponse:
         types=types,
         form=form,
         has_photos=_sets_to_pick_from(panel).exists(),
-        name_form=PanelNameForm(initial={"name": panel.name}),
+        name_form=NameForm(initial={"name": panel.name}),
         from_set=FromSetForm(panel.study, None),
     )
 
@@ -108,7 +109,7 @@ def pick(request: HttpRequest, panel: Panel, value: int) -> HttpResponse:
 
 @action(Panel)
 def rename(request: HttpRequest, panel: Panel) -> HttpResponse:
-    panels.rename(panel, cleaned(PanelNameForm(request.POST))["name"], user_of(request))
+    panels.rename(panel, cleaned(NameForm(request.POST))["name"], user_of(request))
     return redirect("panel", panel.pk)
 
 
