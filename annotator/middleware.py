@@ -4,7 +4,6 @@ import errno
 import logging
 import shutil
 import tempfile
-from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
@@ -14,6 +13,7 @@ from django.core.files.uploadhandler import FileUploadHandler
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
 
 from annotator.pages.errors import not_found
 from ratings.errors import GoneError, MissingFileError, StoreDownError
@@ -21,14 +21,12 @@ from ratings.errors import GoneError, MissingFileError, StoreDownError
 logger = logging.getLogger(__name__)
 
 
-class Protect:
+class Protect(MiddlewareMixin):
     """Keeps pages to this server's own content, and faces and results out of caches."""
 
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        response = self.get_response(request)
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
         response.setdefault("Content-Security-Policy", settings.CONTENT_POLICY)
         response.setdefault("Cache-Control", "no-store")
         # Django clears a cookie whose session has ended. If another tab has just been given a new

@@ -17,6 +17,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator import access
+from annotator.api.studies import validated
 from ratings.desk import answers, assignment, eligibility, recall
 from ratings.desk.answers import Answer, Receipt
 from ratings.errors import GoneError
@@ -73,10 +74,9 @@ class Sessions(DeskView):
     def post(self, request: Request, key: str) -> Response:
         """Start a sitting, with the display check's answers."""
         seat = access.load_seat(request, key).seat
-        display = DisplaySerializer(data=request.data)
-        display.is_valid(raise_exception=True)
+        display = validated(DisplaySerializer(data=request.data))
         browser = request.headers.get("User-Agent", "")[:300]
-        session = seat.sessions.create(display=display.validated_data | {"browser": browser})
+        session = seat.sessions.create(display=display | {"browser": browser})
         return Response({"session": session.key}, 201)
 
 
@@ -118,9 +118,8 @@ class ExchangeSerializer(serializers.Serializer[Any]):
 
 
 def wants_trials(request: Request) -> bool:
-    query = ExchangeQuerySerializer(data=request.query_params)
-    query.is_valid(raise_exception=True)
-    return bool(query.validated_data["deal"] == "yes")
+    query = validated(ExchangeQuerySerializer(data=request.query_params))
+    return bool(query["deal"] == "yes")
 
 
 def _answers_in(request: Request) -> list[Answer]:
@@ -139,8 +138,7 @@ def _exchange(
         return answers.store_answers(seat, given), {}
     if visit.has_expired:
         receipts = answers.store_answers(seat, given)
-        expired: dict[str, Any] = {"state": "expired", "trials": []}
-        expired["erasures"] = seat.study.erasures
+        expired = {"state": "expired", "trials": [], "erasures": seat.study.erasures}
         if link := endings.link_of(seat):
             ending = endings.ending_of(seat) or endings.of_link(link, "closed")
             return receipts, expired | {"ending": vars(ending)}

@@ -1,5 +1,4 @@
-from collections.abc import Mapping
-from typing import IO, Any
+from typing import Any
 
 from rest_framework import parsers
 
@@ -9,14 +8,9 @@ from ratings.reading import json_text
 class JSONParser(parsers.JSONParser):
     """Holds a request's body to the limit on nesting."""
 
-    def parse(
-        self,
-        stream: IO[Any],
-        media_type: str | None = None,
-        parser_context: Mapping[str, Any] | None = None,
-    ) -> dict[str, Any]:
+    def parse(self, *args: Any, **options: Any) -> dict[str, Any]:
         try:
-            value = super().parse(stream, media_type, parser_context)
+            value = super().parse(*args, **options)
         except RecursionError:
             raise json_text.too_deep() from None
         json_text.check_depth(value)

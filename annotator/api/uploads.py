@@ -65,9 +65,8 @@ class Uploads(APIView):
     @extend_schema(request=NewUploadSerializer, responses={201: COUNTS})
     def post(self, request: Request, pk: int) -> Response:
         image_set = access.load(request, ImageSet, pk, Role.ADMIN)
-        options = NewUploadSerializer(data=request.data)
-        options.is_valid(raise_exception=True)
-        upload = uploads.start_upload(image_set, access.user_of(request), **options.validated_data)
+        options = validated(NewUploadSerializer(data=request.data))
+        upload = uploads.start_upload(image_set, access.user_of(request), **options)
         return Response(_describe(upload), 201)
 
 

@@ -14,6 +14,10 @@ register = template.Library()
 
 FLAGS = result.FLAGS | uploads.FLAGS
 
+register.filter("label_of", Scale.label)
+register.filter("plainly", result.title_of)
+register.filter("sorted", lambda values: sorted(values))
+
 
 @register.simple_tag
 def link_url(request: HttpRequest, link: Invitation) -> str:
@@ -33,11 +37,6 @@ def type_chip(scale: Scale, value: int | None) -> dict[str, object]:
 
 
 @register.filter
-def label_of(scale: Scale, value: int) -> str:
-    return scale.label(value)
-
-
-@register.filter
 def listed(value: object) -> object:
     return ", ".join(map(str, value)) if isinstance(value, list) else value
 
@@ -48,16 +47,8 @@ def words(code: object) -> str:
 
 
 @register.filter
-def plainly(code: str) -> str:
-    return result.title_of(code)
-
-
-@register.filter
 def at(found: dict[int, object], key: int) -> object:
     return found.get(key)
-
-
-register.filter("sorted", lambda values: sorted(values))
 
 
 @register.filter
