@@ -52,7 +52,7 @@ def begin_round(
 ) -> UnfilledRounds:
     """Over some photos, or all of the set's. `settings` are fields of Round."""
     round = Round(study=image_set.study, image_set=image_set, name=name, is_hidden=True, **settings)
-    chosen = items.new_photos(round, items.choose_photos(image_set) if photos is None else photos)
+    chosen = items.new_photos(round, photos)
     with write_transaction():
         _save(round, actor)
     return UnfilledRounds([round], chosen)
@@ -79,9 +79,7 @@ def begin_paper_rounds(
         )
         for end, reference, colours in _PAPER
     ]
-    chosen = items.new_photos(
-        rounds[0], items.choose_photos(image_set) if photos is None else photos
-    )
+    chosen = items.new_photos(rounds[0], photos)
     with write_transaction():
         series = Series.objects.create(study=image_set.study, is_counterbalanced=counterbalanced)
         for round in rounds:

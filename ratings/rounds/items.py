@@ -19,9 +19,9 @@ def choose_photos(image_set: ImageSet, where: tuple[str, str] | None = None) -> 
     return [pk for pk, data in rows.iterator() if not where or data.get(where[0], "") == where[1]]
 
 
-def new_photos(round: Round, photos: Iterable[int]) -> list[int]:
-    """Those of some photos that a round could take, and does not have."""
-    wanted = dict.fromkeys(photos)
+def new_photos(round: Round, photos: Iterable[int] | None) -> list[int]:
+    """Those of some photos, or of all its set's, that a round could take and does not have."""
+    wanted = dict.fromkeys(choose_photos(round.image_set) if photos is None else photos)
     if not wanted.keys() <= set(round.image_set.photos.values_list("pk", flat=True)):
         raise GreycardError("A round's photos must all belong to its image set.")
     present = set(round.items.values_list("photo", flat=True)) if round.pk else set()

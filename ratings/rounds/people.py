@@ -26,11 +26,8 @@ def choose(round: Round, photos: Sequence[int]) -> list[int]:
         raise GreycardError(
             "A round of people needs metadata with a subject column, to say who is who."
         )
-    present = (
-        {subjects.get(pk) for pk in round.items.values_list("photo", flat=True)}
-        if round.pk
-        else set()
-    )
+    in_round = round.items.values_list("photo", flat=True) if round.pk else ()
+    present = {subjects.get(pk) for pk in in_round}
     chosen = []
     for group in groups(round.image_set, photos):
         if group[0] not in subjects or subjects[group[0]] not in present:

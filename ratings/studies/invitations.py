@@ -44,11 +44,11 @@ def invite_rater(round: Round, name: str, actor: User | None, days: int = DAYS) 
 
 
 @transaction.atomic
-def replace_link(rater: Rater, actor: User | None, days: int = DAYS) -> Invitation:
+def replace_link(rater: Rater, actor: User | None) -> Invitation:
     """A new personal link. Any browser that used an old one is signed out."""
     for link in rater.invitations.all():
         revoke(link, actor)
-    return _create(rater.study, actor, days, rater=rater)
+    return _create(rater.study, actor, DAYS, rater=rater)
 
 
 def create_open_link(
@@ -75,7 +75,7 @@ def exposed_links(study: Study) -> QuerySet[Invitation]:
     return study.invitations.filter(is_exposed=True, revoked_at=None)
 
 
-def replace_exposed_links(study: Study, actor: User | None) -> int:
+def replace_exposed_links(study: Study, actor: User | None) -> None:
     links = list(exposed_links(study))
     for link in links:
         with transaction.atomic():
@@ -86,7 +86,6 @@ def replace_exposed_links(study: Study, actor: User | None) -> int:
                 link.token, link.is_exposed = new_token(), False
                 link.save()
     study.log(actor, "links replaced", links=len(links))
-    return len(links)
 
 
 def keep_exposed_links(study: Study, actor: User | None) -> None:
