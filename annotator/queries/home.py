@@ -79,7 +79,7 @@ class SetState:
         elif self.run:
             scale, types, round = (
                 self.run.ranges.scale,
-                self.run.ranges.types_of(self._angles.to_numpy(float)),
+                self.run.ranges.types_of(np.asarray(self._angles)),
                 None,
             )
         else:

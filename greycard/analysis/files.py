@@ -78,7 +78,7 @@ def results_by_tone(
     positive: str,
     bands: str,
 ) -> by_tone.ByTone:
-    """`columns` has the tones and outcomes, and any truth, by, subjects and weights; False for none."""
+    """`columns` has the tones, outcomes, truth, by, subjects and weights. False means none."""
 
     def cells(name: str, values: Values) -> Cells:
         if not isinstance(values, str):

@@ -76,8 +76,8 @@ def _photos(prose: Prose, record: Record, columns: Sequence[str] | None) -> None
     steps = prose.cite(source) if source else f"(from light to dark: {', '.join(scale.labels)})"
     prose.say(
         f"Apparent skin tone was rated in {what}, on the {scale.size}-step {scale.name} scale"
-        f" {steps}, following a published method {prose.cite('krishnapriya2021')}. The labels describe"
-        " tone as it appears in a photo, and neither race nor medical phototype."
+        f" {steps}, following a published method {prose.cite('krishnapriya2021')}. The labels"
+        " describe tone as it appears in a photo, and neither race nor medical phototype."
     )
     prose.departs(f"the {scale.name} scale", scale != FITZPATRICK)
     prose.say(
@@ -242,8 +242,8 @@ def _statistics(prose: Prose, record: Record, found: Outcomes | None) -> None:
         prose.say(
             f"We give the {measures} by {TONES[found.choice.tone]}{crossed}, with {kind}."
             " The interval for the widest gap combines those of its two groups"
-            f" {prose.cite('newcombe1998')}, with a Bonferroni correction for all pairs. Groups with"
-            f" under {THIN} {unit} take no part in it, unless fewer than two groups would remain."
+            f" {prose.cite('newcombe1998')}, with a Bonferroni correction for all pairs. Groups"
+            f" with under {THIN} {unit} take no part in it, unless fewer than two would remain."
         )
         prose.say(
             "The gap was measured again with each other source of labels, such as a single rater.",

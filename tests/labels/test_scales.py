@@ -63,8 +63,9 @@ def test_a_round_on_any_number_of_steps(study, as_admin, size):
     round = build.opened(build.bulk_set(study, 2), scale=own.key, reference="none")
     build.vote(round, {"0.png": (size, size, 1), "1.png": (1, 1, 1)})
     assert [row["final"] for row in build.table(round)] == [str(size), "1"]
-    for route in ("round", "round-results", "round-report", "round-review", "round-workbook"):
+    for route in ("round", "round-results", "round-report", "round-review"):
         assert as_admin.get(reverse(route, args=[round.pk])).status_code == 200
+    assert as_admin.get(f"/rounds/{round.pk}/results.xlsx").status_code == 200
     assert f"S{size})" in methods.write(report_of(round)).text
 
 

@@ -35,9 +35,9 @@ RESEARCHER = {
     *("api-results", "api-export", "api-decisions", "api-labels", "api-scales"),
     *("round-review", "set-labels", "set-labels-file", "picked"),
     *("study", "set", "set-csv", "photo", "thumbnail", "stage", "exemplar"),
-    *("round", "round-results", "round-csv", "round-report"),
+    *("round", "round-results", "round-file", "round-report"),
     *("round-report-part", "round-figure", "round-keep-outcome", "series-report", "series-figure"),
-    *("round-archive", "round-workbook", "round-publish", "round-save-cuts", "sample", "pairs-csv"),
+    *("round-publish", "round-save-cuts", "sample", "pairs-csv"),
 }
 EXPERT = {
     "expert-desk",
@@ -101,7 +101,7 @@ class World:
             "scales": scales.save_scale(study, "Ours", ["Light", "Dark"], [], None),
             "experts": review.invite_expert(round, "Dr Eze", 1, None),
             "operations": exporting.start(
-                round, None, "results.xlsx", {}, study.members.get().user
+                exporting.Reading(round, None, {}), "results.xlsx", study.members.get().user
             ),
         }
         self.objects["series"].rounds.add(round)
@@ -112,11 +112,13 @@ class World:
     def urls(self, link="unknown"):
         values = {"key": self.other.key, "token": self.trial.token, "value": 1}
         values |= {"name": "skin", "table": "consensus", "slug": "methods"}
-        values |= {"format": "txt", "part": "raters"}
+        values |= {"format": "txt", "part": "raters", "ending": "csv"}
         values |= {"uidb64": "MQ", "file": "ratings.csv", "link": link}
         values |= {"item": self.trial.item_id, "signature": "unsigned"}
         chart = ("round-figure", "rounds/<int:pk>/report/distributions.svg")
-        for name, pattern in (*routes(), chart):
+        others = ("results.zip", "results.xlsx", "report.json")
+        files = [("round-file", f"rounds/<int:pk>/{name}") for name in others]
+        for name, pattern in (*routes(), chart, *files):
             kind = re.search(r"(\w+)/<int:pk>", pattern)
             known = values | ({"pk": self.objects[kind[1]].pk} if kind else {})
             known |= {"file": "labels.csv"} if "labels" in name else {}

@@ -39,7 +39,7 @@ def test_a_rater_who_withdraws_is_in_nothing_that_a_researcher_gets(study, as_ad
     browser.get(reverse("join", args=[link.token]))
     browser.post(reverse("desk-consent", args=[seat.key]), {"decision": "withdrawn", "version": 0})
 
-    routes = ["round", "round-results", "round-archive", "round-workbook"]
+    routes = ["round", "round-results"]
     urls = [reverse(route, args=[round.pk]) for route in (*routes, "api-ratings", "api-results")]
     urls += [
         reverse("round-file", args=[round.pk, name, "csv"])
@@ -47,6 +47,9 @@ def test_a_rater_who_withdraws_is_in_nothing_that_a_researcher_gets(study, as_ad
     ]
     urls.append(reverse("round-report-part", args=[round.pk, "raters"]))
     urls.append(reverse("photo", args=[Photo.objects.first().pk]))
+    urls += [
+        f"/rounds/{round.pk}/{name}" for name in ("results.zip", "results.xlsx", "report.json")
+    ]
     researcher = build.researcher(study)
     for url in urls:
         text = text_of(researcher.get(url))
@@ -96,12 +99,17 @@ def asked(study, towns):
 def test_a_split_by_a_question_tells_a_researcher_nobodys_answer(study, as_admin):
     round = asked(study, ["Oslo"] * 6 + ["Lima"] * 5 + ["Pune"])
     researcher, by = build.researcher(study), {"by": "question:Town"}
-    page, archive = (reverse(name, args=[round.pk]) for name in ("round-report", "round-archive"))
+    page, archive = (f"/rounds/{round.pk}/{path}" for path in ("report/", "results.zip"))
 
     # Pune's one rater hides in the next smallest group.
     assert list(researcher.get(page, by).context["report"].groups) == ["Oslo", "(other answers)"]
     of_group = "".join(
         text_of(researcher.get(f"{page}{p}/", by | {"group": "Oslo"})) for p in PAGES
+    )
+    of_group += (
+        researcher.get(f"/rounds/{round.pk}/report.json", by | {"group": "Oslo"})
+        .getvalue()
+        .decode()
     )
     assert "Ordinal alpha" in of_group and "Rater0x" not in of_group
     whole, split = (text_of(researcher.get(archive, given)) for given in ({}, by))

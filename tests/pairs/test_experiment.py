@@ -82,18 +82,18 @@ def test_the_papers_experiment_on_the_london_photos(
     report = report_of(round, f"column:{Sample.objects.get().column}")
     figures = {figure.slug: figure for section in report.sections for figure in section.figures}
     in_tail = {row[side] for row in pairs[40:] for side in ("image_a", "image_b")}
-    assert (list(report.groups), len(report.groups["tail"].photos)) == (
+    assert (list(report.groups), len(report.groups["tail"].units)) == (
         ["centre", "tail"],
         len(in_tail),
     )
-    assert [row[1] for row in figures["same-tone-consensus"].rows] == ["40", "40"]
-    assert figures["false-match-automated"].rows[0][:4] == ("all pairs", "206", "20,604", "102")
-    assert figures["false-non-match-automated"].rows[0][1:] == (
+    assert [row[1] for row in figures["same-tone-consensus"].texts] == ["40", "40"]
+    assert figures["false-match-automated"].texts[0][:4] == ["all pairs", "206", "20,604", "102"]
+    assert figures["false-non-match-automated"].texts[0][1:] == [
         "0",
         "102",
         "102",
-        "0 (under 2.89%)",
-    )
+        "0% (0\xa0to\xa02.89)",
+    ]
     assert "chosen by their scores" in figures["false-match-consensus"].undefined
 
     build.add_photos(round, [photos.photos.exclude(items__round=round).first().pk])

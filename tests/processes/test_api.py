@@ -1,5 +1,6 @@
 import harness
 
+import json
 import subprocess
 import sys
 import zipfile
@@ -35,7 +36,7 @@ def test_the_documented_script_plots_a_study(server, study, admin, as_admin, tmp
     printed = subprocess.check_output(
         [*script, accounts.create_token(admin, "t"), tmp_path / "a.png"], text=True
     )
-    report = as_admin.get(f"/api/v1/rounds/{round.pk}/exports/report.json").json()
+    report = json.loads(as_admin.get(f"/api/v1/rounds/{round.pk}/exports/report.json").getvalue())
     assert float(build.read_csv(printed)[0]["value"]) == report["agreement"]["alpha_ordinal"]
     assert build.pixels_of(tmp_path / "a.png").std() > 10
 

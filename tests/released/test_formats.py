@@ -32,6 +32,10 @@ def install(release, archive, data):
 
 def assert_same_exports(release, data, out, *what):
     greycard("export", *what, "--out", out, GREYCARD_DATA=data)
+    assert_same_tables(release, out)
+
+
+def assert_same_tables(release, out):
     tables = list((HERE / release).glob("*.csv"))
     assert tables
     for table in tables:
@@ -51,6 +55,9 @@ def test_a_backup_of_0_2_opens_whole(tmp_path):
     for round in ("asking-again", "people", "own-scale-sample", "chart"):
         assert_same_exports(f"0.2/{round}", data, tmp_path / round, round)
     assert_same_exports("0.2/labels", data, tmp_path / "labels", "--set", "Faces")
+    greycard("export", "asking-again", "--publish", tmp_path / "public.zip", GREYCARD_DATA=data)
+    shutil.unpack_archive(tmp_path / "public.zip", tmp_path / "public")
+    assert_same_tables("0.2/published", tmp_path / "public")
 
 
 AFTERWARDS = """

@@ -102,7 +102,9 @@ def test_every_way_in_gives_the_same(study, as_admin, tmp_path, monkeypatch, see
     for module in (assignment, random_order):
         monkeypatch.setattr(module, "_random", random.Random(seed))
     round = simulated_round(study, seed)
-    report = as_admin.get(reverse("api-export", args=[round.pk, "report.json"])).json()
+    report = json.loads(
+        as_admin.get(reverse("api-export", args=[round.pk, "report.json"])).getvalue()
+    )
     for name in ("ratings.csv", "consensus.csv"):
         (tmp_path / name).write_bytes(
             build.body(as_admin.get(reverse("api-export", args=[round.pk, name])))
@@ -265,23 +267,23 @@ def test_a_person_waits_for_review_only_once_their_ratings_are_in(study, as_admi
 def test_vote_counts_have_no_raters_in_the_report_or_from_its_exports(study, as_admin, tmp_path):
     rows = "".join(f"{n}.jpg,{n % 3},2,{n % 2}\n" for n in range(30))
     (path := tmp_path / "counts.csv").write_text(f"image,I,II,III\n{rows}")
-    command("import_ratings", path, f"--study={study.pk}")
+    command("import_ratings", path, f"--study={study.pk}", "--layout=counts")
     round = study.rounds.get()
-    expected = as_admin.get(reverse("api-export", args=[round.pk, "report.json"])).json()[
-        "agreement"
-    ]
+    expected = json.loads(
+        as_admin.get(reverse("api-export", args=[round.pk, "report.json"])).getvalue()
+    )["agreement"]
     assert (expected["icc"], expected["pairs"], expected["leans"]) == (None, [], [])
     unpack(as_admin.post(reverse("round-publish", args=[round.pk])), tmp_path)
     assert not build.read_csv((tmp_path / "raters.csv").read_text())
     for one in (path, tmp_path / "votes.csv"):
-        found = greycard.agreement(one).as_dict()
+        found = greycard.agreement(one, layout="counts" if one == path else None).as_dict()
         assert (found["icc"], found["exact"]) == (None, pytest.approx(expected["exact"]))
 
 
 def test_a_figures_csv_holds_numbers_with_its_interval_apart(study, as_admin):
     round = build.imported(study, {str(n): {"A": n % 5 + 1, "B": n % 6 + 1} for n in range(40)})
     url = reverse("round-report", args=[round.pk])
-    report = as_admin.get(f"{url}report.json").json()
+    report = json.loads(as_admin.get(f"/rounds/{round.pk}/report.json").getvalue())
     for slug, figure in report["figures"].items():
         if not figure["undefined"] and slug != "widest":
             table = pd.read_csv(io.BytesIO(as_admin.get(f"{url}{slug}.csv").content))

@@ -67,8 +67,8 @@ def test_new_ranges_queue_nothing_and_filters_agree_with_types(study, as_admin):
         assert jobs.claim() is None
         for value in range(1, 7):
             page = as_admin.get(reverse("set", args=[photos.pk]), {"type": value})
-            assert {entry.photo for entry in page.context["browser"]["entries"]} == {
-                one.photo for one in run.analyses.all() if one.result.type == value
+            assert {entry["photo"] for entry in page.context["browser"]["entries"]} == {
+                one.photo_id for one in run.analyses.all() if one.result.type == value
             }
 
 

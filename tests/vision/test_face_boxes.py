@@ -52,7 +52,7 @@ def figures(text):
 
 
 def test_a_box_names_the_smaller_face_in_the_command_as_in_a_set(as_admin, study, photos, tmp_path):
-    rows = figures(ita(tmp_path, TABLE, "--boxes").stdout)
+    rows = figures(ita(tmp_path, TABLE).stdout)
     assert rows == in_a_set(as_admin, study, photos, faces="boxes")
     assert {
         name: (row["status"], row["type"], "box_missing" in row["flags"])
@@ -67,14 +67,11 @@ def test_a_box_names_the_smaller_face_in_the_command_as_in_a_set(as_admin, study
     }
 
 
-def test_unasked_both_rate_the_largest_face_and_the_command_says_so(
-    as_admin, study, photos, tmp_path
-):
-    done = ita(tmp_path, TABLE)
+def test_told_to_detect_both_rate_the_largest_face(as_admin, study, photos, tmp_path):
+    done = ita(tmp_path, TABLE, "--detect")
     rows = figures(done.stdout)
     assert rows == in_a_set(as_admin, study, photos)
     assert rows["boxed.png"]["type"] == "1"
-    assert "unused without --boxes" in done.stderr
 
 
 def test_both_refuse_a_box_that_is_no_number_in_the_same_words(study, photos, tmp_path):

@@ -12,9 +12,8 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         rating_tables.add_rating_table_options(parser)
-        rating_tables.add_design_options(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        ratings = rating_tables.read_rating_table(self, options)
-        rows = greycard.consensus(ratings).to_frame()
+        ratings = rating_tables.read_rating_table(self, options | {"unweighted": True})
+        rows = greycard.consensus(ratings).to_frame().loc[:, "image":"median"]
         self.write_csv([list(rows), *([*row.values()] for row in records(rows))])

@@ -52,7 +52,8 @@ def _on_scale(
     found = photo_tables.with_labels(found).assign(needs_review=found.needs_review != "")
     for name in ("final", "weight", *(column.name for column in _HOW)):
         rows[f"{key}_{name}"] = found[name].astype(object).reindex(rows.index)
-    rows[f"{key}_auto"] = ranges and photo_tables.or_empty(ranges.types_of(rows.ita.to_numpy()))
+    types = ranges.types_of(rows.ita.to_numpy()) if ranges else [0] * len(rows)
+    rows[f"{key}_auto"] = photo_tables.or_empty(types)
 
     def own(column: Column[Row], field: str, name: str = "") -> Column[Row]:
         value = itemgetter(f"{key}_{field}")

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
-from typing import IO, Any
+from typing import IO
 
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
+from django.conf import settings
+from xlsxwriter import Workbook
+from xlsxwriter.worksheet import Worksheet
 
 from annotator.results.exports import tables
 from automation.models import Run
 from ratings.batching import OnProgress, unwatched
 from ratings.errors import GreycardError
 from ratings.models import Rating, Round
+from ratings.writing import for_xml, quoted
 
 MOST_ROWS = 1_048_575  # of a sheet, below its header
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+LONGEST_TEXT = 32_767  # in a cell
 
 
 def write(
@@ -24,24 +24,19 @@ def write(
 ) -> None:
     if max(round.items.count(), Rating.objects.in_round(round).current().count()) > MOST_ROWS:
         raise GreycardError("The round has more rows than a spreadsheet holds. Use the CSV files.")
-    book, sheets = Workbook(write_only=True), tables.shared(round, run, on_progress)
-    for name, table in sheets.items():
-        _add_sheet(book, name, table)
-    _add_sheet(book, "codebook", tables.codebook(sheets))
-    book.save(file)
+    sheets = tables.shared(round, run, on_progress)
+    with Workbook(file, {"constant_memory": True, "tmpdir": settings.DATA}) as book:
+        for name, rows in (*sheets.items(), ("codebook", tables.codebook(sheets))):
+            sheet = book.add_worksheet(name)
+            sheet.freeze_panes("B2")
+            sheet.set_column("A:A", 28)
+            sheet.add_write_handler(str, _write_text)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
 
 
-def _add_sheet(book: Workbook, name: str, rows: Iterable[Sequence[object]]) -> None:
-    sheet = book.create_sheet(name)
-    sheet.freeze_panes = "B2"
-    sheet.column_dimensions["A"].width = 28
-    for row in rows:
-        sheet.append([_text(sheet, value) if isinstance(value, str) else value for value in row])
-
-
-def _text(sheet: Any, value: str) -> Any:
-    if not value:
-        return None
-    cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", value))
-    cell.data_type = "s"  # never a formula or an error code
-    return cell
+def _write_text(sheet: Worksheet, row: int, column: int, text: str, _: object = None) -> int:
+    """As text, whatever it looks like."""
+    if len(text) > LONGEST_TEXT:
+        raise GreycardError(f"{quoted(text)} is too long for a spreadsheet. Use the CSV files.")
+    return int(sheet.write_string(row, column, for_xml(text))) if text else 0

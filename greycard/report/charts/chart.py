@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 INK, MUTED, RULE, ACCENT, PALE = "#1d2125", "#5a6169", "#d9dcdf", "#1d5f8a", "#bcd4e4"
 WIDTH = 5.4  # inches: a page's text width, and 520 pixels
+CENTRED: dict[str, Any] = {"ha": "center", "va": "center_baseline"}
 FORMATS = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
 
 _STYLE: dict[Any, Any] = {

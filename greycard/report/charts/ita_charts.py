@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from automation.vision.ranges import Ranges
-from greycard.report.charts.chart import ACCENT, INK, MUTED, PALE, Chart, ink_on, plain
+from greycard.report.charts.chart import ACCENT, CENTRED, INK, MUTED, PALE, Chart, ink_on, plain
 from greycard.report.charts.report_charts import height_of, label_rows, legend_above
 from greycard.report.numbers import degrees
 from ratings.stats.bootstrap import Array
@@ -42,12 +42,7 @@ def _draw_scale(axes: Axes, ranges: Ranges | None) -> None:
     for (left, right), label, swatch in steps:
         axes.add_artist(Rectangle((right, 0), left - right, 0.2, facecolor=swatch, **along))
         if left - right > 2.6 * len(label):
-            style: dict[str, Any] = {
-                "ha": "center",
-                "va": "center_baseline",
-                "color": ink_on(swatch),
-            }
-            axes.text((left + right) / 2, 0.1, plain(label), **style, **along)
+            axes.text((left + right) / 2, 0.1, plain(label), c=ink_on(swatch), **CENTRED, **along)
     ticks = edges[:1]
     for cut in edges[1:]:
         axes.axvline(cut, color=MUTED, linestyle=(0, (3, 3)), linewidth=0.6)

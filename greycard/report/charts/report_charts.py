@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from greycard.report.charts.chart import ACCENT, INK, MUTED, Chart, ink_on, plain
+from greycard.report.charts.chart import ACCENT, CENTRED, INK, MUTED, Chart, ink_on, plain
 from greycard.report.numbers import Style, number, percent
 from ratings.scales import Scale
 from ratings.stats.bootstrap import Array, Estimate
@@ -82,19 +82,13 @@ def stacked(title: str, scale: Scale, rows: Sequence[tuple[str, Array]]) -> Char
     def draw(axes: Axes) -> None:
         counts = np.array([some for _, some in rows], float).reshape(-1, scale.size)
         shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-        starts = shares.cumsum(1) - shares
+        starts, places = shares.cumsum(1) - shares, range(len(rows))
         for step, (name, swatch) in enumerate(zip(scale.labels, scale.swatches, strict=True)):
             widths, lefts = shares[:, step], starts[:, step]
-            style: dict[str, Any] = {
-                "color": swatch,
-                "edgecolor": "white",
-                "linewidth": 0.5,
-                "label": plain(name),
-            }
-            axes.barh(range(len(rows)), widths, 0.8, lefts, **style)
+            axes.barh(places, widths, 0.8, lefts, fc=swatch, ec="white", lw=0.5, label=plain(name))
             for row in np.flatnonzero(widths > 0.03 * (1 + len(name))).tolist():
                 middle, ink = lefts[row] + widths[row] / 2, ink_on(swatch)
-                axes.text(middle, row, plain(name), color=ink, ha="center", va="center_baseline")
+                axes.text(middle, row, plain(name), color=ink, **CENTRED)
         axes.set_xlim(0, 1)
         label_rows(axes, labels)
         _label_axis(axes, title, percent)

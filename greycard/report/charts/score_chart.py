@@ -23,12 +23,10 @@ def distributions(summary: dict[str, Any], *, is_distance: bool) -> Chart:
         for (name, ends), colour in zip(regions.items(), ("#f3dc9b", "#fcebe9"), strict=True):
             axes.axvspan(sign * ends[0], sign * ends[1], color=colour, label=name)
         for name, colour in (("impostor", ACCENT), ("genuine", MUTED)):
-            style: dict[str, Any] = {
-                "edgecolor": colour,
-                "facecolor": (colour, 0.2),
-                "linewidth": 1,
-            }
-            axes.stairs(plot[name], edges, fill=True, label=f"{name.title()} pairs", **style)
+            label = f"{name.title()} pairs"
+            axes.stairs(
+                plot[name], edges, fill=True, label=label, ec=colour, fc=(colour, 0.2), lw=1
+            )
         axes.set_yscale("log")
         axes.set_ylim(0.5, 2 * max(plot["impostor"] + plot["genuine"]))
         axes.yaxis.set_major_formatter("{x:,.0f}")
