@@ -64,7 +64,7 @@ def record(
             protocol | {"panel": round.panel and round.panel.source, "imported": round.is_imported},
             image_set.columns,
             image_set.subject_column,
-            round.outcome,
+            (round.findings or [{}])[0],
             photos,
             run.settings if run else None,
             fitted.exists(),

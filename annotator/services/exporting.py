@@ -75,7 +75,7 @@ def keep_choice(round: Round, choice: Choice | None, actor: User | None) -> None
     """What the round's report, archive and methods give by tone from now on."""
     kept = choice.as_dict() if choice else {}
     with write_transaction():
-        Round.objects.filter(pk=round.pk).update(outcome=kept)
+        Round.objects.filter(pk=round.pk).update(findings=[kept])
         round.study.log(actor, "outcome chosen", round=round.pk, **kept)
 
 

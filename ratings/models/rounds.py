@@ -96,7 +96,9 @@ class Round(models.Model):
     # A consensus this many types or more from the automated one needs a decision too.
     review_machine_gap = models.PositiveSmallIntegerField(null=True, blank=True)
     review_people = models.BooleanField(default=False)
-    outcome = models.JSONField(default=dict)  # the metadata that its report gives by tone, and how
+    findings = models.JSONField(default=list)  # the results by tone that its report keeps
+    # The conditions that chose its photos, as in `Selection`. None if they were not recorded.
+    chosen_by = models.JSONField(null=True)
 
     created_at = models.DateTimeField(default=timezone.now)
     opened_at = models.DateTimeField(null=True)

@@ -149,7 +149,7 @@ def check_results_by_tone(expected, round, folder):
         groups = [{k: v for k, v in group.items() if k != "label"} for group in found["groups"]]
         return [groups, {k: v for k, v in found["gap"].items() if k not in ("highest", "lowest")}]
 
-    bands, by = round.outcome["bands"], round.outcome["cross"] or None
+    bands, by = round.findings[0]["bands"], round.findings[0]["cross"] or None
     flags = ["--outcome=ok", f"--bands={bands}", "--json", *([f"--by={by}"] if by else [])]
     tones = {"consensus.csv": "final", "public/votes.csv": "final"}
     for name, tone in (
