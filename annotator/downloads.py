@@ -7,6 +7,7 @@ from typing import IO
 from django.conf import settings
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
+from django.utils.text import slugify
 
 from annotator import access
 from annotator.results.exports import archives, label_tables, tables
@@ -27,6 +28,14 @@ def send(name: str, write: Callable[[IO[bytes]], object]) -> FileResponse:
     # Not left to the system, as Windows says that a CSV file is a workbook.
     kind = "text/csv; charset=utf-8" if name.endswith(".csv") else None
     return FileResponse(file, as_attachment=True, filename=name, content_type=kind)
+
+
+def of_group(name: str, group: str) -> str:
+    """A file's name, which for a CSV is all that can say whose figures it holds."""
+    stem, _, ending = name.rpartition(".")
+    return (
+        f"{stem}-{slugify(group, allow_unicode=True)[:80] or 'group'}.{ending}" if group else name
+    )
 
 
 def csv_response(rows: Iterable[Sequence[object]], name: str) -> FileResponse:
@@ -54,7 +63,8 @@ def of_round(request: HttpRequest, round: Round, name: str) -> HttpResponseBase:
     if is_watched and exporting.is_large(round):
         operations.finish(operation := exporting.start(wanted, name, user), within=0)
         return redirect("operation", operation.pk)
-    return send(name, lambda file: wanted.write(name, file))
+    own = of_group(name, request.GET.get("group", "")) if table == "report" else name
+    return send(own, lambda file: wanted.write(name, file))
 
 
 def of_set(request: HttpRequest, image_set: ImageSet, name: str) -> HttpResponseBase:

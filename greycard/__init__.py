@@ -29,10 +29,10 @@ from greycard.analysis.agreement import Agreement
 from greycard.analysis.by_tone import ByTone
 from greycard.analysis.tables import Tables
 from greycard.analysis.tones import Fused
-from greycard.notebook import agreement, by_tone, consensus, read_ratings
+from greycard.notebook import agreement, by_tone, consensus, fuse, read_ratings
 from ratings.errors import GreycardError
 from ratings.reading import images
-from ratings.stats.fusion import Consensus, fuse
+from ratings.stats.fusion import Consensus
 
 __all__ = [
     "FLAGS",

@@ -13,7 +13,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from greycard.analysis import agreement as analysis
@@ -24,6 +24,7 @@ from greycard.analysis.tones import Fused
 from greycard.frames import pd
 from ratings.errors import GreycardError
 from ratings.reading.layouts.choices import Columns, Layout, Unclear
+from ratings.stats import fusion
 from ratings.writing import listed, quoted
 
 if TYPE_CHECKING:
@@ -67,6 +68,11 @@ def _read(ratings: Tables | Source, options: Mapping[str, Any]) -> Tables:
     if isinstance(ratings, Tables) and options:
         raise GreycardError(f"Give {listed(options)} to read_ratings, as it has read these.")
     return ratings if isinstance(ratings, Tables) else read_ratings(ratings, **options)
+
+
+def fuse(ratings: Iterable[object]) -> fusion.Consensus:
+    """One photo's consensus. None, NaN and -1, which is "cannot tell", are left out."""
+    return fusion.fuse(files.votes_in(ratings))
 
 
 def consensus(ratings: Tables | Source, **options: Any) -> Fused:
@@ -123,7 +129,8 @@ def by_tone(
 
     Give a path or a DataFrame with a row for each photo, and name its `tone` and `outcome`; its
     `subject` and `sample_weight` are used unasked. Or give the tones and the outcomes themselves.
-    Any column can be a list, an array or a Series, in which None and NaN are missing.
+    Any column can be a list, an array or a Series, in which None and NaN are missing. Series
+    are matched by their indexes.
 
     Outcomes are right or wrong, or scores. With `truth` they are predictions, and `positive` is
     the class for the error rates if that is not 1. `bands` is such as "1-3,4-6", and `by` is a
@@ -144,4 +151,9 @@ def by_tone(
         raise GreycardError("Give tones and outcomes; or a table, with its `tone` and `outcome`.")
     columns |= {"truth": truth, "subjects": subjects, "weights": weights}
     target = "" if positive is None else str(positive)
-    return files.results_by_tone(table, columns, other_tones or {}, scale, target, bands)
+    others = {f"other tones: {name}": values for name, values in (other_tones or {}).items()}
+    every = files.aligned(
+        columns | others, tones.index if isinstance(tones, pd.DataFrame) else None
+    )
+    tried = {name: every.pop(key) for name, key in zip(other_tones or {}, others, strict=True)}
+    return files.results_by_tone(table, every, tried, scale, target, bands)

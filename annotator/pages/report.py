@@ -8,6 +8,7 @@ from dataclasses import replace
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, resolve_url
+from django.utils.http import content_disposition_header, urlencode
 
 from annotator import downloads
 from annotator.access import chosen_run, user_of
@@ -17,12 +18,14 @@ from annotator.results.exports import archives, publishing
 from annotator.services import exporting
 from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
-from greycard.analysis.by_tone import TONES, Choice
+from greycard.analysis.choice import TONES, Choice
 from greycard.report import figure_files, methods
 from greycard.report.figures import Figure
 from greycard.report.report import PAGES, Report
 from ratings.errors import GreycardError
 from ratings.models import Role, Round, Series
+
+_VIEW = ("run", "raters", "by", "group")
 
 
 def _report(request: HttpRequest, round: Round, pages: Collection[str] = PAGES) -> Report:
@@ -40,6 +43,8 @@ def report_page(request: HttpRequest, round: Round, part: str = "summary") -> Ht
     if part not in PAGES:
         raise Http404
     report = _report(request, round, [part])
+    # All but a trial of results by tone, which stays on its own page.
+    view = {name: value for name in _VIEW if (value := request.GET.get(name))}
     return show(
         request,
         "report/page.html",
@@ -55,13 +60,16 @@ def report_page(request: HttpRequest, round: Round, part: str = "summary") -> Ht
         tones=TONES,
         files=resolve_url("round-report", round.pk),
         chosen=request.GET.dict(),
+        view=view,
+        view_query=f"?{urlencode(view)}" if view else "",
+        kept=[Choice.of(one) for one in round.findings],
     )
 
 
 def _attached(data: bytes, kind: str, name: str) -> HttpResponse:
-    return HttpResponse(
-        data, kind, headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )
+    response = HttpResponse(data, kind)
+    response["Content-Disposition"] = content_disposition_header(True, name) or ""
+    return response
 
 
 def _file(figures: Iterable[Figure], report: Report, slug: str, format: str) -> HttpResponseBase:
@@ -73,7 +81,7 @@ def _file(figures: Iterable[Figure], report: Report, slug: str, format: str) -> 
     figure = next((figure for figure in figures if figure.slug == slug), None)
     if figure is None or (found := figure_files.one(figure, format)) is None:
         raise Http404
-    return _attached(*found, name)
+    return _attached(*found, downloads.of_group(name, figure.where))
 
 
 @page(Round)
@@ -97,12 +105,14 @@ def save_cuts(request: HttpRequest, round: Round) -> HttpResponse:
 
 @action(Round, Role.RESEARCHER)
 def keep_outcome(request: HttpRequest, round: Round) -> HttpResponse:
-    choice = Choice.of(request.POST)
-    found = choice and Report(load_report.record(round, pages=()), choice=choice).outcomes
-    if found and found.problem:
-        raise GreycardError(found.problem)
-    exporting.keep_choice(round, choice, user_of(request))
-    messages.success(request, "The summary, the methods and the archive now give this by tone.")
+    if (choice := Choice.of(request.POST)) is None:
+        raise GreycardError("Choose an outcome first.")
+    keep = "remove" not in request.POST
+    if keep and (problem := Report(load_report.record(round, pages=())).by_tone(choice).problem):
+        raise GreycardError(problem)
+    exporting.keep_choice(round, choice, user_of(request), keep=keep)
+    verb = "now give" if keep else "no longer give"
+    messages.success(request, f"The summary, the methods and the archive {verb} this finding.")
     return redirect("round-report-part", round.pk, "by-tone")
 
 

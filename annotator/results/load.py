@@ -18,7 +18,7 @@ from django.db.models.functions import Cast, Length
 from django.utils import timezone
 
 from automation.models import Analysis, Run
-from greycard.analysis import labels
+from greycard.analysis import labels, tones
 from greycard.analysis.tables import Tables
 from greycard.frames import pd
 from ratings.desk import standing
@@ -221,6 +221,8 @@ def tables(
         columns += ("ita",) * bool(round.review_machine_gap)
         theirs = items.values("photo") if among is None else among
         describe(units, round.image_set, run, *columns, among=theirs)
+        if round.unit == Round.Unit.PERSON and "ita" in columns:
+            _measure_people(units, round.image_set, run)
         # As the files give it, so that they and the report have the very same weights.
         units["weight"] = (1 / units.chance).round(6)
 
@@ -245,11 +247,24 @@ def tables(
             decided,
             ranges=run.ranges_for(scale) if run else None,
             machine_gap=round.review_machine_gap,
+            chosen_after=(round.chosen_by or {}).get("after", ()),
             name=round.name,
             round=round.pk,
             is_of_people=round.unit == Round.Unit.PERSON,
             is_anonymous=round.is_imported and len(who) > 0 and bool(who.is_unnamed.all()),
         )
+
+
+def _measure_people(units: pd.DataFrame, image_set: ImageSet, run: Run | None) -> None:
+    """Raters saw the person, so the machine's word is on the person too, not on one photo."""
+    every = photos(image_set, run, "subject", "ita", "calibrated")
+    own = every[["subject"]].join(tones.measured_people(every), "subject").reindex(units.index)
+    known = own.ita.notna()
+    units["ita"] = units.ita.mask(known, own.ita)
+    if "calibrated" in units:
+        units["calibrated"] = units.calibrated.mask(known, own.calibrated).astype(bool)
+    if "status" in units:
+        units["status"] = units.status.mask(known, "ok")
 
 
 def _are_first(round: Round, votes: pd.DataFrame, among: Any) -> Any:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
-from django.db.models import Min
+from django.db.models import Min, QuerySet
 
 from annotator.results import load
 from automation.analysis import evidence, overview, references, runs
@@ -15,7 +16,7 @@ from automation.models import Job, Matcher, Pair, RoundSource, Run, Sample, Save
 from automation.pairs import samples
 from automation.vision import colour
 from automation.vision.ranges import PAPER, Ranges
-from greycard.analysis import repeatability
+from greycard.analysis import machine, repeatability
 from greycard.analysis.matcher import Cohort
 from greycard.analysis.outcomes import Band
 from greycard.analysis.tables import Tables
@@ -25,7 +26,7 @@ from greycard.report.record import Look, Procedure, Record, Reference
 from greycard.report.report import PAGES, Report
 from greycard.report.series import SeriesReport, last_of
 from ratings.errors import GreycardError, MissingFileError
-from ratings.models import Rating, Round, Series, Trial
+from ratings.models import Rating, Round, Seat, Series, Trial
 from ratings.rounds import progress
 from ratings.scales import SCALES
 from ratings.stats.bootstrap import Array
@@ -58,16 +59,15 @@ def record(
             own = photos.index.to_series().where(photos.index.isin(data.units.index))
             photos = photos.assign(unit=own.fillna(photos.subject.map(leads)))
         protocol = {name: getattr(round, name) for name in _SETTINGS}
-        fitted = SavedCuts.objects.filter(round__image_set=image_set, cuts=str(data.ranges))
+        _hold_out(data, round, run)
         found = Record(
             data,
             protocol | {"panel": round.panel and round.panel.source, "imported": round.is_imported},
             image_set.columns,
             image_set.subject_column,
-            (round.findings or [{}])[0],
+            round.findings,
             photos,
             run.settings if run else None,
-            fitted.exists(),
             round.seats.count() - len(data.raters),
         )
         others = image_set.rounds.exclude(state=Round.State.DRAFT).exclude(pk=round.pk)
@@ -89,8 +89,18 @@ def record(
         if pages & {"by-tone", "methods"} and (sample := sample_for(round)):
             found.cohort = _cohort(sample, run, with_scores="by-tone" in pages)
         if "methods" in pages:
-            found.procedure = _procedure(round, run)
+            found.procedure = _procedure(round, run, data)
         return found
+
+
+def _hold_out(data: Tables, round: Round, run: Run | None) -> None:
+    """Cuts flatter themselves on the photos that they were fitted to, in whichever round."""
+    fitted = SavedCuts.objects.filter(round__image_set=round.image_set, cuts=str(data.ranges))
+    if data.ranges and (saved := fitted.first()) and saved.round:
+        teacher = data if saved.round == round else load.tables(saved.round, run, *_USUAL)
+        types = machine.held_out(teacher, data.ranges.cuts).reindex(data.units.index)
+        if types.notna().any():
+            data.units["held_out"] = types
 
 
 def _warnings(round: Round, run: Run | None) -> list[str]:
@@ -158,6 +168,14 @@ def _cohort(sample: Sample, run: Run | None, *, with_scores: bool) -> Cohort | N
     every = Sample.objects.filter(matcher__image_set=matcher.image_set).only("pk")
     kinds = (Pair.Kind.TAIL, Pair.Kind.FALSE_MATCH, Pair.Kind.FALSE_NON_MATCH) * with_scores
     is_listed = with_scores and matcher.kind == Matcher.Kind.SCORES
+    # A pair that is left out after the draw is no more a false match than one left out before.
+    since = matcher.image_set.exclusions.values_list("first", "second")
+    left_out = sorted({*map(tuple, sample.excluded), *since})
+
+    def pairs(rows: QuerySet[Any], **more: tuple[str, type]) -> pd.DataFrame:
+        found = load.frame(rows, **ends, **more)
+        return found[~pd.MultiIndex.from_frame(found[list(ends)]).isin(left_out)]
+
     return Cohort(
         f"{sample}: {matcher}",
         matcher.get_kind_display(),
@@ -166,14 +184,14 @@ def _cohort(sample: Sample, run: Run | None, *, with_scores: bool) -> Cohort | N
         sample.cohort,
         [one.column for one in every],
         load.describe(photos, matcher.image_set, run, "metadata", "ita", "calibrated"),
-        load.frame(sample.pairs.filter(kind__in=kinds), **ends, kind=("kind", object)),
-        load.frame(samples.drawn_pairs(sample).order_by("pk"), **ends, kind=("kind", object)),
-        pd.DataFrame(sample.excluded, columns=list(ends), dtype=int),
-        load.frame(matcher.scores.all(), **ends) if is_listed else None,
+        pairs(sample.pairs.filter(kind__in=kinds), kind=("kind", object)),
+        pairs(samples.drawn_pairs(sample).order_by("pk"), kind=("kind", object)),
+        pd.DataFrame(left_out, columns=list(ends), dtype=int),
+        pairs(matcher.scores.all()) if is_listed else None,
     )
 
 
-def _procedure(round: Round, run: Run | None) -> Procedure:
+def _procedure(round: Round, run: Run | None, data: Tables) -> Procedure:
     def look(one: Round) -> Look:
         is_corrected = one.items.filter(rendition__is_corrected=True).exists()
         panel = one.panel.get_source_display() if one.panel else ""
@@ -184,6 +202,8 @@ def _procedure(round: Round, run: Run | None) -> Procedure:
         rounds if round in rounds else [round],
         RoundSource.objects.filter(round=round).first(),
     )
+    work = progress.work_by_rater(round)
+    counted = [one for one in work if one.seat.rater_id in data.active.index]
     return Procedure(
         list(map(look, rounds)),
         rounds.index(round),
@@ -194,6 +214,13 @@ def _procedure(round: Round, run: Run | None) -> Procedure:
         round.items.to_rate().filter(rendition__is_corrected=False).count(),
         Rating.objects.in_round(round).current().exclude(trial__state=Trial.State.COUNTED).count(),
         overview.weights_of(run) if run else [],
+        round.chosen_by,
+        [one.practice_passed / one.practice for one in counted if one.practice],
+        sum(one.seat.practice == Seat.Practice.FAILED for one in work),
+        {
+            "repeat": sum(one.repeats for one in counted),
+            "check": sum(one.checks for one in counted),
+        },
     )
 
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from annotator.services import exporting, operations, round_changes
 from automation.analysis import runs
 from automation.vision.settings import Settings
-from greycard.analysis.by_tone import Choice
+from greycard.analysis.choice import Choice
 from ratings.models import ImageSet, Rater, Rating, Round, Study, Trial
 from ratings.photos import metadata, uploads
 from ratings.photos.joining import plan_join

@@ -16,7 +16,7 @@ from annotator.results import load, load_report
 from annotator.results.exports import archives, tables, workbook
 from annotator.services import operations
 from automation.models import Run
-from greycard.analysis.by_tone import Choice
+from greycard.analysis.choice import Choice
 from greycard.report.report import PAGES, Report
 from ratings.batching import OnProgress, unwatched
 from ratings.errors import GoneError
@@ -66,17 +66,19 @@ class Reading:
             workbook.write(round, run, file, on_progress)
         else:
             with load.moment(round.image_set_id):
-                report = replace(self.report(), group="")
+                report = replace(self.report(), group="", choice=None)
                 found = tables.shared(round, run, on_progress, "pairs", by_code=self.by_code)
             archives.write(archives.everything(report, found, round.study.name), file)
 
 
-def keep_choice(round: Round, choice: Choice | None, actor: User | None) -> None:
-    """What the round's report, archive and methods give by tone from now on."""
-    kept = choice.as_dict() if choice else {}
-    with write_transaction():
-        Round.objects.filter(pk=round.pk).update(findings=[kept])
-        round.study.log(actor, "outcome chosen", round=round.pk, **kept)
+def keep_choice(round: Round, choice: Choice, actor: User | None, *, keep: bool = True) -> None:
+    """Adds a finding to the round's summary, methods and archive; or takes it out."""
+    with Round.locked(round.pk) as now:
+        kept = [Choice.of(one) for one in now.findings]
+        kept = [*kept, choice] if keep else [one for one in kept if one != choice]
+        round.findings = [one.as_dict() for one in dict.fromkeys(kept) if one]
+        Round.objects.filter(pk=round.pk).update(findings=round.findings)
+        round.study.log(actor, "finding kept" if keep else "finding removed", round=round.pk)
 
 
 @operations.kind("export", "Preparing the download", must_finish=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -57,6 +57,16 @@ class Selection:
         return dict.fromkeys(
             sorted(random.sample(chosen, self.sample)) if self.sample else chosen, 1
         )
+
+    def as_recorded(self, image_set: ImageSet) -> dict[str, Any]:
+        """For `Round.chosen_by`. `after` has the rounds whose votes may have had a part in it."""
+        after = [self.disputed_in] if self.disputed_in else []
+        if self.picked:  # the photo browser shows every round's votes
+            after = list(
+                image_set.rounds.exclude(state=Round.State.DRAFT).values_list("pk", flat=True)
+            )
+        given = asdict(self) | {"picked": len(self.picked), "after": after}
+        return {name: value for name, value in given.items() if value}
 
     def _conditions(self, image_set: ImageSet) -> list[set[int]]:
         found = [set(self.picked)] if self.picked else []
@@ -138,7 +148,7 @@ def _begin(
         raise GreycardError("A sample draws photos, so it cannot be taken for a round of people.")
     scale = find_scale(image_set.study_id, settings.get("scale", FITZPATRICK.key))
     chosen = selection.photos(image_set, scale)
-    unfilled = begin(photos=list(chosen), **settings)
+    unfilled = begin(photos=list(chosen), chosen_by=selection.as_recorded(image_set), **settings)
     return replace(
         unfilled, chances=[chosen[pk] for pk in unfilled.photos] if selection.stratified else ()
     )

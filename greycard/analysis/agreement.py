@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from greycard.analysis.estimates import Part
 from greycard.analysis.tables import Tables
 from greycard.frames import pd
 from ratings.stats import agreement as stats
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 MOST_PAIRS = 28  # that get intervals
 MOST_PAIRED = 60  # raters among whom those are looked for
 MOST_COMPARED = 500  # raters, who make 124,750 pairs
+CHOSEN_BY_VOTES = (
+    "the shared photos were chosen after one side's votes were known, and disputed photos agree"
+    " more the next time by chance alone"
+)
 CLOSENESS = ("exact", "within_one")
 
 _COEFFICIENTS: dict[str, Callable[[Tables], Statistic]] = {
@@ -64,6 +69,12 @@ class Pools:
     darker_by: Estimate  # the first pool's mean type less the second's
 
     @property
+    def undefined(self) -> str:
+        """Why they cannot be compared."""
+        gap = self.closeness["exact"]["difference"]
+        return gap.reason if gap.value is None else ""
+
+    @property
     def estimates(self) -> dict[str, Estimate]:
         rows = self.closeness.items()
         found = {f"{name}_{whose}": one for name, row in rows for whose, one in row.items()}
@@ -85,6 +96,7 @@ class Agreement:
         found["leans"] = [{"rater": name} | lean.as_dict() for name, lean in self.leans.items()]
         if self.against:
             found["against"] = {"images": self.against.images} | _flat(self.against.estimates)
+            reasons |= {"against": why} if (why := self.against.undefined) else {}
         return found
 
     def to_frame(self, table: str = "coefficients") -> pd.DataFrame:
@@ -132,7 +144,7 @@ def coefficients(data: Tables) -> dict[str, Estimate]:
     return {name: coefficient(data, name) for name in _COEFFICIENTS}
 
 
-def unanimity(data: Tables) -> dict[str, int]:
+def unanimity(data: Tables) -> dict[str, Part]:
     """The units with two or more types given, by how far those agree."""
     n, top = data.first.counts.sum(1), data.first.counts.max(1, initial=0)
     kinds = {
@@ -141,7 +153,7 @@ def unanimity(data: Tables) -> dict[str, int]:
         "some": (top > 1) & (2 * top <= n),
         "none": (n >= 2) & (top == 1),
     }
-    return {name: int(kind.sum()) for name, kind in kinds.items()}
+    return dict(zip(kinds, data.first.sample.parts(list(kinds.values())), strict=True))
 
 
 def reliability(single: Estimate, raters: float) -> Estimate:
@@ -203,6 +215,20 @@ def shared_units(data: Tables) -> pd.Series[int]:
     return pd.Series(shared, data.first.active.index)
 
 
+def _were_disputed(data: Tables, other: Tables) -> bool:
+    """Whether `other` has the units that `data`'s raters disagreed on, more than chance would."""
+    if data.round in other.chosen_after:
+        return True
+    # A file does not say how its units were chosen, but its votes do.
+    n, is_shared = data.counts.sum(1), data.units.index.isin(other.units.index)
+    apart = (data.counts.max(1, initial=0) < n)[n > 1]
+    shared, rest = apart[is_shared[n > 1]], apart[~is_shared[n > 1]]
+    if not (len(shared) and len(rest)):
+        return False
+    error = (apart.var() * (1 / len(shared) + 1 / len(rest))) ** 0.5
+    return bool(shared.mean() - rest.mean() > 3 * error)
+
+
 def pools(data: Tables, other: Tables) -> Pools:
     """On `data`'s units, with its subjects and weights."""
     data, other = data.first, other.first
@@ -212,7 +238,7 @@ def pools(data: Tables, other: Tables) -> Pools:
         (one.of_raters(common) if len(common) >= 2 else one).counts_on(data.units.index)
         for one in (data, other)
     )
-    closeness = {}
+    closeness, is_unfair = {}, _were_disputed(data, other) or _were_disputed(other, data)
     for steps, name in enumerate(CLOSENESS):
         found = (
             *comparisons.pool_difference(ours, theirs, steps),
@@ -220,6 +246,9 @@ def pools(data: Tables, other: Tables) -> Pools:
         )
         whose = ("first", "second", "difference", "across")
         closeness[name] = dict(zip(whose, map(data.sample.estimate, found), strict=True))
+        if is_unfair:
+            withheld = Estimate(None, reason=CHOSEN_BY_VOTES)
+            closeness[name] = dict.fromkeys(whose, withheld)
     images = int(((ours.sum(1) >= 2) & (theirs.sum(1) >= 2)).sum())
     shift = data.sample.estimate(comparisons.tone_shift(ours, theirs))
     return Pools(images, common, closeness, shift)

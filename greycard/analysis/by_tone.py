@@ -7,20 +7,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from greycard.analysis import machine
+from greycard.analysis import labels
 from greycard.analysis.estimates import ALPHA, Mean, Sampled
 from greycard.analysis.outcomes import Band, Cells, Measure, parse_bands, read_measures
-from greycard.analysis.tables import Tables
 from greycard.frames import pd
-from ratings.errors import GreycardError
 from ratings.reading.groups import groups_of
-from ratings.reading.tables import column_key, is_blank
+from ratings.reading.tables import is_blank
 from ratings.scales import Scale
 from ratings.stats.bootstrap import MIN_CLUSTERS, Array, Estimate
 from ratings.writing import counted, quoted
@@ -29,10 +27,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Means = Mapping[str, Mean]  # by the groups' labels
+Pair = tuple[str, str]  # the higher group's label, and the lower's
+Crossing = Mapping[str, tuple[Band, str | None, Array]]  # by label: a band, a level, and its rows
 
 THIN = MIN_CLUSTERS  # a group with fewer subjects is marked
-TONES = {"final": "final label", "consensus": "consensus", "automated": "automated type"}
-MOST_RATERS = 12  # whose single labels the gap is tried with
 
 
 @dataclass(frozen=True)
@@ -51,14 +49,14 @@ class Group(_Interval):
     tone: int | str  # a type, or a band such as "1-3"
     by: str | None  # its value of the second column
     label: str
-    n: int
+    n: float  # a tie counts half
     subjects: int
     thin: bool
 
 
 @dataclass(frozen=True)
 class Gap(_Interval):
-    """`highest` less `lowest`. Its interval and p allow for every pair having been compared."""
+    """`highest` less `lowest`. Its interval and p allow for all that could have been picked."""
 
     highest: str  # a group's label
     lowest: str
@@ -81,8 +79,9 @@ class Breakdown:
     title: str
     is_share: bool
     groups: list[Group]  # light to dark
-    gap: Gap | None  # the widest; None with fewer than two groups
-    clear_gap: Gap | None  # the widest that is significant, which may be between larger groups
+    # The widest that is clear, else the widest. None with fewer than two groups to compare.
+    gap: Gap | None  # between tones, within one level of the second column
+    level_gap: Gap | None  # between those levels, within one tone
     checks: list[Check]
 
 
@@ -92,6 +91,7 @@ class ByTone:
 
     measures: list[Breakdown]
     notes: list[str]  # such as the rows that were left out
+    without_subject: int  # photos, each of which is taken for another person
 
     @property
     def groups(self) -> list[Group]:
@@ -103,7 +103,8 @@ class ByTone:
 
     def as_dict(self) -> dict[str, Any]:
         first, *rates = map(asdict, self.measures)
-        return first | {rate["measure"]: rate for rate in rates} | {"notes": self.notes}
+        about = {"notes": self.notes, "without_subject": self.without_subject}
+        return first | {rate["measure"]: rate for rate in rates} | about
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each measure and group."""
@@ -131,7 +132,7 @@ def of_cells(
     by: Cells | None = None,
     others: Mapping[str, Array] | None = None,
 ) -> ByTone:
-    """`tones`, and each of the `others` that the gap is tried with, have 0 for no tone."""
+    """`tones` has 0 for none, and a half for a tie. The `others` are as `labels.members`."""
     # First of all, so that a row of totals, which has no tone, cannot turn a share into a mean.
     kept = tones > 0
     measures, notes = read_measures(outcome.only(kept), truth and truth.only(kept), positive)
@@ -140,69 +141,81 @@ def of_cells(
         levels = groups_of(texts, by.name)
         marks = sorted(text for text in set(texts) if text and is_blank(text))
         notes += [f"{quoted(one)} under {quoted(by.name)} is taken for no value." for one in marks]
-    sample = Sampled(np.asarray(subjects, object)[kept], weights[kept])
-    cells = [(band, level) for band in parse_bands(bands, scale) for level in levels.items()]
-    tried = {name: other[kept] for name, other in (others or {}).items()}
-    found = [_break_down(scale, sample, cells, tones[kept], one, tried) for one in measures]
-    usable = int(np.isfinite(measures[0].values).sum())
-    left_out = {
-        "no tone": int((~kept).sum()),
-        "no outcome": int(kept.sum()) - usable,
-        "a tone in no band": max(0, usable - sum(group.n for group in found[0].groups)),
-    }
-    notes += [f"Left out, with {why}: {counted(n, 'photo')}." for why, n in left_out.items() if n]
-    if not sample.has_subjects:
-        notes.append("No subjects are known, so each photo is taken for another person.")
-    return ByTone(found, notes)
-
-
-def _break_down(
-    scale: Scale,
-    sample: Sampled,
-    cells: Sequence[tuple[Band, tuple[str | None, Array]]],
-    tones: Array,
-    measure: Measure,
-    others: Mapping[str, Array],
-) -> Breakdown:
-    labelled = {
+    names = np.asarray(subjects, object)[kept]
+    sample, members = Sampled(names, weights[kept]), labels.members(tones[kept], scale)
+    cells = {
         band.title(scale) + ("" if level is None else f", {level}"): (band, level, chosen)
-        for band, (level, chosen) in cells
+        for band in parse_bands(bands, scale)
+        for level, chosen in levels.items()
     }
+    every = [_means(sample, cells, members, one) for one in measures]
+    pairs = [[_pairs(cells, means, same) for same in (1, 0)] for means in every]
+    # After Bonferroni, over all that a reader could be shown: pairs, levels and measures.
+    compared = sum(len(some) for both in pairs for some in both)
+    found = []
+    for measure, means, both in zip(measures, every, pairs, strict=True):
+        gap, level_gap = (_widest(means, some, compared) for some in both)
+        checks = []
+        for name, other in (others or {}).items() if gap else ():
+            assert gap is not None
+            again, pair = _means(sample, cells, other[kept], measure), (gap.highest, gap.lowest)
+            tried = _gap(again, pair, compared) if set(pair) <= set(again) else None
+            checks.append(Check(name, tried, _verdict(tried)))
+        groups = [_group(label, *cells[label][:2], mean) for label, mean in means.items()]
+        what = measure.key, measure.title, measure.is_share
+        found.append(Breakdown(*what, groups, gap, level_gap, checks))
 
-    def means_under(tones: Array) -> dict[str, Mean]:
-        known = np.isfinite(measure.values)
-        rows = {
-            label: some
-            for label, (band, _, chosen) in labelled.items()
-            if len(some := np.flatnonzero(known & chosen & band.holds(tones)))
-        }
-        found = sample.means(measure.values, list(rows.values()), is_share=measure.is_share)
-        return dict(zip(rows, found, strict=True))
+    usable = np.isfinite(measures[0].values)
+    in_bands = np.stack([band.share(members) for band in parse_bands(bands, scale)], 1)
+    places = pd.DataFrame(in_bands == 1)[usable].groupby(sample.clusters[usable]).any()
+    tied = usable & (tones[kept] % 1 > 0)
+    remarks = {
+        "Left out, with no tone: {}.": (~kept).sum(),
+        "Left out, with no outcome: {}.": (~usable).sum(),
+        "Left out, with a tone in no band: {}.": (usable & ~in_bands.any(1)).sum(),
+        "Tied, so counted half for each of two tones: {}.": tied.sum(),
+    }
+    notes += [text.format(counted(int(n), "photo")) for text, n in remarks.items() if n]
+    if several := int((places.sum(axis=1) > 1).sum()):
+        notes.append(
+            f"In more than one group: {counted(several, 'subject')}. Each photo counts under its"
+            " own tone."
+        )
+    return ByTone(found, notes, int((usable & (names == "")).sum()))
 
-    means, groups = means_under(tones), []
-    for label, mean in means.items():
-        (band, level, _), (low, high) = labelled[label], mean.limits(ALPHA) or (None, None)
-        size = mean.n, mean.subjects, mean.subjects < THIN
-        groups.append(Group(mean.value, low, high, band.tone, level, label, *size))
-    # One photo of a rare tone would else always be the extreme, and hide a real gap.
-    solid = [group for group in groups if not group.thin]
+
+def _means(sample: Sampled, cells: Crossing, members: Array, measure: Measure) -> Means:
+    known = np.isfinite(measure.values)
+    groups = {
+        label: own
+        for label, (band, _, chosen) in cells.items()
+        if (own := band.share(members) * (known & chosen)).any()
+    }
+    found = sample.means(measure.values, list(groups.values()), is_share=measure.is_share)
+    return dict(zip(groups, found, strict=True))
+
+
+def _group(label: str, band: Band, level: str | None, mean: Mean) -> Group:
+    low, high = mean.limits(ALPHA) or (None, None)
+    size = mean.n, mean.subjects, mean.subjects < THIN
+    return Group(mean.value, low, high, band.tone, level, label, *size)
+
+
+def _pairs(cells: Crossing, means: Means, same: int) -> list[Pair]:
+    """Those of one band (`same` is 0) or of one level (1), the widest first."""
     # Rounded, so that the order of a table's rows cannot choose between equal groups.
-    ranked = sorted(solid if len(solid) > 1 else groups, key=lambda group: -round(group.value, 12))
-    pairs = [(a.label, b.label) for a, b in combinations(ranked, 2)]
-    pairs.sort(key=lambda pair: round(means[pair[1]].value - means[pair[0]].value, 12))
-    clear = next((pair for pair in pairs if _is_clear(means, pair, ALPHA / len(pairs))), None)
-    widest = _gap(means, pairs[0], len(pairs)) if pairs else None
-    clear_gap = _gap(means, clear, len(pairs)) if clear else None
-    checks = []
-    for name, other in others.items() if pairs else ():
-        again, pair = means_under(other), clear or pairs[0]
-        gap = _gap(again, pair, len(pairs)) if set(pair) <= set(again) else None
-        checks.append(Check(name, gap, _verdict(gap)))
-    what = measure.key, measure.title, measure.is_share
-    return Breakdown(*what, groups, widest, clear_gap, checks)
+    ranked = sorted(means, key=lambda label: -round(means[label].value, 12))
+    pairs = [(a, b) for a, b in combinations(ranked, 2) if cells[a][same] == cells[b][same]]
+    return sorted(pairs, key=lambda pair: round(means[pair[1]].value - means[pair[0]].value, 12))
 
 
-def _limits(means: Means, pair: tuple[str, str], alpha: float) -> tuple[float, float] | None:
+def _widest(means: Means, pairs: Sequence[Pair], compared: int) -> Gap | None:
+    """One photo of a rare tone is often the extreme, and must not hide a clear gap."""
+    clear = (pair for pair in pairs if _is_clear(means, pair, ALPHA / compared))
+    return _gap(means, next(clear, pairs[0]), compared) if pairs else None
+
+
+def _limits(means: Means, pair: Pair, alpha: float) -> tuple[float, float] | None:
     first, second = (means[label] for label in pair)
     upper, lower = first.limits(alpha), second.limits(alpha)
     if upper is None or lower is None:
@@ -214,13 +227,12 @@ def _limits(means: Means, pair: tuple[str, str], alpha: float) -> tuple[float, f
     )
 
 
-def _is_clear(means: Means, pair: tuple[str, str], alpha: float) -> bool:
+def _is_clear(means: Means, pair: Pair, alpha: float) -> bool:
     limits = _limits(means, pair, alpha)
     return limits is not None and (limits[0] > 0 or limits[1] < 0)
 
 
-def _gap(means: Means, pair: tuple[str, str], compared: int) -> Gap:
-    """The error rate is shared between the pairs, after Bonferroni."""
+def _gap(means: Means, pair: Pair, compared: int) -> Gap:
     value = means[pair[0]].value - means[pair[1]].value
     limits = _limits(means, pair, ALPHA / compared)
     if limits is None:
@@ -239,69 +251,3 @@ def _verdict(gap: Gap | None) -> str:
     if gap.value > 0:
         return "clear" if gap.significant else "same direction, not clear"
     return "reversed" if gap.significant else "gone"
-
-
-@dataclass(frozen=True)
-class Choice:
-    """What to break down, and how. All but `tone` and `bands` name metadata columns or classes."""
-
-    outcome: str
-    truth: str = ""
-    positive: str = ""
-    tone: str = "final"
-    bands: str = ""
-    cross: str = ""
-
-    @classmethod
-    def of(cls, given: Mapping[str, Any], columns: Sequence[str] = ()) -> Choice | None:
-        """As given; else one of `columns` whose name says that it is right or wrong."""
-        values = {f.name: str(given[f.name]) for f in fields(cls) if given.get(f.name)}
-        likely = (cls(name) for name in columns if column_key(name).endswith("correct"))
-        return cls(**values) if "outcome" in values else next(likely, None)
-
-    @property
-    def columns(self) -> list[str]:
-        return list(filter(None, (self.outcome, self.truth, self.cross)))
-
-    def as_dict(self) -> dict[str, str]:
-        return asdict(self)
-
-
-def of_round(data: Tables, photos: pd.DataFrame, choice: Choice, *, by_rater: bool) -> ByTone:
-    """`photos` has the `name`, `metadata` and `unit` of each photo that takes a unit's label."""
-    if choice.tone not in TONES:
-        raise GreycardError(f"The tones are {', '.join(TONES)}, not {quoted(choice.tone)}.")
-    automated, left_out = machine.unmixed(data.automated, data.units.calibrated.to_numpy())
-    sources = {"final": data.final, "consensus": data.consensus, "automated": automated}
-    if not (tones := sources.pop(choice.tone)).any():
-        raise GreycardError(f"No photo has its {TONES[choice.tone]} yet.")
-    others = {
-        f"The {TONES[key]}": labels
-        for key, labels in sources.items()
-        if labels.any() and (key == "automated" or not np.array_equal(labels, tones))
-    }
-    if by_rater and len(data.active) > 1 and not data.is_anonymous:
-        for rater, title in data.busiest(MOST_RATERS).title.items():
-            others[f"{title} alone"] = data.column(rater).clip(0)
-    photos = photos[photos.unit.isin(data.units.index)]
-    at = data.units.index.get_indexer(pd.Index(photos.unit))
-
-    def cells(name: str) -> Cells:
-        texts = [values.get(name, "") for values in photos.metadata.tolist()]
-        return Cells(name, texts, lambda row: f"Photo {quoted(photos.name.iloc[row])}")
-
-    found = of_cells(
-        data.scale,
-        tones[at],
-        cells(choice.outcome),
-        data.units.subject.iloc[at].tolist(),
-        data.sample.weights[at],
-        truth=cells(choice.truth) if choice.truth else None,
-        positive=choice.positive,
-        bands=choice.bands,
-        by=cells(choice.cross) if choice.cross else None,
-        others={name: labels[at] for name, labels in others.items()},
-    )
-    if left_out:
-        found.notes.append(f"Automated types leave out {counted(left_out, 'uncalibrated photo')}.")
-    return found

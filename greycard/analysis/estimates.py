@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,20 @@ from greycard.frames import pd, special
 from ratings.stats.bootstrap import EVERY, Array, Bootstrap, Estimate, Statistic
 
 ALPHA = 0.05
+FEW = 10  # events, below which Wilson's interval is too short on one side
+
+
+class Part(NamedTuple):
+    n: int  # of the sample's units
+    share: float | None  # weighted
+
+
+def exact_limits(share: float, tries: float, alpha: float = ALPHA) -> tuple[float, float]:
+    """Clopper and Pearson's, for a number of tries that need not be whole."""
+    hits, misses = share * tries, (1 - share) * tries
+    low = special.betaincinv(hits, misses + 1, alpha / 2) if hits > 0 else 0
+    high = special.betaincinv(hits + 1, misses, 1 - alpha / 2) if misses > 0 else 1
+    return float(low), float(high)
 
 
 @dataclass(frozen=True)
@@ -25,8 +40,9 @@ class Mean:
     gets Student's.
     """
 
-    n: int
+    n: float
     subjects: int
+    freedom: float  # degrees of it, which unequal weights lessen
     value: float
     variance: float  # of `value`, between subjects
     tries: float | None  # for a share, the independent photos that it is worth
@@ -37,18 +53,21 @@ class Mean:
         return Estimate(self.value, *limits) if limits else Estimate(self.value, reason="too few")
 
     def limits(self, alpha: float) -> tuple[float, float] | None:
-        t = -float(special.stdtrit(max(1, self.subjects - 1), alpha / 2))
+        t = -float(special.stdtrit(max(1, self.freedom), alpha / 2))
         if self.tries is None:
             reach = t * math.sqrt(self.variance)
             return (self.value - reach, self.value + reach) if reach else None
         z, tries = -float(special.ndtri(alpha / 2)), self.tries
         # With one try for each subject, no variance was estimated, so none is allowed for.
-        if tries > self.subjects > 1:
-            tries = max(self.subjects, tries * (z / t) ** 2)
+        if tries > self.freedom + 1 > 1:
+            tries = max(self.freedom + 1, tries * (z / t) ** 2)
         share, pull = self.value, z**2 / tries
         middle = share + pull / 2
         reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
         low, high = (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
+        exact = exact_limits(share, tries, alpha)
+        low = min(low, exact[0]) if share * tries < FEW else low
+        high = max(high, exact[1]) if (1 - share) * tries < FEW else high
         return max(0.0, min(low, share)), min(1.0, max(high, share))
 
 
@@ -102,35 +121,47 @@ class Sampled:
         of_cluster = digest(self.clusters, of_unit, self.clusters.max(initial=-1) + 1)
         return Bootstrap(of_cluster.argsort(kind="stable").argsort()[self.clusters])
 
+    def parts(self, kinds: Sequence[Array]) -> list[Part]:
+        """Some kinds of unit, each as a mask, and its share of them all."""
+        sums = [float(self.weights @ kind) for kind in kinds]
+        shares = [one / sum(sums) if any(sums) else None for one in sums]
+        return [Part(int(kind.sum()), share) for kind, share in zip(kinds, shares, strict=True)]
+
+    def spread(self, values: Array, chosen: Array) -> Array:
+        """Values whose plain percentiles are the weighted ones of the chosen units."""
+        if not self.is_weighted or not chosen.any():
+            return np.asarray(values[chosen])
+        levels, weights = np.linspace(0, 1, 201), self.weights[chosen]
+        return np.quantile(values[chosen], levels, weights=weights, method="inverted_cdf")
+
     def means(self, values: Array, groups: Sequence[Array], *, is_share: bool) -> list[Mean]:
-        """For each of some groups of rows, none of them empty."""
-        subjects = [pd.factorize(self.clusters[rows])[0] for rows in groups]
-        # A group with few errors shows too little of how they cluster, so it borrows from all
-        # the groups the correlation between two photos of one subject.
+        """Each group says how much of every unit belongs to it, and has some."""
         products = expected = 0.0
-        for rows, subject in zip(groups, subjects, strict=True):
-            apart, sizes = values[rows] - values[rows].mean(), np.bincount(subject)
+        found = []
+        for members in groups:
+            rows = np.flatnonzero(members)
+            own, subject = values[rows], pd.factorize(self.clusters[rows])[0]
+            found.append((float(members.sum()), own, members[rows] * self.weights[rows], subject))
+            # A group with few errors shows too little of how they cluster, so it borrows from
+            # all the groups the correlation between two photos of one subject.
+            apart, sizes = own - own.mean(), np.bincount(subject)
             products += (np.bincount(subject, apart) ** 2).sum() - (apart**2).sum()
             expected += (sizes * (sizes - 1)).sum() * (apart**2).mean()
         likeness = min(1.0, max(0.0, products / expected)) if expected else 1.0
-        return [
-            _mean(values[rows], self.weights[rows], subject, likeness if is_share else None)
-            for rows, subject in zip(groups, subjects, strict=True)
-        ]
+        return [_mean(*group, likeness if is_share else None) for group in found]
 
 
-def _mean(values: Array, weights: Array, subject: Array, likeness: float | None) -> Mean:
+def _mean(n: float, values: Array, weights: Array, subject: Array, likeness: float | None) -> Mean:
     value, own = float(np.average(values, weights=weights)), np.bincount(subject, weights)
-    subjects, variance = len(own), 0.0
-    if subjects > 1 and np.ptp(values):
-        # What resampling the subjects tends to, without the noise of a seed.
-        apart = np.bincount(subject, weights * (values - value)) / weights.sum()
-        variance = float((apart**2).sum()) * subjects / (subjects - 1)
-    if likeness is None:
-        return Mean(len(values), subjects, value, variance, None)
     # What the photos are worth if a subject's all agree, and if none has to do with another.
-    tries, most = (float(w.sum() ** 2 / (w**2).sum()) for w in (own, weights))
+    least, most = (round(float(w.sum() ** 2 / (w**2).sum()), 9) for w in (own, weights))
+    subjects, variance, tries = len(own), 0.0, least
     if subjects > 1 and np.ptp(values):
-        borrowed = 1 / (likeness / tries + (1 - likeness) / most)
-        tries = max(tries, min(borrowed, value * (1 - value) / max(variance, 1e-300)))
-    return Mean(len(values), subjects, value, variance, round(tries, 9))
+        # The jackknife: how far the mean moves without each subject. It needs no seed.
+        moves = np.bincount(subject, weights * (values - value)) / (weights.sum() - own)
+        variance = float((moves**2).sum()) * (subjects - 1) / subjects
+        if likeness is not None:
+            borrowed = 1 / (likeness / least + (1 - likeness) / most)
+            tries = max(least, min(borrowed, value * (1 - value) / max(variance, 1e-300)))
+    worth = None if likeness is None else round(tries, 9)
+    return Mean(int(n) if n.is_integer() else n, subjects, least - 1, value, variance, worth)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from greycard.analysis import by_tone
+from greycard.analysis import by_tone, labels
 from greycard.analysis.outcomes import Cells, read_tones
 from greycard.analysis.tables import Tables
 from greycard.frames import pd
@@ -17,7 +18,7 @@ from ratings.errors import GreycardError
 from ratings.reading import design
 from ratings.reading.layouts.choices import Columns
 from ratings.reading.rating_tables import read_ratings
-from ratings.reading.tables import Table, is_missing, read_table_file, table_from_rows
+from ratings.reading.tables import Table, as_number, is_missing, read_table_file, table_from_rows
 from ratings.stats.bootstrap import Array
 from ratings.writing import quoted
 
@@ -103,7 +104,10 @@ def results_by_tone(
         if len(one.texts) != len(tone.texts):
             raise GreycardError(f"{quoted(one.name)} is not as long as {quoted(tone.name)}.")
     steps = design.scale_of(scale, table, tone.name)
-    if not (tones := read_tones(tone, steps)).any():
+    tones = read_tones(tone, steps, bands)
+    if table and isinstance(columns["tones"], str):
+        tones = np.where(tones > 0, tones, _ties(table, tone.name))
+    if not tones.any():
         raise GreycardError(f"The column {quoted(tone.name)} has no tones.")
     subjects = given["subjects"].texts if "subjects" in given else [""] * len(tones)
     found = by_tone.of_cells(
@@ -116,12 +120,52 @@ def results_by_tone(
         positive=positive,
         bands=bands,
         by=given.get("by"),
-        others={one.name: read_tones(one, steps) for one in tried},
+        others={one.name: labels.members(read_tones(one, steps, bands), steps) for one in tried},
     )
     if table and "shown_with" in table.columns:
         notes.append("Each row is a person. The report counts their photos, as labels.csv does.")
     found.notes.extend(notes)
     return found
+
+
+def _ties(table: Table, tone: str) -> Array:
+    """In one of Greycard's own files, the median of each row whose votes tie; else 0."""
+    start = "" if tone in ("final", "consensus") else f"{tone}_"
+    names = [f"{start}{name}" for name in ("rule", "median", "unusable")]
+    places = [table.columns.index(name) for name in names if name in table.columns]
+    if not set(names[:2]) <= set(table.columns):
+        return np.zeros(len(table.rows))
+    found = []
+    for _, row in table.rows:
+        rule, median, *unusable = (row[place].casefold() for place in places)
+        is_tied = rule == "tie" and (tone == "consensus" or unusable != ["true"])
+        found.append((as_number(median) or 0) if is_tied else 0)
+    return np.array(found, float)
+
+
+def aligned(columns: Mapping[str, Any], index: pd.Index[Any] | None) -> dict[str, Any]:
+    """Series go together by their indexes, as they do in pandas, and not by position."""
+    found = dict(columns)
+    for name, values in columns.items():
+        if isinstance(values, pd.Series):
+            index = values.index if index is None else index
+            if not values.index.equals(index):
+                if not (
+                    index.is_unique and values.index.is_unique and set(index) == set(values.index)
+                ):
+                    raise GreycardError(
+                        f"The index of {quoted(name)} differs from the others'. Give them one,"
+                        " or use .to_numpy() if they are in the same order."
+                    )
+                found[name] = values.reindex(index)
+    return found
+
+
+def votes_in(ratings: Iterable[object]) -> list[int]:
+    texts = [text for text in map(_text, ratings) if not is_missing(text)]
+    if wrong := [text for text in texts if not re.fullmatch(r"-1|[1-9]\d*", text)]:
+        raise GreycardError(f"{quoted(wrong[0])} is not a type from 1, or -1 for “cannot tell”.")
+    return list(map(int, texts))
 
 
 def _weights(cells: Cells, needed: Array) -> Array:

@@ -101,6 +101,18 @@ def of_units(
     )
 
 
+def with_ties(labels: pd.DataFrame, column: str = "final") -> Array:
+    """As tones: a tie that no expert has settled stands at its median, between two types."""
+    is_tied = (labels.rule == "tie") & ((labels.decision == 0) | (column == "consensus"))
+    return np.where(is_tied, labels["median"], labels[column])
+
+
+def members(tones: Array, scale: Scale) -> Array:
+    """(units, steps): how much each counts for each type. A tie is half of the two beside it."""
+    steps = np.array(scale.values)
+    return np.asarray(np.maximum(0, 1 - abs(tones[:, None] - steps)))
+
+
 def decided_by(labels: pd.DataFrame) -> Array:
     return np.select([labels.decision > 0, labels.final > 0], ["expert", "consensus"], "")
 
@@ -170,7 +182,10 @@ def of_set(rounds: Sequence[Tables], subjects: pd.Series[str]) -> tuple[pd.DataF
     widest = max(rounds, key=lambda one: (len(one.units), one.sample.is_weighted))
     if not widest.sample.is_weighted:
         return photos.assign(weight=1.0), people.assign(weight=1.0)
-    # A person with more photos is likelier to be reached, so theirs is the mean over all of them.
-    weights = widest.units.weight.reindex(subjects.index)
-    of_each = weights.fillna(0).groupby(subjects).mean().round(6)
-    return photos.join(weights), people.join(of_each[of_each > 0])
+    of_each = weights_of_people(widest, subjects)
+    return photos.join(widest.units.weight), people.join(of_each[of_each > 0])
+
+
+def weights_of_people(data: Tables, subjects: pd.Series[Any]) -> pd.Series[float]:
+    """A person with more photos is likelier to be reached, so theirs is the mean over them all."""
+    return data.units.weight.reindex(subjects.index).fillna(0).groupby(subjects).mean().round(6)

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from greycard.analysis.estimates import Part
 from greycard.analysis.tables import Tables
+from greycard.frames import pd
 from ratings.stats import agreement, comparisons, cuts
 from ratings.stats.bootstrap import Array, Estimate, ratio
 
 
 class Fitted(NamedTuple):
-    """Cuts that were fitted to the consensus, and each unit's type under them."""
+    """Cuts that were fitted to the consensus, and each unit's type under such cuts."""
 
     cuts: list[float]
-    types: Array
     held_out: Array  # under cuts that never saw the unit's subject
 
 
@@ -47,11 +49,10 @@ def closeness(data: Tables, types: Array) -> list[Estimate]:
     return [data.sample.estimate(agreement.within(types, data.consensus, n)) for n in (0, 1)]
 
 
-def apart(data: Tables) -> list[int]:
+def apart(data: Tables) -> list[Part]:
     """The units whose automated type is 0, 1, 2 and more steps from their consensus."""
-    both = (data.automated > 0) & (data.consensus > 0)
-    gaps = np.abs(data.automated - data.consensus)[both].clip(0, 3)
-    return list(np.bincount(gaps, minlength=4).tolist())
+    both, gaps = (data.tested > 0) & (data.consensus > 0), abs(data.tested - data.consensus)
+    return data.sample.parts([both & (gaps.clip(0, 3) == steps) for steps in range(4)])
 
 
 def fit(data: Tables) -> Fitted | None:
@@ -59,13 +60,23 @@ def fit(data: Tables) -> Fitted | None:
     usable, clusters = np.isfinite(data.ita) & (data.consensus > 0), data.sample.clusters
     if usable.sum() < cuts.MIN_PHOTOS or len(np.unique(clusters[usable])) < cuts.FOLDS:
         return None
-    found = cuts.fit_cuts(data.ita[usable], data.consensus[usable], data.scale.size)
-    held_out = cuts.cross_validated_types(data.ita, data.consensus, clusters, data.scale.size)
-    return Fitted(found, cuts.apply_cuts(data.ita, found) * usable, held_out)
+    size, weights = data.scale.size, data.sample.weights
+    found = cuts.fit_cuts(data.ita[usable], data.consensus[usable], size, weights[usable])
+    held_out = cuts.cross_validated_types(data.ita, data.consensus, clusters, size, weights)
+    return Fitted(found, held_out)
+
+
+def held_out(teacher: Tables, saved: Sequence[float]) -> pd.Series[float]:
+    """The units that some cuts were fitted to, each typed by cuts that never saw its subject."""
+    fits = [(one, part) for part in by_exposure(teacher).values() if (one := fit(part))]
+    if not fits:
+        return pd.Series(dtype=float)
+    one, part = min(fits, key=lambda pair: abs(np.subtract(pair[0].cuts, saved)).sum())
+    return pd.Series(one.held_out, part.units.index, float)
 
 
 def commonest(data: Tables) -> int:
-    return int(data.first.counts.sum(0).argmax()) + 1
+    return int((data.first.sample.weights @ data.first.counts).argmax()) + 1
 
 
 def contest(data: Tables, types: Array, rater: int | None, within: int) -> Contest:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from greycard.analysis import labels
+from greycard.analysis.pair_rates import Rate, Rates
 from greycard.analysis.tables import Tables
 from greycard.frames import pd
 from ratings.scales import Scale
@@ -31,7 +33,7 @@ class Cohort:
     # Each of these has the `one` and the `other` photo of some pairs.
     errors: pd.DataFrame  # and their `kind`
     drawn: pd.DataFrame  # and their `kind`, which is a region
-    excluded: pd.DataFrame
+    excluded: pd.DataFrame  # before the draw or since. None of them is in the other frames
     listed: pd.DataFrame | None  # those that have a score; None if all do
 
     def places(self, pairs: pd.DataFrame) -> Array:
@@ -53,25 +55,42 @@ class Cohort:
         slack = 2 * np.sqrt(share * (1 - share) / is_rated.sum())
         return bool(is_drawn[is_rated].all() or is_drawn[is_rated].mean() > share + slack)
 
-    def regions(self, tones: Array, scale: Scale) -> tuple[stats.Regions, dict[str, Array]]:
+    def regions(
+        self, tones: Array, scale: Scale, weights: Array
+    ) -> tuple[stats.Regions, dict[str, Array]]:
         """The estimates on the drawn photos, and each region's pairs by their places among them."""
         drawn = {name: self.places(self.drawn[self.drawn.kind == name]) for name in REGIONS}
         involved = np.unique(np.concatenate(list(drawn.values())))
         people = self.photos.person.to_numpy()
-        regions = stats.Regions(tones[involved], people[involved], scale.size)
+        regions = stats.Regions(tones[involved], people[involved], scale.size, weights[involved])
         return regions, {name: np.searchsorted(involved, pairs) for name, pairs in drawn.items()}
 
-    def rates(self, groups: Mapping[str, Array], *, genuine: bool) -> dict[str, stats.Rate]:
-        """Of false matches, or of false non-matches, among each group of photos that has pairs."""
+    def typed_people(self, data: Tables) -> tuple[Array, Array]:
+        """Each person's tone, fused from their photos' with ties as halves; and their weight.
+
+        Keeping only the pairs whose photos got one type would drop those that are lit least
+        alike, which are the ones that a matcher fails on.
+        """
+        person = self.photos.person.to_numpy()
+        everyone = pd.RangeIndex(person.max(initial=-1) + 1)
+        tones = pd.Series(labels.with_ties(data.labels, "consensus"), data.units.index)
+        rated = tones.reindex(self.photos.index, fill_value=0).to_numpy()
+        halves = np.r_[np.floor(rated), np.ceil(rated)].astype(int)
+        votes = pd.DataFrame({"unit": np.tile(person, 2), "value": halves})[halves > 0]
+        fused = labels.with_ties(labels.of_units(everyone, votes, {}, data.scale))
+        if not data.sample.is_weighted:
+            return fused, np.ones(len(everyone))
+        weights = labels.weights_of_people(data, self.photos.person)
+        return fused, weights.reindex(everyone, fill_value=0).to_numpy()
+
+    def rates(self, groups: Mapping[str, tuple[Array, Array]], *, genuine: bool) -> dict[str, Rate]:
+        """Of false matches or non-matches, for each group that has pairs: see `Rates.rate`."""
         errors = self.places(self.errors[(self.errors.kind == "false_non_match") == genuine])
-        rate = partial(self._rates.rate, errors, genuine=genuine)
-        found = {label: rate(chosen) for label, chosen in groups.items() if chosen.any()}
+        scored = self._listed, self.places(self.excluded)
+        rates = Rates(self.photos.person.to_numpy(), errors, *scored, genuine=genuine)
+        found = {label: rates.rate(*group) for label, group in groups.items()}
         return {label: rate for label, rate in found.items() if rate.pairs}
 
     @cached_property
-    def _rates(self) -> stats.Rates:
-        listed = None
-        if self.listed is not None:
-            marked = self.listed.merge(self.excluded, "left", indicator="is_in")
-            listed = self.places(marked[marked.is_in == "left_only"])
-        return stats.Rates(self.photos.person.to_numpy(), listed, self.places(self.excluded))
+    def _listed(self) -> Array | None:
+        return None if self.listed is None else self.places(self.listed)

@@ -42,6 +42,7 @@ class Tables:
     is_of_people: bool = False
     is_anonymous: bool = False  # as vote counts are: `raters` are then only numbered places
     is_one_study: bool = True  # so that a rater in another such table is the same person
+    chosen_after: Collection[int] = ()  # the rounds whose votes may have chosen its units
     notes: tuple[str, ...] = ()  # how a file was read
 
     def __repr__(self) -> str:
@@ -130,6 +131,11 @@ class Tables:
     def final(self) -> Array:
         return self.labels.final.to_numpy()
 
+    @cached_property
+    def members(self) -> Array:
+        """(units, steps): how much each counts for each type in a share, with ties."""
+        return labels.members(labels.with_ties(self.labels), self.scale)
+
     @property
     def ita(self) -> Array:
         """NaN where there is none."""
@@ -141,8 +147,16 @@ class Tables:
         return self.ranges.types_of(self.ita) if self.ranges else np.zeros(len(self.units), int)
 
     @cached_property
+    def tested(self) -> Array:
+        """The automated types to set against people's: none from cuts that were fitted to it."""
+        held_out = self.units.reindex(columns=["held_out"]).held_out.to_numpy()
+        return np.where(np.isnan(held_out), self.automated, held_out).astype(int)
+
+    @cached_property
     def second_consensus(self) -> dawid_skene.Fit:
-        return dawid_skene.fit(*self.typed, len(self.units), self.scale.size)
+        # It models each rater, so it has nothing to go by where they are only numbered places.
+        row, rater, value = (one[:0] if self.is_anonymous else one for one in self.typed)
+        return dawid_skene.fit(row, rater, value, len(self.units), self.scale.size)
 
     @cached_property
     def sample(self) -> estimates.Sampled:

@@ -17,12 +17,9 @@ if TYPE_CHECKING:
 
 def shares(data: Tables) -> list[Estimate]:
     """Each type's share of the labelled units. A type that none has still gets a bound."""
-    if not len(labelled := np.flatnonzero(data.final)):
+    if not (labelled := data.members.sum(1)).any():
         return [Estimate(None, reason="no photo has a label")] * data.scale.size
-    return [
-        data.sample.means((data.final == value) * 1.0, [labelled], is_share=True)[0].estimate
-        for value in data.scale.values
-    ]
+    return [data.sample.means(one, [labelled], is_share=True)[0].estimate for one in data.members.T]
 
 
 def table(data: Tables) -> list[dict[str, Any]]:
@@ -31,12 +28,20 @@ def table(data: Tables) -> list[dict[str, Any]]:
         {
             "tone": value,
             "label": data.scale.title(value),
-            "n": int((data.final == value).sum()),
-            "subjects": len(np.unique(data.sample.clusters[data.final == value])),
+            "n": int((own == 1).sum()),
+            "tied": int((own == 0.5).sum()),
+            "subjects": len(np.unique(data.sample.clusters[own > 0])),
             **share.as_dict(),
         }
-        for value, share in zip(data.scale.values, shares(data), strict=True)
+        for value, own, share in zip(data.scale.values, data.members.T, shares(data), strict=True)
     ]
+
+
+def measured_people(photos: pd.DataFrame) -> pd.DataFrame:
+    """By subject: the median `ita` of their photos, and whether all of those are `calibrated`."""
+    own = photos[(photos.subject != "") & photos.ita.notna()].groupby("subject")
+    ita = own.ita.median().apply(round, args=[2]).astype(float)
+    return pd.DataFrame({"ita": ita, "calibrated": own.calibrated.all().astype("boolean")})
 
 
 def counts(data: Tables, answers: Array) -> list[int]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from greycard.analysis import agreement
+from greycard.analysis.estimates import Part
 from greycard.analysis.tables import Tables
 from greycard.frames import pd
 from greycard.report.charts import report_charts
@@ -19,7 +20,6 @@ from greycard.report.numbers import (
     part_of,
     percent,
     points,
-    share_of,
     signed,
     verdict,
 )
@@ -39,14 +39,14 @@ SHARES = {"exact": "Two ratings are the same", "within_one": "Two ratings are wi
 _UNANIMITY = ("All agree", "A majority agrees", "Some agree, no majority", "All differ")
 
 
-def unanimity(data: Tables) -> dict[str, int]:
+def unanimity(data: Tables) -> dict[str, Part]:
     found = zip(_UNANIMITY, agreement.unanimity(data).values(), strict=True)
-    return {label: n for label, n in found if n or label != _UNANIMITY[2]}
+    return {label: part for label, part in found if part.n or label != _UNANIMITY[2]}
 
 
 def _unanimity(data: Tables) -> Figure:
     counts, first = unanimity(data), data.first.labels
-    total = sum(counts.values())
+    total = sum(n for n, _ in counts.values())
     others = {
         "Tied, with no consensus": sum(first.rule == "tie"),
         "Not counted here, with one type given": sum(first.n == 1),
@@ -57,7 +57,7 @@ def _unanimity(data: Tables) -> Figure:
         "Do all raters agree?",
         "Each photo with two or more ratings is counted once, by how many of them name one type.",
         ("Outcome", "Photos", "Share"),
-        [(label, count, share_of(count, total)) for label, count in counts.items()],
+        [(label, n, exact(share, percent)) for label, (n, share) in counts.items()],
         report_charts.bars("Photos by how far their raters agree", counts),
         [f"{text}: {counted(n, 'photo')}." for text, n in others.items() if n],
         "" if total else NEEDS_TWO,
@@ -123,7 +123,7 @@ def _pairs(data: Tables) -> Figure:
         ],
         report_charts.intervals("Photos given the same type", same, (0, 1), "{:.0%}".format),
         [f"{note}."] * (len(pairs) == agreement.MOST_PAIRS),
-        "" if pairs else "the raters are unnamed" if data.is_anonymous else NEEDS_TWO,
+        "" if pairs else NEEDS_TWO,
     )
 
 
@@ -203,7 +203,7 @@ def pools(found: agreement.Pools, noun: str) -> Figure:
             f"On the {counted(found.images, 'photo')} rated twice in both {noun}s{who}.",
             f"Types darker in {this}, on average: {estimated(found.darker_by, signed).text}.",
         ],
-        found.darker_by.reason if found.darker_by.value is None else "",
+        found.undefined,
     )
 
 
@@ -217,7 +217,9 @@ def against(data: Tables, other: Tables) -> Figure:
 def sections(data: Tables, others: Sequence[Tables], *, shows_raters: bool) -> list[Section]:
     found = agreement.coefficients(data)
     together = [_unanimity(data), coefficients(found)]
-    together += [widest(data), _pairs(data)] if shows_raters else []
-    together += [_reliability(data, found["icc"]), _second_consensus(data)]
+    together += [widest(data)] if shows_raters else []
+    if not data.is_anonymous:  # these need to know who gave which rating
+        together += [_pairs(data)] if shows_raters else []
+        together += [_reliability(data, found["icc"]), _second_consensus(data)]
     rounds = Section("Round against round", [against(data, other) for other in others])
     return [Section("Agreement between raters", together), *[rounds] * bool(others)]

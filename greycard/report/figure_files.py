@@ -42,7 +42,7 @@ def as_markdown(figure: Figure) -> str:
     rule = [":--", *["--:"] * (len(figure.header) - 1)]
     rows = [map(plain, figure.header), rule, *(map(plain, row) for row in figure.texts)]
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    caption = f"**{plain(figure.title)}** {plain(figure.reading)}"
+    caption = f"**{plain(figure.full_title)}** {plain(figure.reading)}"
     return "\n\n".join([caption, table, *map(plain, figure.notes)]) + "\n"
 
 
@@ -53,7 +53,7 @@ def _as_latex(figure: Figure) -> str:
     def row(cells: Iterable[object]) -> str:
         return f"    {' & '.join(map(plain, cells))} \\\\"
 
-    title = figure.title if figure.title.endswith("?") else f"{figure.title}."
+    title = figure.full_title if figure.full_title.endswith("?") else f"{figure.full_title}."
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}. For names in other scripts, use LuaLaTeX.",
         r"\begin{table}",

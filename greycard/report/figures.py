@@ -32,6 +32,11 @@ class Figure:
     notes: list[str] = field(default_factory=list)
     undefined: str = ""  # why there is nothing to show
     cuts: str = ""  # fitted cuts that an admin can save
+    where: str = ""  # the group that it is of, such as "sex is female"
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.title} (where {self.where})" if self.where else self.title
 
     @property
     def texts(self) -> list[list[str]]:
@@ -64,7 +69,11 @@ class Figure:
 
     def as_dict(self) -> dict[str, Any]:
         header, rows = self.numbers
-        found = {"title": self.title, "columns": header, "rows": [] if self.undefined else rows}
+        found = {
+            "title": self.full_title,
+            "columns": header,
+            "rows": [] if self.undefined else rows,
+        }
         return found | {"notes": self.notes, "undefined": self.undefined or None}
 
     @property

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from greycard.analysis import agreement, machine, tones
-from greycard.analysis.by_tone import THIN
+from greycard.analysis.by_tone import THIN, Breakdown, Gap
 from greycard.analysis.tables import Tables
+from greycard.report import machine as machine_report
 from greycard.report import outcomes
 from greycard.report.numbers import in_words, joined, percent
 from greycard.report.outcomes import Outcomes
@@ -20,39 +22,71 @@ class Finding(NamedTuple):
     page: str  # where its figures are
 
 
-def _of_outcomes(found: Outcomes) -> str:
-    if not found.measures:
-        return ""
-    # An error rate can differ where accuracy does not.
-    measure = next((one for one in found.measures if one.clear_gap), found.measures[0])
-    if (gap := measure.clear_gap or measure.gap) is None:
-        return ""
+def _about(measure: Breakdown, gap: Gap) -> tuple[str, str, str]:
+    """What is measured, the two groups' values, and the size of the gap."""
     style, gap_style, unit = outcomes.styles(measure)
     value = {group.label: style(group.value) for group in measure.groups}
-    size = in_words(gap.estimate, gap_style).replace("+", "").replace(" (", f"{unit} (", 1)
-    what = f"The {measure.title[0].lower()}{measure.title[1:]}"
+    size = in_words(gap.estimate, gap_style).replace("+", "").partition(" (")
     pair = f"{value[gap.highest]} for {gap.highest} and {value[gap.lowest]} for {gap.lowest}"
+    what = f"the {measure.title[0].lower()}{measure.title[1:]}"
+    return what, pair, f"{size[0]}{unit}{size[1]}{size[2]}"
+
+
+def _by_tone(measure: Breakdown, gap: Gap, cross: str) -> str:
+    (what, pair, size), within = _about(measure, gap), f" within one level of {cross}" * bool(cross)
     if not gap.significant:
         return (
-            f"{what} does not clearly differ by tone. The widest gap, between {pair}, is {size},"
-            " which could be chance."
+            f"{what} does not clearly differ by tone{within}. The widest gap, between {pair}, is"
+            f" {size}, which could be chance."
         )
-    text = f"{what} differs by tone: it is {pair}, a gap of {size}, {outcomes.p_value(gap)}."
-    if checks := [check for check in measure.checks if check.gap]:
-        held = sum(check.verdict == "clear" for check in checks)
-        tried = counted(len(checks), "other source")
-        text += f" The gap stays clear with {held} of {tried} of labels."
+    text = (
+        f"{what} differs by tone{within}: it is {pair}, a gap of {size}, {outcomes.p_value(gap)}."
+    )
+    _, style, unit = outcomes.styles(measure)
+    for check in measure.checks:
+        if check.gap:
+            size = style(check.gap.value).removeprefix("+")
+            text += f" With {check.labels} for tones it is {size}{unit} ({check.verdict})."
     return text
 
 
+def of_outcomes(found: Outcomes) -> str:
+    """Each sentence carries its group and its assumption, as it may be quoted alone."""
+    if found.found is None:
+        return ""
+    sentences, cross = [], found.choice.cross
+    # An error rate can differ where accuracy does not. Each gap is corrected for this choice.
+    gaps = [(one, one.gap) for one in found.measures if one.gap]
+    for measure, gap in [pair for pair in gaps if pair[1].significant][:1] or gaps[:1]:
+        sentences.append(_by_tone(measure, gap, cross))
+    levels = [(one, one.level_gap) for one in found.measures if one.level_gap]
+    for measure, gap in [pair for pair in levels if pair[1].significant][:1]:
+        what, pair, size = _about(measure, gap)
+        sentences.append(
+            f"{what} differs by {cross} within one tone: it is {pair}, a gap of {size},"
+            f" {outcomes.p_value(gap)}."
+        )
+    start = [outcomes.assumption(found.found), found.choice.where and f"where {found.choice.where}"]
+    return " ".join(_capital(", ".join(filter(None, [*start, text]))) for text in sentences)
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def _of_tones(data: Tables) -> str:
-    if not data.final.any():
+    if not data.members.any():
         return ""
     scale, rows = data.scale, tones.table(data)
     top = max(rows, key=lambda row: row["value"])
     share = in_words(Estimate(top["value"], top["low"], top["high"]), percent)
-    labelled = sum(row["n"] for row in rows)
-    text = f"The commonest label is {top['label']}, on {share} of the {labelled:,} labelled."
+    labelled, tied = (sum(row[name] for row in rows) for name in ("n", "tied"))
+    among = f"the {labelled:,} labelled"
+    if tied:
+        among += f" and the {tied // 2:,} tied, which count half for each of two labels"
+    if data.sample.is_weighted:
+        among = f"the photos that the sample was drawn from, going by {among}"
+    text = f"The commonest label is {top['label']}, on {share} of {among}."
     sizes = {row["tone"]: row["subjects"] for row in rows}
     who = "subjects" if data.sample.has_subjects else "photos"
     if absent := [scale.label(value) for value, size in sizes.items() if not size]:
@@ -78,11 +112,12 @@ def _of_agreement(data: Tables) -> str:
 
 
 def _of_disputes(data: Tables) -> str:
-    found = agreement.unanimity(data)
+    found = {name: part.n for name, part in agreement.unanimity(data).items()}
     if not (total := sum(found.values())):
         return ""
     who = "All raters" if data.votes.is_first.all() else "The first raters all"
-    text = f"{who} agreed on {found['all']:,} of {counted(total, 'photo')}"
+    noun = "sampled photo" if data.sample.is_weighted else "photo"
+    text = f"{who} agreed on {found['all']:,} of {counted(total, noun)}"
     split = found["some"] + found["none"]
     text += f", and {split:,} had no majority." if split else ", and a majority on any others."
     if decided := int((data.labels.decision > 0).sum()):
@@ -93,28 +128,28 @@ def _of_disputes(data: Tables) -> str:
 def _of_machine(data: Tables, record: Record) -> str:
     # Calibrated results come first, and the two kinds are never pooled.
     exposure, part = next(iter(machine.by_exposure(data).items()), ("", data))
-    same, near = machine.closeness(part, part.automated)
+    same, near = machine.closeness(part, part.tested)
     if same.value is None:
         return ""
     text = (
         f"The automated rating matched the consensus on {in_words(same, percent)} of the"
         f" {exposure} photos, and was within one step on {in_words(near, percent)}."
     )
-    if record.has_own_cuts:
-        text += " Its cuts were fitted to these photos, which flatters it"
-        if fitted := machine.fit(part):
-            fair = [percent(one.value or 0) for one in machine.closeness(part, fitted.held_out)]
-            text += f": cross-validated, it gets {joined(fair)}"
-        text += "."
-    return text
+    return f"{text} {machine_report.HELD_OUT}" if record.has_own_cuts else text
 
 
-def of_round(data: Tables, record: Record, found: Outcomes | None) -> list[Finding]:
-    every = [
-        Finding(_of_outcomes(found) if found else "", "by-tone"),
+def of_round(data: Tables, record: Record, kept: Sequence[Outcomes], where: str) -> list[Finding]:
+    """`where` names the group, if `data` is of one."""
+    about = [
         Finding(_of_tones(data), "tones"),
         Finding(_of_agreement(data), "agreement"),
         Finding(_of_disputes(data), "agreement"),
         Finding(_of_machine(data, record), "machine"),
     ]
+    every = [Finding(of_outcomes(found), "by-tone") for found in kept]
+    for text, page in about:
+        is_named = text and where
+        every.append(
+            Finding(f"Where {where}, {text[0].lower()}{text[1:]}" if is_named else text, page)
+        )
     return [finding for finding in every if finding.text]

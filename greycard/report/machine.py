@@ -17,10 +17,10 @@ from greycard.report.figures import Figure, Section
 from greycard.report.numbers import (
     degrees,
     estimated,
+    exact,
     percent,
     percentiles,
     points,
-    share_of,
     verdict,
     written,
 )
@@ -31,34 +31,39 @@ from ratings.writing import counted
 
 APART = ("Same type", "1 apart", "2 apart", "More than 2 apart")
 MOST_RATERS = 12
+HELD_OUT = (
+    "Its cuts were fitted to the consensus, so each photo is typed by cuts fitted without it."
+)
 
 
-def _why_none(data: Tables) -> str:
+def why_none(data: Tables) -> str:
     if data.ranges is None:
-        return f"the set has no ITA cuts for the {data.scale.name} scale; fit some below"
+        return f"the set has no ITA cuts for the {data.scale.name} scale"
     return "no photo has both a consensus and an automated type"
 
 
 def _apart(data: Tables) -> Figure:
     counts = dict(zip(APART, machine.apart(data), strict=True))
-    total, (same, near) = sum(counts.values()), machine.closeness(data, data.automated)
-    unfused = int(((data.automated > 0) & (data.consensus == 0)).sum())
+    total, (same, near) = sum(n for n, _ in counts.values()), machine.closeness(data, data.tested)
+    unfused = int(((data.tested > 0) & (data.consensus == 0)).sum())
     return Figure(
         "apart",
         "Automated against consensus",
         "How many types the automated rating is from the consensus, on photos that have both.",
         ("Distance", "Photos", "Share"),
-        [(label, count, share_of(count, total)) for label, count in counts.items()],
+        [(label, n, exact(share, percent)) for label, (n, share) in counts.items()],
         report_charts.bars("Distance of the automated type from the consensus", counts),
         [f"The same on {written(same, percent)}; within one type on {written(near, percent)}."]
         + [f"Tied or unrated, so not counted: {counted(unfused, 'photo')}."] * (unfused > 0),
-        "" if total else _why_none(data),
+        "" if total else why_none(data),
     )
 
 
 def _confusion(data: Tables) -> Figure:
     scale = data.scale
-    table = comparisons.confusion(data.consensus, data.automated, scale.size, scale.size)
+    table = comparisons.confusion(
+        data.consensus, data.tested, scale.size, scale.size, data.sample.weights
+    )
     return Figure(
         "confusion",
         "Which types are confused",
@@ -66,7 +71,8 @@ def _confusion(data: Tables) -> Figure:
         ("Consensus", *scale.labels),
         [(label, *row) for label, row in zip(scale.labels, table, strict=True)],
         report_charts.grid("Automated against consensus", scale, table, "Consensus", "Automated"),
-        undefined="" if table.any() else _why_none(data),
+        ["The counts are weighted, and scaled to the sample's size."] * data.sample.is_weighted,
+        undefined="" if table.any() else why_none(data),
     )
 
 
@@ -80,7 +86,8 @@ def _no_result(data: Tables) -> Figure:
     for label, chosen in _by_consensus(data).items():
         why = Counter(data.units.status[chosen & np.isnan(data.ita)])
         listed = ", ".join(f"{n} {reason.replace('_', ' ')}" for reason, n in sorted(why.items()))
-        rows.append((label, chosen.sum(), why.total(), share_of(why.total(), chosen.sum()), listed))
+        failed, _ = data.sample.parts([chosen & np.isnan(data.ita), chosen & ~np.isnan(data.ita)])
+        rows.append((label, chosen.sum(), failed.n, exact(failed.share, percent), listed))
     return Figure(
         "no-result",
         "Photos with no automated result",
@@ -92,14 +99,15 @@ def _no_result(data: Tables) -> Figure:
 
 def ita_by_type(data: Tables, ranges: Ranges | None) -> Figure:
     measured = np.isfinite(data.ita)
-    angles = {label: data.ita[chosen & measured] for label, chosen in _by_consensus(data).items()}
+    groups = {label: chosen & measured for label, chosen in _by_consensus(data).items()}
+    angles = {label: data.sample.spread(data.ita, chosen) for label, chosen in groups.items()}
     return Figure(
         "ita-by-type",
         "ITA of each consensus type",
         "Boxes hold the middle half of each type's photos; if the cuts fit, each sits between two.",
         ("Consensus", "Photos", "5%", "25%", "Median", "75%", "95%"),
         [
-            (name, len(some), *percentiles(some, (5, 25, 50, 75, 95)))
+            (name, groups[name].sum(), *percentiles(some, (5, 25, 50, 75, 95)))
             for name, some in angles.items()
         ],
         ita_charts.by_type("ITA by consensus type", angles, ranges),
@@ -107,22 +115,19 @@ def ita_by_type(data: Tables, ranges: Ranges | None) -> Figure:
     )
 
 
-def _fitted(data: Tables, fitted: machine.Fitted | None) -> Figure:
+def _fitted(data: Tables, fitted: machine.Fitted | None, are_own: bool) -> Figure:
     figure = Figure(
         "fitted-cuts",
         "Cuts fitted to the consensus",
-        "Judge them by the cross-validated row, where no cuts type a subject that they saw.",
+        "They are judged by cross-validation, in which no cuts type a subject that they saw.",
         ("Cuts", "Same as consensus", "Within one"),
     )
     if fitted is None:
         figure.undefined = f"fitting needs {cuts.MIN_PHOTOS} rated photos of {cuts.FOLDS} subjects"
         return figure
     ranges = ranges_on(data.scale, fitted.cuts, "fitted")
-    candidates = {
-        "Fitted, cross-validated": fitted.held_out,
-        "Fitted, on the same photos (flattering)": fitted.types,
-    }
-    if data.ranges and data.automated.any():
+    candidates = {"Fitted, cross-validated": fitted.held_out}
+    if data.ranges and data.automated.any() and not are_own:
         candidates[f"The set's own: {data.ranges.title}"] = data.automated
     figure.rows = [
         (label, *(estimated(share, percent) for share in machine.closeness(data, types)))
@@ -130,7 +135,7 @@ def _fitted(data: Tables, fitted: machine.Fitted | None) -> Figure:
     ]
     figure.cuts, figure.chart = str(ranges), ita_by_type(data, ranges).chart
     figure.notes = [f"The cuts, light to dark: {', '.join(map(degrees, fitted.cuts))}."]
-    used = data.consensus[fitted.types > 0]
+    used = data.consensus[np.isfinite(data.ita)]
     if unused := [data.scale.label(value) for value in data.scale.values if value not in used]:
         figure.notes.append(f"No photo has type {', '.join(unused)}, so cuts there are arbitrary.")
     return figure
@@ -177,14 +182,13 @@ def _repeatability(repeats: Repeats) -> Figure:
 
 def _section(data: Tables, record: Record, exposure: str, shows_raters: bool) -> Section:
     fitted, title = machine.fit(data), "A fair test of the machine"
-    fair = _fair_test(data, data.automated, "fair-test", title, shows_raters=shows_raters)
+    fair = _fair_test(data, data.tested, "fair-test", title, shows_raters=shows_raters)
     figures = [_apart(data), _confusion(data), fair, ita_by_type(data, data.ranges)]
-    figures.append(_fitted(data, fitted))
+    figures.append(_fitted(data, fitted, record.has_own_cuts))
     if record.has_own_cuts:
-        fair.undefined = "the cuts were fitted on these photos; see the cross-validated test below"
-        for figure in figures[:2]:
-            figure.notes.append("The cuts were fitted on these photos, which flatters this figure.")
-    if fitted:
+        for figure in figures[:3]:
+            figure.notes.append(HELD_OUT)
+    elif fitted:
         slug, title = "fair-test-fitted", "A fair test, with cross-validated cuts"
         figures.append(_fair_test(data, fitted.held_out, slug, title, shows_raters=shows_raters))
     if repeats := record.repeats.get(exposure):

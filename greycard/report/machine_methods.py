@@ -67,9 +67,15 @@ def describe(prose: Prose, record: Record, done: Procedure) -> None:
         f"Their mean colour gave the individual typology angle, or ITA {prose.cite('chardon1991')},"
         f" and the hue angle {prose.cite('thong2023')}."
     )
+    prose.say("A person's ITA is the median of their photos'.", data.is_of_people)
     if data.ranges:
         cuts = joined([degrees(cut).removesuffix(".0") for cut in data.ranges.cuts])
         prose.say(f"Cuts at {cuts} degrees turned the ITA into a label.")
+        prose.say(
+            "They were fitted to the consensus, so for the comparison with raters each photo was"
+            " typed by five-fold cross-validation by subject.",
+            record.has_own_cuts,
+        )
     else:
         prose.say(f"No cuts were set for the {data.scale.name} scale, so the ITA gave no label.")
     missing, uncalibrated = int((~measured).sum()), int((measured & ~data.units.calibrated).sum())
@@ -80,12 +86,13 @@ def describe(prose: Prose, record: Record, done: Procedure) -> None:
     prose.departs("no colour correction for measuring", not corrected)
     prose.departs("another colour correction for measuring", corrected and not is_papers(settings))
     for flag, text in {
-        "gate_darkens": "all skin measured where the Cb and Cr limits darkened it by 20 degrees",
-        "gate_bypassed": "all skin measured where the Cb and Cr limits kept under 10%",
-        "detection_retried": "retried detection",
+        "gate_darkens": "all skin was measured where the limits darkened it by 20 degrees",
+        "gate_bypassed": "all skin was measured where the limits kept under 10%",
+        "detection_retried": "detection was retried",
     }.items():
         count = int(data.units.warnings.str.contains(f" {flag} ", regex=False).sum())
-        prose.departs(f"{text} ({counted(count, 'photo')})", count)
+        prose.say(f"In {counted(count, 'photo')}, {text}.", count)
+        prose.departs("fallbacks in measuring", count)
     is_face = settings.skin == "face"
     is_builtin = is_face and settings.engine == "builtin"
     for text, applies in {
@@ -95,6 +102,5 @@ def describe(prose: Prose, record: Record, done: Procedure) -> None:
         "alignment on the network's landmarks, not dlib's": is_face,
         "faces not found by dlib": settings.faces != "detect",
         "other ITA cuts": data.ranges and data.ranges.cuts != PAPER.cuts,
-        "cuts fitted on these same photos, which flatters them": record.has_own_cuts,
     }.items():
         prose.departs(text, applies)

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from automation.vision.ranges import PAPER
-from greycard.analysis import machine
+from greycard.analysis import labels, machine
 from greycard.analysis.matcher import Cohort
+from greycard.analysis.pair_rates import Rate
 from greycard.analysis.tables import Tables
 from greycard.report.charts import report_charts
 from greycard.report.figures import Figure, Section
@@ -20,8 +21,8 @@ from ratings.stats import pairs as stats
 from ratings.stats.bootstrap import Array
 
 
-def _regions(cohort: Cohort, tones: Array, scale: Scale, by: str) -> list[Figure]:
-    regions, drawn = cohort.regions(tones, scale)
+def _regions(cohort: Cohort, tones: Array, weights: Array, scale: Scale, by: str) -> list[Figure]:
+    regions, drawn = cohort.regions(tones, scale, weights)
     counts = {
         name: np.bincount(regions.tones[np.unique(pairs)], minlength=scale.size + 1)
         for name, pairs in drawn.items()
@@ -74,16 +75,16 @@ def _rate(share: float) -> str:
     return f"{100 * share:.3g}%" if share > 1e-6 or not share else f"{share:.1e}"
 
 
-def _rates(name: str, found: Mapping[str, stats.Rate]) -> Figure:
+def _rates(name: str, found: Mapping[str, Rate]) -> Figure:
     drawn = [(label, rate.estimate) for label, rate in found.items() if rate.errors]
     return Figure(
         name.lower(),
         f"{name} rate by tone",
-        "The whole cohort at one threshold. A type's row has the pairs whose photos both have it.",
+        "The whole cohort at one threshold. A type's row has the pairs of people who have it.",
         ("Pairs of", "Errors", "Pairs", "Subjects", "Rate"),
         [(label, *rate[:3], estimated(rate.estimate, _rate)) for label, rate in found.items()],
         report_charts.intervals(f"{name} rate", drawn, (0, 1e-9), _rate),
-        ["With no errors the bound is one-sided, and counts only pairs that share no person."],
+        ["A person's type comes from all of their photos. A tied person counts half in two rows."],
         "" if found else "there are no such pairs",
     )
 
@@ -106,21 +107,25 @@ def sections(data: Tables, cohort: Cohort, column: str | None, is_measured: bool
     """`column` is the metadata column to give the rates within."""
     (parts, notes), photos = _within(cohort, column), cohort.photos
     fused = data.labels.consensus.reindex(photos.index, fill_value=0).to_numpy()
-    sources = {"consensus": (fused, "", data.scale)}
+    person, weights = photos.person.to_numpy(), data.units.weight.reindex(photos.index).fillna(0)
+    sources = {"consensus": (fused, weights.to_numpy(), cohort.typed_people(data), "", data.scale)}
     if is_measured:
         ranges, calibrated = data.ranges or PAPER, photos.calibrated.to_numpy()
         types, left = machine.unmixed(ranges.types_of(photos.ita.to_numpy()), calibrated)
         note = f"{left:,} with no calibrated exposure are left without a type." * bool(left)
         note = note if calibrated.any() else "Exposure is not calibrated."
-        sources["automated"] = (types, note, ranges.scale)
+        medians = photos.ita.where(types > 0).groupby(person).median()
+        angles = medians.reindex(range(person.max(initial=-1) + 1)).to_numpy()
+        people = ranges.types_of(angles), np.ones(len(angles))
+        sources["automated"] = (types, np.ones(len(types)), people, note, ranges.scale)
     where = "".join(f", {name} = {value}" for name, value in cohort.where.items())
 
     found = []
-    for by, (tones, note, scale) in sources.items():
-        of_type = {"all pairs": tones >= 0}
-        for value in scale.values:
-            of_type[f"{scale.step.lower()} {scale.label(value)}".strip()] = tones == value
-        groups = {a + b: parts[a] & of_type[b] for a in parts for b in of_type}
+    for by, (tones, own_weights, (of_people, their_weights), note, scale) in sources.items():
+        of_type = {"all pairs": np.ones(len(of_people))}
+        for value, members in zip(scale.values, labels.members(of_people, scale).T, strict=True):
+            of_type[f"{scale.step.lower()} {scale.label(value)}".strip()] = members * their_weights
+        groups = {a + b: (parts[a], of_type[b]) for a in parts for b in of_type}
         by_tone = [
             _rates("False-match", cohort.rates(groups, genuine=False)),
             _rates("False-non-match", cohort.rates(groups, genuine=True)),
@@ -132,7 +137,7 @@ def sections(data: Tables, cohort: Cohort, column: str | None, is_measured: bool
                     "these photos were chosen by their scores, which would inflate the rates. Use"
                     " the automated types below, or rate the whole cohort or a random part of it"
                 )
-        figures = [*_regions(cohort, tones, scale, by), *by_tone]
+        figures = [*_regions(cohort, tones, own_weights, scale, by), *by_tone]
         typed = f"{np.count_nonzero(tones):,} of its {len(tones):,} photos have a type."
         for figure in figures:
             figure.slug += f"-{by}"

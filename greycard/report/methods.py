@@ -7,9 +7,9 @@ from dataclasses import asdict
 from typing import Any
 
 from greycard import __version__
-from greycard.analysis.by_tone import THIN, TONES
+from greycard.analysis.choice import TONES
 from greycard.analysis.matcher import REGIONS
-from greycard.report import findings, machine_methods
+from greycard.report import findings, machine_methods, rater_methods
 from greycard.report.numbers import joined
 from greycard.report.outcomes import Outcomes
 from greycard.report.prose import Prose, was
@@ -23,14 +23,15 @@ from ratings.writing import counted
 def write(report: Report, columns: Sequence[str] | None = None) -> Prose:
     """Of the whole round. With `columns`, it gives nothing from any other metadata column."""
     report, prose = report.of_group("") if report.group else report, Prose()
-    record, found = report.record, report.outcomes
+    record, found = report.record, report.kept
     assert record.procedure is not None
-    if found and columns is not None and not set(found.choice.columns) <= set(columns):
-        found = None
+    if columns is not None:
+        found = [one for one in found if set(one.choice.columns) <= set(columns)]
+        found = [one for one in found if not one.choice.by.startswith("question:")]
     prose.begin("Photos")
     _photos(prose, record, columns)
     prose.begin("Raters")
-    _raters(prose, record)
+    rater_methods.describe(prose, record, record.procedure)
     prose.begin("Procedure")
     _showing(prose, record, record.procedure)
     prose.begin("Labels")
@@ -40,12 +41,13 @@ def write(report: Report, columns: Sequence[str] | None = None) -> Prose:
     prose.begin("Statistics")
     _statistics(prose, record, found)
     prose.begin("Results")
-    for finding in findings.of_round(report.whole, record, found):
+    for finding in findings.of_round(report.whole, record, found, ""):
         prose.say(finding.text)
-    prose.begin("Departures from the original method")
-    prose.say(
-        f"This study differs from Krishnapriya et al. (2021) in: {'; '.join(prose.departures)}."
-    )
+    if record.procedure.is_counterbalanced is not None:  # their three rounds make a replication
+        prose.begin("Departures from the original method")
+        prose.say(
+            f"This study differs from Krishnapriya et al. (2021) in: {'; '.join(prose.departures)}."
+        )
     return prose
 
 
@@ -80,11 +82,7 @@ def _photos(prose: Prose, record: Record, columns: Sequence[str] | None) -> None
         " describe tone as it appears in a photo, and neither race nor medical phototype."
     )
     prose.departs(f"the {scale.name} scale", scale != FITZPATRICK)
-    prose.say(
-        "The photos were drawn at random, in equal numbers from each automated type as far as"
-        " it had them, and estimates are weighted by the inverse of each one's chance.",
-        data.sample.is_weighted,
-    )
+    _choosing(prose, record, columns)
     sample, rated = record.cohort, set(data.units.index)
     drawn = sample.drawn_photos if sample else set()
     if sample is None or len(drawn & rated) < len(rated) / 2 or not rated:
@@ -107,34 +105,33 @@ def _photos(prose: Prose, record: Record, columns: Sequence[str] | None) -> None
     prose.departs("a matcher not known to be ArcFace", not sample.is_arcface)
     prose.departs("its own bounds for the two regions, which they do not give")
     prose.departs("other than 500 pairs a region", (centre, tail) != (500, 500))
-    prose.departs(f"{counted(len(sample.excluded), 'pair')} left out first", len(sample.excluded))
+    prose.departs(f"{counted(len(sample.excluded), 'pair')} left out", len(sample.excluded))
+    prose.say(
+        f"Left out by an admin: {counted(len(sample.excluded), 'pair')}.", len(sample.excluded)
+    )
 
 
-def _raters(prose: Prose, record: Record) -> None:
-    data, protocol, active = record.tables, record.protocol, record.tables.active
-    each = data.labels.votes.map(len).tolist() or [0]
-    low, high = min(each), max(each)
-    ratings = counted(low, "rating") if low == high else f"{low} to {high} ratings"
-    prose.say(f"{counted(len(active), 'rater')} gave {ratings} a {protocol['unit']}.")
+def _choosing(prose: Prose, record: Record, columns: Sequence[str] | None) -> None:
+    assert record.procedure is not None
+    how = record.procedure.chosen_by or {}
+    name, value = how.get("where", ("", ""))
+    is_public = columns is None or name in columns
+    conditions = {
+        "had been picked by an admin": "picked",
+        "had been disputed in an earlier round": "disputed_in",
+        f"had {name} = {value}" if is_public else "had one metadata value": "where",
+        "had certain automated types": "automated_types",
+        f"had the flag {how.get('flag')}": "flag",
+    }
+    met = [text for text, key in conditions.items() if how.get(key)]
+    prose.say(f"The photos were taken from those that {joined(met)}.", met)
+    prose.say("They were drawn at random.", how.get("sample") and not how.get("stratified"))
     prose.say(
-        f"Each had {protocol['ratings_per_photo']} at first, and one more at a time while they"
-        f" disagreed, up to {protocol['most_ratings']}.",
-        protocol["most_ratings"],
+        "They were drawn at random, in equal numbers from each automated type as far as it had"
+        " them, and estimates are weighted by the inverse of each one's chance.",
+        record.tables.sample.is_weighted,
     )
-    simulated, sighted = sum(active.kind == "simulated"), sum(~active.is_blind)
-    excluded, gone = sum(data.raters.exclusion != ""), record.withdrawals
-    prose.say(f"Of the raters, {simulated} {was(simulated)} simulated.", simulated)
-    prose.say(
-        f"{counted(sighted, 'rater')} could read the results, so {was(sighted)} not blind.", sighted
-    )
-    prose.say(f"The ratings of {counted(excluded, 'further rater')} were left out.", excluded)
-    prose.say(f"{counted(gone, 'rater')} withdrew, and their ratings were not used.", gone)
-    prose.departs("simulated raters", simulated)
-    prose.departs("raters who were not blind", sighted)
-    prose.departs("raters left out", excluded)
-    prose.departs("other than three ratings a photo", (low, high) != (3, 3))
-    prose.departs("a pool of raters who each saw some of the photos", high < len(active))
-    prose.departs("further ratings only where raters disagreed", protocol["most_ratings"])
+    prose.say("Others were added afterwards.", how.get("added"))
 
 
 def _look(look: Look) -> str:
@@ -156,9 +153,16 @@ def _showing(prose: Prose, record: Record, done: Procedure) -> None:
     prose.say(
         f"In Greycard {__version__}, each rater saw {at_once} at a time on a mid-grey surround, in"
         f" their own random order and on their own display. Photos were shown {_look(look)}, and"
-        f" the scale ran {'dark to light' if is_reversed else 'light to dark'}. Raters saw no file"
-        " names, metadata or other ratings."
+        f" the scale ran {'dark to light' if is_reversed else 'light to dark'}. The page showed no"
+        " file names, metadata or other ratings.",
+        (record.tables.active.kind != "simulated").any(),
     )
+    for text, applies in {
+        "The reference was chosen by ITA.": record.is_anchored,
+        "Photos were cropped to the face or the marked skin.": protocol["crop_to_face"],
+        "Eyes were covered.": protocol["cover_eyes"],
+    }.items():
+        prose.say(text, applies)
     if done.shown and look.is_corrected:
         prose.say(f"To correct a photo, {machine_methods.correction(done.shown)}.")
         prose.say(f"{counted(done.uncorrected, 'photo')} could not be corrected.", done.uncorrected)
@@ -174,7 +178,6 @@ def _showing(prose: Prose, record: Record, done: Procedure) -> None:
             if place != done.place:
                 prose.say(f"In round {place + 1}, photos were shown {_look(other)}.")
     prose.say(f"Raters were not shown {counted(done.withheld, 'withheld photo')}.", done.withheld)
-    practice, checks = (done.roles.get(role, 0) for role in ("practice", "check"))
     for text, applies in {
         "one rating for each person, who is counted as one photo": is_of_people,
         "raters' own, uncalibrated displays": True,
@@ -184,11 +187,6 @@ def _showing(prose: Prose, record: Record, done: Procedure) -> None:
         "the scale shown dark to light": is_reversed,
         "photos cropped to the face or the marked skin": protocol["crop_to_face"],
         "covered eyes": protocol["cover_eyes"],
-        f"{protocol['repeat_percent']}% hidden repeats": protocol["repeat_percent"],
-        counted(practice, "practice photo"): practice,
-        f"a pass mark of {protocol['pass_mark']}% for practice": protocol["pass_mark"],
-        counted(checks, "hidden check photo"): checks,
-        "one more rating after a tie": protocol["break_ties"],
         "rounds in counterbalanced order": done.is_counterbalanced,
     }.items():
         prose.departs(text, applies)
@@ -203,6 +201,14 @@ def _labels(prose: Prose, record: Record, done: Procedure) -> None:
         f" ({counted(ties, 'photo')}) there is no consensus.",
         ((labels.n > 0) & (labels.n % 2 == 0)).any(),
     )
+    prose.say("In shares and results by tone, a tie counts half for each of the two.", ties)
+    usual = record.protocol["ratings_per_photo"] or 0
+    broken = int((labels.votes.map(len) > usual).sum()) * bool(
+        usual and record.protocol["break_ties"]
+    )
+    broken *= bool(data.votes.is_first.all() and not record.protocol["imported"])
+    prose.say(f"After a tie, {counted(broken, 'photo')} got a further rating.", broken)
+    prose.departs("one more rating after a tie", broken)
     prose.say(f"{counted(unsure, 'answer')} of “cannot tell” {was(unsure)} not fused.", unsure)
     prose.departs("an answer for “cannot tell”", unsure)
     unfused = counted(done.unfused, "surplus or late rating")
@@ -218,7 +224,7 @@ def _labels(prose: Prose, record: Record, done: Procedure) -> None:
     prose.departs("final labels from an expert, beside the consensus", made)
 
 
-def _statistics(prose: Prose, record: Record, found: Outcomes | None) -> None:
+def _statistics(prose: Prose, record: Record, kept: Sequence[Outcomes]) -> None:
     data, usual = record.tables, record.protocol["ratings_per_photo"] or 0
     prose.say(
         "Agreement between raters is given as the share of pairs of ratings that agree, and as"
@@ -233,19 +239,19 @@ def _statistics(prose: Prose, record: Record, found: Outcomes | None) -> None:
     prose.say(
         f"Its 95% confidence intervals (CI) are percentile intervals from {RESAMPLES:,} bootstrap"
         f" resamples of {unit}, and hold for these raters. The share of a tone has a Wilson"
-        f" interval, on the effective sample size that the variance between {unit} gives."
+        f" interval, on the effective sample size that the variance between {unit} gives,"
+        " and exact limits on a side with under ten events."
     )
-    if found and found.measures:
+    for found in (kept := [one for one in kept if one.measures]):
         measures = joined([f"{one.title[0].lower()}{one.title[1:]}" for one in found.measures])
-        crossed = f", crossed with {found.choice.cross}" if found.choice.cross else ""
+        crossed = f" within each level of {found.choice.cross}" * bool(found.choice.cross)
+        where = f", where {found.choice.where}" * bool(found.choice.where)
         kind = "the same intervals" if found.measures[0].is_share else "Student's intervals"
         prose.say(
-            f"We give the {measures} by {TONES[found.choice.tone]}{crossed}, with {kind}."
-            " The interval for the widest gap combines those of its two groups"
-            f" {prose.cite('newcombe1998')}, with a Bonferroni correction for all pairs. Groups"
-            f" with under {THIN} {unit} take no part in it, unless fewer than two would remain."
+            f"We give the {measures} by {TONES[found.choice.tone]}{crossed}{where}, with {kind}."
         )
+    if any(measure.gap for one in kept for measure in one.measures):
         prose.say(
-            "The gap was measured again with each other source of labels, such as a single rater.",
-            found.measures[0].checks,
+            f"The interval for a gap combines those of its two groups {prose.cite('newcombe1998')},"
+            " with a Bonferroni correction for every pair of groups and measure in that analysis."
         )

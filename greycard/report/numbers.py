@@ -1,10 +1,12 @@
 """How a report writes numbers."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from greycard.analysis.estimates import Part
 from ratings.stats.bootstrap import Estimate
 
 Style = Callable[[float], str]
@@ -33,6 +35,13 @@ def percent(share: float) -> str:
     return f"{share:.1%}"
 
 
+def score(value: float) -> str:
+    """To four significant figures, or to a whole number, with no exponent."""
+    places = 3 - math.floor(math.log10(abs(value))) if value else 0
+    text = f"{value:z,.{min(12, max(0, places))}f}"
+    return (text.rstrip("0").rstrip(".") if "." in text else text).replace("-", "\N{MINUS SIGN}")
+
+
 def points(difference: float) -> str:
     """A difference between two shares, in percentage points."""
     return f"{100 * difference:+z.1f}".replace("-", "\N{MINUS SIGN}")
@@ -51,9 +60,14 @@ def share_of(count: float, total: float) -> Cell:
     return exact(count / total if total else None, percent)
 
 
+def weighted_part(part: Part) -> Cell:
+    """The sample's count, and the share that it stands for."""
+    text = exact(part.share, percent).text
+    return Cell(f"{part.n:,} ({text})", {"": part.n, "share": part.share})
+
+
 def part_of(count: int, total: int) -> Cell:
-    share = share_of(count, total)
-    return Cell(f"{count:,} ({share.text})", {"": count, "share": share.numbers.get("")})
+    return weighted_part(Part(count, count / total if total else None))
 
 
 def percentiles(values: Any, levels: Sequence[float], style: Style = degrees) -> list[Cell]:

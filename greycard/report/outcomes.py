@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from greycard.analysis.by_tone import MOST_RATERS, THIN, TONES, Breakdown, ByTone, Choice, Gap
+from greycard.analysis.by_tone import THIN, Breakdown, ByTone, Gap
+from greycard.analysis.choice import SINGLE_RATINGS, TONES, Choice
 from greycard.report.charts import report_charts
 from greycard.report.figures import Figure, Section
-from greycard.report.numbers import Style, estimated, percent, points, written
+from greycard.report.numbers import Style, estimated, percent, points, score, written
 from ratings.stats.bootstrap import Estimate
 from ratings.writing import quoted
 
@@ -27,11 +28,7 @@ def styles(found: Breakdown) -> tuple[Style, Style, str]:
     """How to write a value, and a gap; and a gap's unit."""
     if found.is_share:
         return percent, points, " points"
-    return _score, _score, ""
-
-
-def _score(value: float) -> str:
-    return f"{value:z.4g}".replace("-", "\N{MINUS SIGN}")
+    return score, score, ""
 
 
 def p_value(gap: Gap) -> str:
@@ -39,26 +36,29 @@ def p_value(gap: Gap) -> str:
 
 
 def _about_gap(found: Breakdown) -> list[str]:
-    _, style, unit = styles(found)
-
-    def between(gap: Gap) -> str:
-        return (
-            f"{gap.highest} less {gap.lowest}, {written(gap.estimate, style)}{unit}, {p_value(gap)}"
-        )
-
-    if found.gap is None:
-        return []
-    verdict = "It is clear" if found.gap.significant else "It could be chance"
-    notes = [f"Widest gap: {between(found.gap)}. {verdict}, allowing for picking the extremes."]
-    if found.clear_gap and found.clear_gap != found.gap:
-        notes.append(f"Widest clear gap: {between(found.clear_gap)}.")
-    if thin := sum(group.thin for group in found.groups):
-        is_left_out = len(found.groups) - thin > 1
-        notes.append(
-            f"A thin group has under {THIN} subjects{', and no part in the gap' * is_left_out}."
-            " Bands of tones make larger groups."
-        )
+    (_, style, unit), notes = styles(found), []
+    for what, gap in {"tones": found.gap, "levels, within one tone": found.level_gap}.items():
+        if gap:
+            size = f"{written(gap.estimate, style)}{unit}, {p_value(gap)}"
+            which, verdict = ("clear ", "") if gap.significant else ("", " It could be chance.")
+            pair = f"{gap.highest} less {gap.lowest}"
+            notes.append(f"Widest {which}gap between {what}: {pair}, {size}.{verdict}")
+    if any(group.thin for group in found.groups):
+        notes.append(f"A thin group has under {THIN} subjects. Bands of tones make larger groups.")
     return notes
+
+
+def assumption(found: ByTone) -> str:
+    """What the intervals rest on where subjects are not known; else nothing."""
+    if not found.without_subject:
+        return ""
+    is_all = found.without_subject >= sum(group.n for group in found.groups)
+    return f"Taking each photo{' with no subject' * (not is_all)} for another person"
+
+
+def notes_of(found: ByTone) -> list[str]:
+    taken = assumption(found).replace("Taking", "The intervals take")
+    return [*found.notes, f"{taken}."] if taken else found.notes
 
 
 def by_tone(found: Breakdown, by: str, notes: list[str]) -> Figure:
@@ -67,7 +67,7 @@ def by_tone(found: Breakdown, by: str, notes: list[str]) -> Figure:
     return Figure(
         f"by-tone-{found.measure.replace('_', '-')}",
         f"{found.title}, by {by}",
-        "Each tone's result. Intervals allow for several photos of one person.",
+        "Each tone's result. A gap's interval allows for every comparison that could be picked.",
         ("Tone", "Photos", "Subjects", "Value (95% interval)"),
         [
             (g.label + " (thin)" * g.thin, g.n, g.subjects, estimated(g.estimate, style))
@@ -90,7 +90,7 @@ def survival(found: Breakdown, gap: Gap, by: str) -> Figure:
     rows = [(f"The {by}", gap.estimate, "clear" if gap.significant else "not clear")]
     for check in found.checks:
         estimate = check.gap.estimate if check.gap else Estimate(None, reason="no photos")
-        rows.append((check.labels, estimate, check.verdict))
+        rows.append((check.labels[0].upper() + check.labels[1:], estimate, check.verdict))
     title = f"{gap.highest} less {gap.lowest}{' (points)' * bool(unit)}"
     return Figure(
         f"gap-checks-{found.measure.replace('_', '-')}",
@@ -99,17 +99,22 @@ def survival(found: Breakdown, gap: Gap, by: str) -> Figure:
         ("Labels", title, "The gap is"),
         [(name, estimated(estimate, style), verdict) for name, estimate, verdict in rows],
         report_charts.intervals(title, [row[:2] for row in rows], None, style),
-        [f"With over {MOST_RATERS} raters, only the busiest."] * (len(rows) > MOST_RATERS + 1),
+        ["Under single ratings, each photo is shared between the tones as its votes are."]
+        * any(check.labels == SINGLE_RATINGS for check in found.checks),
     )
 
 
-def section(outcomes: Outcomes) -> Section:
+def section(outcomes: Outcomes, number: int) -> Section:
+    """`number` is its place on the page, from 1."""
     figures, by = [], TONES.get(outcomes.choice.tone, "")
     if outcomes.problem:
         title, reading = "Results by tone", f"Of the column {quoted(outcomes.choice.outcome)}."
         figures.append(Figure("by-tone", title, reading, undefined=outcomes.problem.rstrip(".")))
     for found in outcomes.measures:
-        figures.append(by_tone(found, by, outcomes.found.notes if outcomes.found else []))
-        if found.checks and (gap := found.clear_gap or found.gap):
-            figures.append(survival(found, gap, by))
-    return Section("A model's results by tone", figures)
+        figures.append(by_tone(found, by, notes_of(outcomes.found) if outcomes.found else []))
+        if found.checks and found.gap:
+            figures.append(survival(found, found.gap, by))
+    for figure in figures:
+        figure.slug += f"-{number}" * (number > 1)
+        figure.where = outcomes.choice.where
+    return Section(f"Results: {outcomes.choice.title}", figures)

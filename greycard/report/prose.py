@@ -30,7 +30,7 @@ class Prose:
             self._open.append(text)
 
     def departs(self, text: str, when: object = True) -> None:
-        if when:
+        if when and text not in self.departures:
             self.departures.append(text)
 
     def cite(self, key: str) -> str:

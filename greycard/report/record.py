@@ -36,6 +36,10 @@ class Procedure:
     uncorrected: int  # photos that were shown so
     unfused: int  # surplus and late ratings
     networks: list[str]
+    chosen_by: Mapping[str, Any] | None  # see `Round.chosen_by`
+    practice: list[float]  # the share that each counted rater got right
+    turned_away: int  # raters, by the practice
+    answered: Mapping[str, int]  # how many trials of each kind
 
 
 class Reference(NamedTuple):
@@ -54,10 +58,9 @@ class Record:
     protocol: Mapping[str, Any]  # the round's settings, by their names
     columns: list[str]  # of the set's metadata
     subject_column: str
-    outcome: Mapping[str, str]  # the choice of results by tone that is kept
-    photos: pd.DataFrame  # see `by_tone.of_round`
+    findings: Sequence[Mapping[str, str]]  # the choices of results by tone that are kept
+    photos: pd.DataFrame  # see `choice.of_round`
     measured: Settings | None  # of the set's analysis
-    has_own_cuts: bool  # whether its cuts were fitted to ratings of this same set
     withdrawals: int
     warnings: Sequence[str] = ()  # of a correction that does not fit the photos
     repeats: Mapping[str, Repeats] = field(default_factory=dict)  # in the whole set, by exposure
@@ -68,6 +71,11 @@ class Record:
     repeated: Sequence[tuple[int, int, int]] = ()  # a rater, a unit, and their repeat's distance
     cohort: Cohort | None = None
     procedure: Procedure | None = None
+
+    @property
+    def has_own_cuts(self) -> bool:
+        """Whether the cuts were fitted to some of these same photos."""
+        return "held_out" in self.tables.units
 
     @property
     def is_anchored(self) -> bool:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from greycard import __version__
-from greycard.analysis import by_tone
 from greycard.analysis.agreement import coefficient
 from greycard.analysis.agreement import of as agreement_of
+from greycard.analysis.choice import Choice, named_group, of_round
 from greycard.analysis.machine import by_exposure, closeness
 from greycard.analysis.tables import Tables
 from greycard.analysis.tones import table as tones_of
@@ -43,7 +43,7 @@ class Report:
     split: str = ""  # a key of `splits`
     group: str = ""  # one of its values, to report on alone
     is_discreet: bool = False  # for a reader who may not see raters' answers to questions
-    choice: by_tone.Choice | None = None  # in place of the round's own
+    choice: Choice | None = None  # on trial: only the page of results by tone has it
 
     @property
     def whole(self) -> Tables:
@@ -91,18 +91,39 @@ class Report:
         report.groups = self.groups
         return report
 
-    @cached_property
-    def outcomes(self) -> outcomes.Outcomes | None:
-        record = self.record
-        if not (choice := self.choice or by_tone.Choice.of(record.outcome, record.columns)):
-            return None
+    @property
+    def where(self) -> str:
+        return named_group(self.split, self.group)
+
+    def by_tone(self, choice: Choice) -> outcomes.Outcomes:
+        """For the choice's own group."""
+        record, report = self.record, self
+        if (choice.by, choice.group) != (self.split * bool(self.group), self.group):
+            # Every researcher reads what is kept.
+            report = Report(record, choice.by, choice.group, is_discreet=True)
         try:
             if unknown := [name for name in choice.columns if name not in record.columns]:
                 raise GreycardError(f"The set has no metadata column {quoted(unknown[0])}.")
-            found = by_tone.of_round(self.data, record.photos, choice, by_rater=self._shows_raters)
+            found = of_round(report.data, record.photos, choice)
         except GreycardError as error:
             return outcomes.Outcomes(choice, None, str(error))
         return outcomes.Outcomes(choice, found)
+
+    @cached_property
+    def kept(self) -> list[outcomes.Outcomes]:
+        """With none kept, that of a column whose name says that it is right or wrong."""
+        choices = (Choice.of(one, self.record.columns) for one in self.record.findings or [{}])
+        own = {("", ""), (self.split, self.group)}
+        shown = [one for one in choices if one and (not self.group or (one.by, one.group) in own)]
+        if self.group:
+            shown = list(
+                dict.fromkeys(replace(one, by=self.split, group=self.group) for one in shown)
+            )
+        return list(map(self.by_tone, shown))
+
+    @cached_property
+    def shown(self) -> list[outcomes.Outcomes]:
+        return [self.by_tone(self.choice)] if self.choice else self.kept
 
     def _others(self) -> list[Tables]:
         """The other rounds' ratings of the same photos."""
@@ -114,6 +135,12 @@ class Report:
 
     def page(self, key: str) -> list[Section]:
         """The figures on one of `PAGES`. Each page costs only what it shows."""
+        sections = self._page(key)
+        for figure in (figure for section in sections for figure in section.figures):
+            figure.where = figure.where or self.where
+        return sections
+
+    def _page(self, key: str) -> list[Section]:
         data, record, (kind, _, name) = self.data, self.record, self.split.partition(":")
         column, shown = name if kind == "column" and not self.group else None, self._shows_raters
         is_measured = record.measured is not None
@@ -122,7 +149,7 @@ class Report:
         if key == "tones":
             return tones.sections(data, record.other_scales)
         if key == "by-tone":
-            found = [outcomes.section(self.outcomes)] if self.outcomes else []
+            found = [outcomes.section(one, n) for n, one in enumerate(self.shown, 1)]
             if record.cohort and not self.group:
                 found += matching.sections(data, record.cohort, column, is_measured)
             return found
@@ -144,11 +171,11 @@ class Report:
 
     def as_json(self) -> str:
         """report.json. Like the commands, it gives shares from 0 to 1."""
-        data, found = self.data, self.outcomes and self.outcomes.found
+        data, found = self.data, self.shown[0].found if self.shown else None
         together = agreement_of(replace(data, is_anonymous=not self._shows_raters))
         parts = {}
         for exposure, part in by_exposure(data).items():
-            same, near = closeness(part, part.automated)
+            same, near = closeness(part, part.tested)
             parts[exposure] = {"exact": same.as_dict(), "within_one": near.as_dict()}
         every = {
             "greycard": __version__,
@@ -160,6 +187,10 @@ class Report:
             "tones": tones_of(data),
             "agreement": together.as_dict(),
             "by_tone": found and found.as_dict(),
+            "kept": [
+                {"choice": one.choice.as_dict(), "by_tone": one.found and one.found.as_dict()}
+                for one in self.kept
+            ],
             "machine": parts,
             "figures": {one.slug: one.as_dict() for part in self.sections for one in part.figures},
         }
@@ -167,7 +198,7 @@ class Report:
 
     @cached_property
     def tones(self) -> Figure:
-        return tones.final_labels(self.data)
+        return replace(tones.final_labels(self.data), where=self.where)
 
     @cached_property
     def disagreements(self) -> Figure | None:
@@ -176,21 +207,24 @@ class Report:
 
     @cached_property
     def findings(self) -> list[findings.Finding]:
-        return findings.of_round(self.data, self.record, self.outcomes)
+        return findings.of_round(self.data, self.record, self.kept, self.where)
 
     def headlines(self) -> list[tuple[str, str, str]]:
         """The figures that most readers want: each one's name, value and small print."""
-        data, who = self.data, counted(len(self.data.active), "rater")
+        data = self.data
+        who = "unnamed raters" if data.is_anonymous else counted(len(data.active), "rater")
         found = [
             ("Photos rated", f"{len(data.first.units):,}", f"by {who}"),
             ("Ordinal alpha", *in_two_parts(coefficient(data, "alpha_ordinal"))),
             ("Raters within one type", *in_two_parts(coefficient(data, "within_one"), percent)),
         ]
         for exposure, part in by_exposure(data).items():
-            value, interval = in_two_parts(closeness(part, part.automated)[1], percent)
+            value, interval = in_two_parts(closeness(part, part.tested)[1], percent)
+            if not part.tested.any():
+                interval = machine.why_none(part)
             detail = f"{interval}; {exposure}"
             if self.record.has_own_cuts:
-                detail += "; flattered by cuts fitted to these photos"
+                detail += "; held out"
             if repeats := self.record.repeats.get(exposure):
                 detail += f"; same type on {repeats.value('same_type'):.0%} of repeat photos"
             found.append(("Machine within one type", value, detail))
@@ -224,10 +258,7 @@ class Report:
                 " photos that it was drawn from; plain counts are the sample's."
             )
         if data.is_of_people:
-            found.append(
-                "Raters rated people, so each “photo” here is a person, and their automated rating"
-                " is that of one of their photos."
-            )
+            found.append("Raters rated people, so each “photo” here is a person.")
         if record.is_anchored:
             found.append("The raters' reference was chosen by ITA, which pulls them towards it.")
         if "uncalibrated" in exposures:

@@ -11,13 +11,14 @@ from functools import cached_property
 from itertools import pairwise
 
 from greycard.analysis import agreement, machine, tones
+from greycard.analysis.estimates import Part
 from greycard.analysis.tables import Tables
 from greycard.report import chroma, raters
 from greycard.report.agreement import NEEDS_TWO, against
 from greycard.report.charts import report_charts
 from greycard.report.figures import Figure, Section
-from greycard.report.machine import APART, ita_by_type
-from greycard.report.numbers import Cell, estimated, exact, part_of, percent
+from greycard.report.machine import APART, HELD_OUT, ita_by_type
+from greycard.report.numbers import Cell, estimated, exact, percent, weighted_part
 from greycard.report.report import Report
 from ratings.reading.groups import BOTH_REGIONS
 from ratings.stats.bootstrap import Array
@@ -109,12 +110,16 @@ class SeriesReport:
         return figure
 
     def _unanimity(self) -> Figure:
-        counts = {}
+        counts: dict[str, Sequence[Part]] = {}
         for label, _, data in self.parts:
-            found = agreement.unanimity(data)
-            counts[label] = (found["all"], found["majority"], found["some"] + found["none"])
-        is_rated = any(map(any, counts.values()))
-        counts |= {f"{THEIRS}, round 1, {name}": some for name, some in PAPER_UNANIMITY.items()}
+            every, most, some, none = agreement.unanimity(data).values()
+            counts[label] = (
+                every,
+                most,
+                Part(some.n + none.n, (some.share or 0) + (none.share or 0)),
+            )
+        is_rated = bool(_with_shares(counts))
+        counts |= _theirs(f"{THEIRS}, round 1", PAPER_UNANIMITY)
         return Figure(
             "unanimity",
             "Do all raters agree?",
@@ -148,16 +153,16 @@ class SeriesReport:
         )
 
     def _distances(self, exposure: str) -> Figure:
-        counts: dict[str, Sequence[int]] = {}
+        counts: dict[str, Sequence[Part]] = {}
         for region, data in self._regions(self.last).items():
             if part := machine.by_exposure(data).get(exposure):
                 counts[_label("This study", region)] = machine.apart(part)
-        is_rated = any(map(any, counts.values()))
-        counts |= {f"{THEIRS}, {name}": some for name, some in PAPER_DISTANCES.items()}
-        shares = {name: [n / sum(some) for n in some] for name, some in counts.items() if any(some)}
+        is_rated = bool(_with_shares(counts))
+        counts |= _theirs(THEIRS, PAPER_DISTANCES)
+        shares = {name: [one.share or 0 for one in some] for name, some in counts.items()}
         notes = [f"{THEIRS} seem to have chosen their cuts on the photos that they report on."]
         if self.last.record.has_own_cuts:
-            notes.append("This study's cuts were fitted on these photos, which flatters it.")
+            notes.append(HELD_OUT)
         return Figure(
             f"distances-{exposure}",
             f"The automated type's distance from the consensus, {exposure} (their Figure 8)",
@@ -174,11 +179,17 @@ def _label(name: str, region: str) -> str:
     return f"{name}, {region}" if region else name
 
 
-def _with_shares(counts: Mapping[str, Sequence[int]]) -> list[tuple[str | int | Cell, ...]]:
+def _theirs(name: str, counts: Mapping[str, Sequence[int]]) -> dict[str, Sequence[Part]]:
+    return {
+        _label(name, key): [Part(n, n / sum(some)) for n in some] for key, some in counts.items()
+    }
+
+
+def _with_shares(counts: Mapping[str, Sequence[Part]]) -> list[tuple[str | int | Cell, ...]]:
     return [
-        (label, sum(some), *(part_of(n, sum(some)) for n in some))
+        (label, total, *map(weighted_part, some))
         for label, some in counts.items()
-        if any(some)
+        if (total := sum(one.n for one in some))
     ]
 
 

@@ -29,7 +29,8 @@ def final_labels(data: Tables) -> Figure:
         "An expert's label differs from the consensus": (final * data.consensus > 0)
         & (final != data.consensus),
         "Marked unusable": labels.unusable,
-        "No label yet": ~by_expert & (final == 0),
+        "Tied, so counted half for each of two types": (final == 0) & data.members.any(1),
+        "No label yet": ~by_expert & ~data.members.any(1),
         "The votes have changed since the decision": labels.is_outdated,
     }
     heading = "Weighted share" if data.sample.is_weighted else "Share"
@@ -41,7 +42,7 @@ def final_labels(data: Tables) -> Figure:
         rows,
         report_charts.tones(f"{heading} of the labelled photos", data.scale, found),
         [f"{text}: {counted(n, 'photo')}." for text, some in remarks.items() if (n := some.sum())],
-        "" if final.any() else "no photo has a label yet",
+        "" if data.members.any() else "no photo has a label yet",
     )
 
 
@@ -56,7 +57,11 @@ def _lightness_and_hue(data: Tables, exposure: str) -> Figure:
     hue = (data.units.hue.to_numpy() + 180) % 360 - 180  # so that a bluish red lies beside red
     usable = np.isfinite(lightness) & np.isfinite(hue)
     rows = [
-        (data.scale.title(value), chosen.sum(), _middle(lightness[chosen]), _middle(hue[chosen]))
+        (
+            data.scale.title(value),
+            chosen.sum(),
+            *(_middle(data.sample.spread(one, chosen)) for one in (lightness, hue)),
+        )
         for value in data.scale.values
         if (chosen := usable & (data.final == value)).any()
     ]
@@ -81,7 +86,7 @@ def _lightness_and_hue(data: Tables, exposure: str) -> Figure:
 def _against_scale(data: Tables, other: Tables) -> Figure:
     ours, theirs = data.scale, other.scale
     beside = other.labels.final.reindex(data.units.index, fill_value=0).to_numpy()
-    table = comparisons.confusion(data.final, beside, ours.size, theirs.size)
+    table = comparisons.confusion(data.final, beside, ours.size, theirs.size, data.sample.weights)
     title = f"{ours.name} against {theirs.name}"
     return Figure(
         f"scales-{other.round}",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,11 @@ def _number(text: str) -> float:
 def groups_of(cells: Sequence[str], name: str, *, are_ids: bool = False) -> dict[str, Array]:
     """A mask for each value; or for each quarter, where there are many and they are numbers."""
     # Cells become numbers at once: an array of text gives every cell the room of the longest.
-    label_of = {cell: NO_VALUE if is_blank(cell) else cell for cell in set(cells)}
+    counts, usual, label_of = Counter(cells), dict[str, str](), {}
+    for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
+        # north and NORTH are one site, under the commoner spelling.
+        key = cell if are_ids else " ".join(cell.casefold().split())
+        label_of[cell] = NO_VALUE if is_blank(cell) else usual.setdefault(key, cell)
     labels = sorted(set(label_of.values()), key=lambda text: (_number(text), text))
     places = {label: place for place, label in enumerate(labels)}
     codes = np.array([places[label_of[cell]] for cell in cells], int)

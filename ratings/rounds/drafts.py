@@ -93,6 +93,7 @@ def begin_clone(source: Round, actor: User | None) -> UnfilledRounds:
     settings = {
         name: getattr(source, name) for name in Round.PROTOCOL + Round.WORKLOAD + Round.REVIEW
     }
+    settings["chosen_by"] = source.chosen_by
     name = naming.free(source.study.rounds.all(), f"{source.name[:180]} (copy)")
     round = Round(study=source.study, image_set=source.image_set, name=name, **settings)
     shown = source.items.filter(photo__is_hidden=False).exclude(photo__file="").order_by("pk")

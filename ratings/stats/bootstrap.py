@@ -129,4 +129,4 @@ def with_interval(value: float, resampled: Array) -> Estimate:
     # Resampling cannot show the uncertainty of a sample with no variation in it.
     if high - low < 1e-12:
         return Estimate(value, reason="no variation")
-    return Estimate(value, low, high)
+    return Estimate(value, min(low, value), max(high, value))

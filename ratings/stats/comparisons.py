@@ -8,11 +8,17 @@ from ratings.stats.agreement import distances, pair_share
 from ratings.stats.bootstrap import Array, Statistic, ratio
 
 
-def confusion(first: Array, second: Array, rows: int, columns: int) -> Array:
-    """Counts with `first`'s types as rows, over the photos that both type."""
+def confusion(
+    first: Array, second: Array, rows: int, columns: int, weights: Array | None = None
+) -> Array:
+    """Counts with `first`'s types as rows, over the photos that both type.
+
+    Weighted counts are scaled to the sample's size, and rounded.
+    """
     both = (first > 0) & (second > 0)
     cells = (first[both].astype(int) - 1) * columns + second[both] - 1
-    return np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
+    scaled = None if weights is None or not both.any() else weights[both] / weights[both].mean()
+    return np.bincount(cells, scaled, rows * columns).round().astype(int).reshape(rows, columns)
 
 
 def lean(own: Array, counts: Array) -> Statistic:

@@ -5,6 +5,7 @@ import pytest
 
 from automation.pairs import sampling, scores
 from automation.pairs.sampling import Plan
+from greycard.analysis.pair_rates import Rates
 from ratings.stats import pairs as stats
 
 NONE = np.zeros(0, np.int64)
@@ -105,8 +106,7 @@ def test_a_null_effect_is_reported_in_at_most_a_tenth_of_200_runs():
 
 @pytest.mark.parametrize("is_listed", [False, True])
 @pytest.mark.parametrize("genuine", [False, True])
-def test_rates_equal_brute_force(is_listed, genuine, monkeypatch):
-    monkeypatch.setattr(stats.Rates, "MOST_BLOCKS", 25)
+def test_rates_equal_brute_force(is_listed, genuine):
     rng = np.random.default_rng(0)
     subjects, chosen = np.sort(rng.integers(0, 40, 150)), rng.random(150) < 0.7
     every = np.array(list(combinations(range(150), 2)))
@@ -118,14 +118,16 @@ def test_rates_equal_brute_force(is_listed, genuine, monkeypatch):
             chosen[a] and chosen[b] and (subjects[a] == subjects[b]) == genuine for a, b in pairs
         )
 
-    rates = stats.Rates(subjects, kept if is_listed else None, excluded)
-    rate = rates.rate(errors, chosen, genuine=genuine)
+    listed, weights = kept if is_listed else None, rng.uniform(0.5, 2, 40)
+    rates = Rates(subjects, errors, listed, excluded, genuine=genuine)
+    rate = rates.rate(chosen, np.ones(40))
     assert (rate.errors, rate.pairs) == (count(errors), count(kept))
     assert rate.estimate.low < rate.estimate.value == rate.errors / rate.pairs < rate.estimate.high
-    clean = rates.rate(errors[:0], chosen, genuine=genuine)
-    assert clean.estimate.high == pytest.approx(
-        3 / (clean.subjects if genuine else clean.subjects // 2), rel=0.1
-    )
+
+    def weigh(pairs):
+        return sum(count([pair]) * weights[list(set(subjects[pair]))].prod() for pair in pairs)
+
+    assert rates.rate(chosen, weights).estimate.value == pytest.approx(weigh(errors) / weigh(kept))
 
 
 def test_an_empty_tail_asks_for_a_higher_rate_and_keeps_the_most_alike():

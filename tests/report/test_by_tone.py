@@ -57,7 +57,7 @@ def test_intervals_cover_and_a_gap_that_is_not_there_is_seldom_found(people, rat
         tones, wrong, subject = clustered(seed, people, [rate] * 6)
         result = greycard.by_tone(tones, wrong, subjects=subject)
         covered.append([group.low <= rate <= group.high for group in result.groups])
-        found.append(result.measures[0].clear_gap is not None)
+        found.append(result.gap.significant)
     assert np.mean(covered, 0).min() >= 0.9
     assert np.mean(found) <= 0.1
 

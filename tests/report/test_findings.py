@@ -11,7 +11,8 @@ from django.urls import reverse
 
 import greycard
 from annotator.results import load_report
-from greycard.analysis.by_tone import Choice
+from annotator.services import exporting
+from greycard.analysis.choice import Choice
 from greycard.report import figure_files, methods
 from greycard.report.figures import Figure
 from greycard.report.numbers import degrees, exact
@@ -42,20 +43,19 @@ def tested(study):
     return build.imported(study, votes, image_set)
 
 
-def test_a_rounds_gap_is_the_librarys_and_is_tried_with_each_rater(tested):
-    report = report_of(tested, choice=Choice("ok"))
+def test_a_rounds_gap_is_the_librarys_and_is_tried_with_single_ratings(tested):
+    exporting.keep_choice(tested, Choice("ok"), None)
+    report = report_of(tested)
     rows = build.table(tested)
     final, ok, subject = ([row[name] for row in rows] for name in ("final", "ok", "subject"))
-    (found,) = report.outcomes.measures
+    (found,) = report.kept[0].measures
     assert found.gap == greycard.by_tone(final, ok, subjects=subject).gap
     assert {check.labels: check.verdict for check in found.checks} == {
-        "The automated type": "clear",
-        "A alone": "clear",
-        "B alone": "clear",
-        "C alone": "gone",
+        "single ratings": "clear",
+        "the automated type": "clear",
     }
     assert "100.0% for Type II and 50.0% for Type V" in report.findings[0].text
-    assert "3 of 4 other sources" in report.findings[0].text
+    assert "With single ratings for tones it is 33.3 points (clear)" in report.findings[0].text
 
 
 def test_a_choice_is_kept_for_the_summary_and_a_bad_one_says_why(tested, as_admin):
@@ -78,7 +78,7 @@ def test_a_persons_label_goes_for_all_of_their_photos(study):
     build.describe(image_set, f"image,subject,correct\n{rows}")
     round = build.opened(image_set, unit="person")
     build.rate_all(build.seat(round), 3)
-    (group,) = report_of(round).outcomes.measures[0].groups
+    (group,) = report_of(round).kept[0].measures[0].groups
     assert (group.n, group.subjects, group.value) == (12, 2, 0.5)
 
 

@@ -16,7 +16,7 @@ from django.urls import reverse
 import greycard
 from annotator.results import load
 from annotator.services import exporting
-from greycard.analysis.by_tone import Choice
+from greycard.analysis.choice import Choice
 from greycard.report.numbers import percent
 from ratings.desk import assignment, random_order
 from ratings.models import Rater

@@ -213,7 +213,9 @@ def test_cross_validation_never_sees_the_subject_that_it_types():
     subjects = np.repeat(np.arange(6), 10)
     angles, types = 50.0 - 20 * subjects, subjects + 1
     assert (cuts.apply_cuts(angles, cuts.fit_cuts(angles, types, 6)) == types).all()
-    assert (cuts.cross_validated_types(angles, types, subjects, 6) == types).mean() < 0.5
+    assert (
+        cuts.cross_validated_types(angles, types, subjects, 6, types * 0 + 1) == types
+    ).mean() < 0.5
 
 
 def test_raters_needed():

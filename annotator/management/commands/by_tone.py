@@ -43,7 +43,7 @@ class Command(base.Command):
             self.stdout.write(json.dumps(found.as_dict(), indent=2, allow_nan=False))
         else:
             self.stdout.write("\n\n".join(map(_as_text, found.measures)))
-        for note in found.notes:
+        for note in outcomes.notes_of(found):
             self.say(note)
 
 
@@ -54,7 +54,8 @@ def _as_text(found: Breakdown) -> str:
     width = max(len(row[0]) for row in rows)
     lines = [f"{tone:<{width}}{n:>9}{people:>10}  {value}" for tone, n, people, value in rows]
     lines += figure.notes or ["There is no gap, as there are not two groups."]
-    if found.checks and (gap := found.clear_gap or found.gap):
-        checks = outcomes.survival(found, gap, "tone").texts[1:]
-        lines += [f"With {labels}: {size}, {verdict}" for labels, size, verdict in checks]
+    if found.checks and found.gap:
+        checks = outcomes.survival(found, found.gap, "tone").texts[1:]
+        for check, (_, size, verdict) in zip(found.checks, checks, strict=True):
+            lines.append(f"With {check.labels}: {size}, {verdict}")
     return "\n".join([found.title, *lines]).replace("\N{NO-BREAK SPACE}", " ")

@@ -12,7 +12,7 @@ from annotator.results.exports import columns, photo_tables
 from annotator.results.exports.columns import CHECKSUM, IMAGE, PHOTO_ID, SAMPLE_WEIGHT, theirs
 from automation.analysis import runs
 from automation.models import Run
-from greycard.analysis import labels
+from greycard.analysis import labels, tones
 from greycard.frames import pd, records
 from ratings.columns import Column, Export, Row, private, public
 from ratings.errors import GreycardError
@@ -25,6 +25,7 @@ _HOW = [
     *public(
         rule="How the votes fused: unanimous, majority, median, single, tie or none.",
         n="Votes fused; for a person rated by their photos, the labels of those.",
+        median="The median vote. For a tie, shares count half for each type beside it.",
         rated="photo, if photos were rated singly; person, if a person's were seen together.",
         complete="Whether it has all the ratings wanted.",
         needs_review="Whether it is disputed, and has no decision on its present votes.",
@@ -80,10 +81,8 @@ def frames(
         loaded = [load.tables(round, run) for round in rounds]
     for data in loaded:
         data.units["subject"] = photos.subject.reindex(data.units.index)
-    own = photos[photos.subject != ""].groupby("subject")
-    people = pd.DataFrame({"photos": own.size(), "ita": own.ita.median().apply(round, args=[2])})
-    measured = photos[photos.ita.notna()].groupby("subject").calibrated.all().astype("boolean")
-    people = people.astype({"ita": float}).join(measured)
+    sizes = photos[photos.subject != ""].groupby("subject").size()
+    people = sizes.to_frame("photos").join(tones.measured_people(photos))
     photos = photo_tables.with_machine(photos, run.ranges if run else None)
     of_photos, of_people = [], []
     for place, scale in enumerate(dict.fromkeys(data.scale for data in loaded)):

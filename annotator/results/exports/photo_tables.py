@@ -32,6 +32,7 @@ FUSION = public(
     rule="unanimous, majority, median, single, tie or none.",
     n="Ratings fused. “Cannot tell” is not counted.",
 )
+(MEDIAN,) = public(median="The median rating, which can lie between two types.")
 FINAL = public(
     final="The expert's decision, else the consensus. Empty if unusable.",
     decided_by="consensus or expert. Empty if there is no label.",
@@ -116,8 +117,8 @@ def consensus(round: Round, run: Run | None, data: Tables, among: Any = None) ->
     ours: list[Column[Row]] = [
         *raters,
         *FUSION,
+        MEDIAN,
         *private(
-            median="The median rating, which can lie between two types.",
             complete="Whether the photo has all the ratings that the round wants.",
             dawid_skene="The consensus by Dawid and Skene's model. Empty if two types tie.",
             dawid_skene_confidence="That model's chance, from 0 to 1, that its type is right.",
@@ -140,7 +141,9 @@ def consensus(round: Round, run: Run | None, data: Tables, among: Any = None) ->
         *(SAMPLE_WEIGHT, *columns.subject_of(round.image_set), *later),
     ]
     if data.is_of_people:
-        ours += private(shown_with="The other photos that were rated with it. The ITA is its own.")
+        ours += private(
+            shown_with="The other photos that were rated with it. The ITA is the person's."
+        )
     found = found if among is None else found[found.index.isin(among)]
     return Export([IMAGE, *theirs(round.image_set.columns, [IMAGE, *ours]), *ours], records(found))
 

@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from annotator.results import load, load_report
 from annotator.results.exports import archives, label_tables, photo_tables, rater_tables
 from annotator.results.exports.columns import CHECKSUM, IMAGE, SAMPLE_WEIGHT, scale_of, theirs
-from annotator.results.exports.photo_tables import FINAL, FUSION
+from annotator.results.exports.photo_tables import FINAL, FUSION, MEDIAN
 from greycard import __version__
 from greycard.frames import pd, records
 from greycard.report import figure_files, methods
@@ -116,7 +116,7 @@ def _tables(
     voters = data.raters[data.raters.index.isin(data.active.index)]
     places = pd.Series([f"unnamed {n + 1}" for n in range(len(voters))], voters.index)
     raters, later = photo_tables.votes_of(data, places if data.is_anonymous else voters.name)
-    of_votes = [*FUSION, *FINAL, SAMPLE_WEIGHT, *later, *scale_of(data.scale)]
+    of_votes = [*FUSION, MEDIAN, *FINAL, SAMPLE_WEIGHT, *later, *scale_of(data.scale)]
     named = rater_tables.described(voters[~voters.is_unnamed])
     code = replace(rater_tables.NAME, meaning="The rater's random code.", is_public=True)
     of_photos = [column for column in of_photos if column.name != "subject"]  # it comes as metadata

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from greycard.analysis.estimates import Part
 from greycard.report.charts.chart import ACCENT, CENTRED, INK, MUTED, Chart, ink_on, plain
 from greycard.report.numbers import Style, number, percent
 from ratings.scales import Scale
@@ -42,9 +43,9 @@ def legend_above(axes: Axes, columns: int, title: str | None = None) -> None:
     )
 
 
-def bars(title: str, counts: Mapping[str, int]) -> Chart:
+def bars(title: str, counts: Mapping[str, Part]) -> Chart:
     def draw(axes: Axes) -> None:
-        shares = np.array(list(counts.values())) / (sum(counts.values()) or 1)
+        shares = [part.share or 0 for part in counts.values()]
         drawn = axes.barh(range(len(counts)), shares, 0.7, color=ACCENT)
         axes.bar_label(drawn, list(map(percent, shares)), padding=3)
         axes.set_xlim(0, 1.15)
