@@ -38,7 +38,7 @@ class FileSerializer(serializers.Serializer[Any]):
 
 class TableSerializer(FileSerializer):
     subject_column = serializers.CharField(
-        required=False, allow_blank=True, help_text="Empty for none."
+        required=False, allow_blank=True, help_text="Empty for none. Only for admins."
     )
     unlisted = serializers.ChoiceField(joining.UNLISTED, required=False)
 
@@ -80,18 +80,22 @@ class Metadata(APIView):
 
     @extend_schema(request=TableSerializer, responses=JoinSerializer)
     def post(self, request: Request, pk: int) -> Response:
-        """Join a table to the set's photos."""
-        image_set = access.load(request, ImageSet, pk, Role.ADMIN)
+        """Join a table to the set's photos.
+
+        A researcher's table adds results: new columns, and those that researchers added. Its other
+        columns are left out, and `notes` says which, and where they differ from the set's.
+        """
+        image_set, user = access.load(request, ImageSet, pk), access.user_of(request)
         given = validated(TableSerializer(data=request.data))
         table = read_upload(given.pop("file"), given.pop("sheet", None))
-        join = joining.plan_join(image_set, table, **given)
-        operations.finish(metadata_changes.start(image_set, join, access.user_of(request)))
+        join = metadata_changes.plan(image_set, table, user, **given)
+        operations.finish(metadata_changes.start(image_set, join, user))
         return Response(
             {
                 "joined": len(join.values),
                 "unmatched_rows": join.matches.unknown + join.matches.ambiguous,
                 "photos_without_row": join.photos_left_out,
-                "notes": table.notes + join.notes,
+                "notes": table.notes + join.warnings + join.notes,
             }
         )
 

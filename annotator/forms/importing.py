@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.http import QueryDict
 
 from annotator.forms.base import TableForm
 from annotator.forms.scales import scale_choices
+from annotator.services import metadata_changes
 from ratings.models import ImageSet, Study
 from ratings.photos import joining
 from ratings.reading.layouts.choices import Columns, Layout
@@ -88,14 +90,15 @@ class ImportRatingsForm(TableForm):
 class MetadataForm(TableForm):
     unlisted = forms.ChoiceField(choices=[(one, one) for one in joining.UNLISTED], required=False)
 
-    def plan(self, image_set: ImageSet, table: Table) -> joining.Join:
+    def plan(self, image_set: ImageSet, table: Table, actor: User) -> joining.Join:
         boxes = [self.data[f"box_{part}"] for part in BOX_PARTS if self.data.get(f"box_{part}")]
-        return joining.plan_join(
+        return metadata_changes.plan(
             image_set,
             table,
-            self.data.get("image_column"),
-            self.data.get("subject_column"),
-            boxes if "box_x" in self.data else None,
+            actor,
+            image_column=self.data.get("image_column"),
+            subject_column=self.data.get("subject_column"),
+            box_columns=boxes if "box_x" in self.data else None,
             ignore_folders=self.cleaned_data["ignore_folders"],
             unlisted=self.cleaned_data["unlisted"] or None,
         )

@@ -64,34 +64,42 @@ def keep_folders(request: HttpRequest, upload: Upload) -> HttpResponse:
     return follow(request, operation, resolve_url("upload-report", upload.pk), done)
 
 
-@page(ImageSet, Role.ADMIN)
+@page(ImageSet)
 def metadata_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     form = MetadataForm(posted(request), request.FILES or None)
-    context: dict[str, Any] = {}
+    user, results = user_of(request), metadata_changes.open_to_researchers(image_set)
+    is_admin = image_set.study.role_of(user) == Role.ADMIN
+    changeable = image_set.columns if is_admin else results
+    context: dict[str, Any] = {
+        "results": results,
+        "changeable": changeable,
+        "fixed": [column for column in image_set.columns if column not in changeable],
+    }
     if request.method == "POST":
         try:
             context["table"] = table = form.read()
-            context["replaces"] = not set(table.columns).isdisjoint(image_set.columns)
+            context["replaces"] = not set(table.columns).isdisjoint(changeable)
             context["unlisted"] = form.cleaned_data["unlisted"]
-            context["join"] = join = form.plan(image_set, table)
+            context["join"] = join = form.plan(image_set, table, user)
             if not previews.is_preview(request):
-                operation = metadata_changes.start(image_set, join, user_of(request))
-                done = " ".join(
-                    [f"Metadata joined to {counted(len(join.values), 'photo')}.", *join.notes]
-                )
+                operation = metadata_changes.start(image_set, join, user)
+                what = "Metadata" if is_admin else "Results"
+                joined = f"{what} joined to {counted(len(join.values), 'photo')}."
+                done = " ".join([joined, *join.warnings, *join.notes])
                 then = resolve_url("set", image_set.pk)
                 return previews.onward(request, follow(request, operation, then, done))
         except GreycardError as error:
             context["error"] = error
         if "table" in context:
-            context["mapping"] = form.mapping(context["table"], context.get("join"))
+            mapping = form.mapping(context["table"], context.get("join"))
+            context["mapping"] = mapping if is_admin else mapping[:1]  # only the file names
         if previews.wants_part(request):
             return render(request, "sets/metadata_preview.html", context)
     form = MetadataForm()
     return show(request, "sets/metadata.html", image_set, form=form, **context)
 
 
-@action(ImageSet)
+@action(ImageSet, Role.RESEARCHER)
 def remove_columns(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
     change = metadata.plan_removal(image_set, request.POST.getlist("columns"))
     operation = metadata_changes.start(image_set, change, user_of(request))

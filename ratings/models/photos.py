@@ -11,6 +11,7 @@ class ImageSet(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="image_sets")
     name = models.CharField(max_length=200)
     columns = models.JSONField(default=list)  # of the metadata, in order; JSON objects have none
+    result_columns = models.JSONField(default=list)  # those that only researchers have written to
     subject_column = models.TextField(blank=True)
     box_columns = models.JSONField(default=list)  # a face's x, y, width and height; or empty
     created_at = models.DateTimeField(default=timezone.now)

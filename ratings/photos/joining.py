@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ratings.errors import GreycardError
@@ -28,6 +28,7 @@ class Change:
     subject_column: str | None = None
     box_columns: list[str] | None = None
     is_staged: bool = False  # see `metadata.stage`
+    is_results: bool = False  # a researcher's, and held to their limits
 
 
 @dataclass(kw_only=True)
@@ -39,6 +40,7 @@ class Join(Change):
     matches: Matches
     photos_left_out: list[str]
     notes: list[str]
+    warnings: list[str] = field(default_factory=list)
 
 
 def index_of(image_set: ImageSet) -> PhotoIndex:
@@ -60,8 +62,12 @@ def plan_join(
     *,
     ignore_folders: bool = False,
     unlisted: str | None = None,
+    narrow: Callable[[Join], None] | None = None,
 ) -> Join:
-    """Work out the join, and store nothing. A column left at None is found by its header."""
+    """Work out the join, and store nothing. A column left at None is found by its header.
+
+    `narrow` takes out of the join whatever the user may not change.
+    """
     photos = index_of(image_set)
     if not photos.names:
         raise GreycardError("The set has no photos yet. Upload them first, then the metadata.")
@@ -96,9 +102,12 @@ def plan_join(
         join.subject_column = ""
     if box_columns is not None and not boxes and set(image_set.box_columns) & set(columns):
         join.box_columns = []
+    if narrow:
+        narrow(join)
     if values:
         _plan_unlisted(image_set, join, unlisted)
-        _note_subject(image_set, join, photos)
+        if not join.is_results:
+            _note_subject(image_set, join, photos)
     return join
 
 
@@ -162,6 +171,9 @@ def _rows_by_name(table: Table, key: int, boxes: list[str]) -> dict[str, dict[st
 
 
 def require_rows(join: Join) -> None:
+    if join.values and not join.columns:
+        reasons = [*join.warnings, *join.notes]
+        raise GreycardError(" ".join(["The table has no column that you can add.", *reasons]))
     if join.values:
         return
     if join.matches.in_other_folder:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -12,8 +12,9 @@ from django.db.models import Func, JSONField
 from ratings.batching import OnProgress, batched, paced, unwatched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Photo
-from ratings.photos.joining import Change, Join, require_rows
+from ratings.photos.joining import Change, Join, index_of, require_rows
 from ratings.photos.subjects import names_subjects
+from ratings.reading.names import is_file_name
 from ratings.storage.write_lock import write_transaction
 
 
@@ -43,14 +44,25 @@ def stage(image_set: ImageSet, change: Change, on_progress: OnProgress = unwatch
     change.is_staged = True
 
 
-def apply_join(image_set: ImageSet, change: Change, actor: User | None) -> None:
-    """Store a planned change, all of it or none. Columns that it does not name are kept."""
+def apply_join(
+    image_set: ImageSet,
+    change: Change,
+    actor: User | None,
+    check: Callable[[ImageSet, Change], None] | None = None,
+) -> None:
+    """Store a planned change, all of it or none. Columns that it does not name are kept.
+
+    `check` can still refuse it, with the set as it is under the lock.
+    """
     if isinstance(change, Join):
         require_rows(change)
     if not change.is_staged:
         stage(image_set, change)
+    named = _for_log(image_set, change.columns) if change.is_results else []
     with write_transaction():
         _lock(image_set)
+        if check:
+            check(image_set, change)
         image_set.photos.filter(staged_metadata__isnull=False).update(
             metadata=_Patched("metadata", "staged_metadata"), staged_metadata=None
         )
@@ -59,14 +71,23 @@ def apply_join(image_set: ImageSet, change: Change, actor: User | None) -> None:
         if change.box_columns is not None:
             image_set.box_columns = change.box_columns
         log, pk = image_set.study.log, image_set.pk
+        what, detail = ("results", {"headers": named}) if change.is_results else ("metadata", {})
+        image_set.result_columns = [c for c in image_set.result_columns if c not in change.columns]
         if change.is_removal:
             image_set.columns = [c for c in image_set.columns if c not in change.columns]
-            log(actor, "metadata removed", image_set=pk, columns=len(change.columns))
+            log(actor, f"{what} removed", image_set=pk, columns=len(change.columns), **detail)
         else:
             image_set.columns = list(dict.fromkeys([*image_set.columns, *change.columns]))
-            log(actor, "metadata imported", image_set=pk, photos=len(change.values))
+            image_set.result_columns += change.columns if change.is_results else []
+            log(actor, f"{what} imported", image_set=pk, photos=len(change.values), **detail)
         image_set.save()
     change.is_staged = False
+
+
+def _for_log(image_set: ImageSet, columns: Sequence[str]) -> list[str]:
+    """A matrix of scores has photos' names for headers, and the log must never hold those."""
+    photos = index_of(image_set)
+    return [c for c in columns if not (photos.could_name(c) or is_file_name(c))]
 
 
 def plan_removal(image_set: ImageSet, columns: Sequence[str]) -> Change:
@@ -107,6 +128,7 @@ def _lock(image_set: ImageSet) -> None:
 def add_columns(image_set: ImageSet, columns: Sequence[str]) -> None:
     _lock(image_set)
     image_set.columns = list(dict.fromkeys([*image_set.columns, *columns]))
+    image_set.result_columns = [c for c in image_set.result_columns if c not in columns]
     image_set.subject_column = image_set.subject_column or next(filter(names_subjects, columns), "")
     image_set.save()
 
