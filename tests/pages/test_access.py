@@ -38,7 +38,9 @@ RESEARCHER = {
     *("round", "round-results", "round-file", "round-report"),
     *("round-report-part", "round-figure", "round-keep-outcome", "series-report", "series-figure"),
     *("round-publish", "round-save-cuts", "sample", "pairs-csv"),
+    *("metadata", "remove-columns"),
 }
+RESEARCHER_POSTS = {"api-metadata"}  # test_adding_results.py has its limits
 EXPERT = {
     "expert-desk",
     *(f"api-expert-{n}" for n in ("exchange", "picture", "reference")),
@@ -165,7 +167,7 @@ def test_every_url(world, visitor, django_user_model):
         create_study("Eve's own", user)
         if visitor == "researcher":
             world.study.members.create(user=user, role="researcher")
-            allowed |= RESEARCHER
+            allowed |= RESEARCHER | RESEARCHER_POSTS
 
     walked = 0
     for name, url in world.urls(link):
