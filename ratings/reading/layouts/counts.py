@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from statistics import fmean, pvariance
 
 from ratings.reading.layouts.choices import Unclear
 from ratings.reading.layouts.profile import Column
@@ -43,9 +45,10 @@ def are_counts(columns: list[Column]) -> bool:
     has_zero = any(parse_count(value) == 0 for value in values)
     is_roman = all(set(re.findall(r"[A-Z]+", c.name.upper())) & set(ROMAN) for c in columns)
     is_whole_scale = len(columns) >= columns[0].profile.scale.size
-    sums = {sum(parse_count(cell) or 0 for cell in row) for row in rows}
+    sums = Counter(sum(parse_count(cell) or 0 for cell in row) for row in set(rows))
     blanks = sum(is_missing(cell) for row in rows for cell in row)
-    has_one_sum = len(sums) == 1 and len(set(rows)) > (1 if blanks else 3)
+    # Each image has as many votes, but for a few that someone missed.
+    has_one_sum = max(sums.values()) >= max(0.75 * sums.total(), 2 if has_zero else 4)
     # Raters' columns fill from the left, and counts leave gaps anywhere.
     has_gaps = any(is_missing(row[0]) and not all(map(is_missing, row)) for row in rows)
     is_sparse = has_gaps and 4 * blanks >= len(rows) * len(columns)
@@ -60,7 +63,10 @@ def are_counts(columns: list[Column]) -> bool:
     )
     if are_opinions and not has_zero and not is_roman:
         return False
-    if has_zero or is_roman or is_sparse or has_one_sum or (is_whole_scale and blanks):
+    if has_one_sum and (has_zero or len(sums) == 1):
+        return True
+    may_count = has_zero or is_roman or is_sparse or (is_whole_scale and blanks)
+    if may_count or len(sums) == 1 or not _agree(rows):
         raise Unclear(
             f"The columns {listed([column.name for column in columns])} may be counts of votes for"
             " each type, or raters. Choose the layout.",
@@ -68,3 +74,12 @@ def are_counts(columns: list[Column]) -> bool:
             "layout=wide",
         )
     return False
+
+
+def _agree(rows: list[tuple[str, ...]]) -> bool:
+    """Whether rows differ far more than the cells of one do, as they do for raters."""
+    numbers = [[n for n in map(parse_count, row) if n] for row in rows]
+    numbers = [row for row in numbers if len(row) > 1]
+    if not numbers:
+        return False
+    return pvariance(list(map(fmean, numbers))) > 2 * fmean(map(pvariance, numbers))

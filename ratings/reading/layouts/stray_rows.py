@@ -22,7 +22,9 @@ _SUMMARY = re.compile(
 )
 # MTurk, Toloka, Prolific and Qualtrics.
 _THROWN_OUT = {"rejected", "returned", "timedout", "spam", "surveypreview", "surveytest", "preview"}
-_QUALTRICS_STATUS = {"1": "survey preview", "2": "survey test", "8": "spam", "9": "spam"}
+# Qualtrics' status is a bit field, whose other bits (imported, offline, EX) mark real responses.
+_QUALTRICS_BITS = {8: "spam", 1: "survey preview", 2: "survey test"}
+_QUALTRICS_HEADERS = ("responseid", "recordeddate", "distributionchannel")
 _MARKS = {"reject": "rejected", "rejected": "rejected", "wascancelled": "skipped"}
 
 
@@ -81,10 +83,14 @@ def _without_thrown_out(table: Table, notes: list[str]) -> Table:
 def _judge(table: Table, column: str) -> Callable[[str], str | None] | None:
     """For a column that can throw a row out: what gives the reason in one of its cells."""
     key = column_key(column)
+    is_qualtrics = key in ("status", "responsetype") and table.find(_QUALTRICS_HEADERS)
 
     def by_status(cell: str) -> str | None:
-        if key == "status" and cell in _QUALTRICS_STATUS and table.find(("responseid",)):
-            return _QUALTRICS_STATUS[cell]
+        if is_qualtrics:
+            bits = int(cell.partition(".")[0]) if re.fullmatch(r"\d{1,4}(\.0+)?", cell) else 0
+            for bit, reason in _QUALTRICS_BITS.items():
+                if bits & bit or reason in cell.lower():
+                    return reason
         return cell.lower() if column_key(cell) in _THROWN_OUT else None
 
     def by_mark(cell: str) -> str | None:

@@ -43,9 +43,8 @@ def rater_columns(profile: Profile, image: Column) -> list[Column]:
     if not filled:
         refuse_other_scale(profile, others)
     chosen = set(raters)
-    among = range(filled[0].position, filled[-1].position) if filled else ()
     for column in others:
-        if column not in chosen and (reason := _why_it_may_rate(column, column.position in among)):
+        if column not in chosen and (reason := _why_it_may_rate(column, filled)):
             raise _doubt(column, reason)
     if not raters:
         raise GreycardError(f"The table has no column of ratings beside {quoted(image.name)}.")
@@ -64,7 +63,7 @@ def _doubt(column: Column, reason: str) -> Unclear:
     )
 
 
-def _why_it_may_rate(column: Column, is_among_raters: bool) -> str | None:
+def _why_it_may_rate(column: Column, raters: list[Column]) -> str | None:
     """Why a column that seems to be no rater's cannot be left out without asking."""
     if column_key(column.name) in headers.MAYBE_INITIALS:
         is_row_number = column.name == "id" or (column.counts_up and len(column.values) > 2)
@@ -74,11 +73,13 @@ def _why_it_may_rate(column: Column, is_among_raters: bool) -> str | None:
         return None
     is_numbered_rater = headers.names_a_rater(column.name) and headers.series(column.name)
     is_named = headers.looks_like_a_person(column.name) or headers.names_a_rater(column.name)
+    is_among_raters = bool(raters) and raters[0].position < column.position < raters[-1].position
     has_numerals = all(_NUMERAL.search(value) for value in column.values)
     if (
         column.has_tone_words
         or is_numbered_rater
         or (is_named and (is_among_raters or has_numerals))
+        or any(_are_alike(column.name, rater.name) for rater in raters)
     ):
         number, cell = next(
             (number, cells[column.position])
@@ -87,6 +88,22 @@ def _why_it_may_rate(column: Column, is_among_raters: bool) -> str | None:
         )
         return f"row {number} has {quoted(cell)}, which is not on the scale"
     return None
+
+
+def _are_alike(header: str, raters: str) -> bool:
+    """Whether a header is like a rater's: Cleo beside Ann, or fst_c beside fst_a."""
+    if headers.words(header) & headers.words(raters):
+        return True
+    if headers.names_a_rater(raters):
+        return headers.names_a_rater(header)
+    if headers.names_skin(raters) or column_key(raters) in headers.RATING_HEADERS:
+        return headers.names_skin(header)
+    both = (header, raters)
+    return (
+        all(map(headers.looks_like_a_person, both))
+        or all(name.isalpha() and name.islower() for name in both)
+        or all(map(headers.series, both))
+    )
 
 
 def _odd_header(raters: list[Column]) -> Column | None:
