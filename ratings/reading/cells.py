@@ -1,4 +1,4 @@
-"""Turns a CSV file, a workbook or Label Studio's JSON into numbered rows of text."""
+"""Turns a CSV file, a workbook or JSON into numbered rows of text."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def read_cells(data: bytes, sheet: str | None = None) -> tuple[list[Row], str]:
     if "```" in text:  # pasted with its Markdown fence
         text = re.sub(r"(?m)^```\w*[ \t]*(?=\r?$)", "", text)
     if re.match(r'\s*(\[\s*[\[\]{"]|\{\s*["}])', text):
-        return collect(label_studio.read_export(text)), "Label Studio's JSON"
+        return collect(label_studio.read_export(text)), "JSON"
     declared = re.match(r'"?sep=(.)"?(?=[\r\n])', text)  # Excel's hint
     text = text[declared.end() :] if declared else text
     csv.field_size_limit(limits.CELL_LENGTH.value)

@@ -1,14 +1,16 @@
-"""Reads Label Studio's JSON and JSON-MIN exports as the table that its CSV export would be."""
+"""Reads JSON records, JSON Lines and Label Studio's exports as the table that a CSV would be."""
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from ratings import limits
 from ratings.errors import GreycardError
 from ratings.reading.json_text import parse_json
+from ratings.reading.layouts import headers
 from ratings.reading.rows import Row, check_lengths
 
 _ANSWERS = ("choices", "rating", "number", "taxonomy", "text")
@@ -20,7 +22,9 @@ _NOT_AN_EXPORT = (
 
 def read_export(text: str) -> Iterator[Row]:
     """A header, then a row for each annotation. A model's predictions and drafts are no ratings."""
-    tasks = parse_json(text)
+    # JSON Lines is a list without its brackets and commas. No string holds a line's end.
+    records_text, breaks = re.subn(r"\}(?=[ \t\r]*\n\s*\{)", "},", text)
+    tasks = parse_json(f"[{records_text}]" if breaks and text.lstrip()[0] == "{" else text)
     if isinstance(tasks, dict) and "annotations" in tasks and "data" in tasks:
         tasks = [tasks]
     try:
@@ -47,8 +51,10 @@ def answer_in(cell: str) -> str:
 
 
 def _records(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    if not isinstance(task.get("data"), dict):  # JSON-MIN is flat already
-        yield task
+    if not isinstance(task.get("data"), dict):  # JSON-MIN, or anyone's records
+        lists = [name for name, value in task.items() if _lists_raters(value)]
+        for rating in task.pop(lists[0]) if len(lists) == 1 else [{}]:
+            yield dict(_flat(task | rating))
         return
     annotations = task.get("annotations") or task.get("completions")
     if not annotations:
@@ -63,6 +69,23 @@ def _records(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
             if not value.keys().isdisjoint(_ANSWERS):
                 answers.setdefault(result.get("from_name") or "choice", []).append(value)
         yield record | answers
+
+
+def _lists_raters(value: Any) -> bool:
+    """Such as [{"rater": "ann", "tone": 2}, {"rater": "ben", "tone": 3}]."""
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(one, dict) and any(map(headers.names_a_rater, one)) for one in value)
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """{"tone": {"type": 2}} is the column tone.type. A person, or a lone answer, is one cell."""
+    for name, value in record.items():
+        is_person = headers.names_a_rater(name) and _annotator(value) is not None
+        if isinstance(value, dict) and not is_person and value.keys() - _ANSWERS:
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
 
 
 def _annotator(person: Any) -> Any:
