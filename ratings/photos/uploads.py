@@ -102,7 +102,7 @@ def _batches(sources: Sequence[Source]) -> Iterator[list[Source]]:
 
 
 def _read(upload: Upload, source: Source) -> _Arrival:
-    arrival = _Arrival(UploadEntry(upload=upload, name=source.name))
+    arrival = _Arrival(UploadEntry(upload=upload, name=source.name, message=source.note))
     try:
         if len(source.name) > MAX_NAME:
             raise images.ImageError(f"The name is over {MAX_NAME} characters long.")
@@ -229,7 +229,7 @@ def _record(upload: Upload, arrivals: list[_Arrival]) -> None:
             by_content.setdefault(photo.checksum, photo.name)
             photo.flags = " ".join(flags)
             status = "no_colour" if "greyscale" in flags else "ok"
-            arrival.settle(Outcome.ADDED, " ".join(notes), status)
+            arrival.settle(Outcome.ADDED, " ".join([*notes, arrival.entry.message]).strip(), status)
         _fill_folders(upload, list(added.values()), arrivals)
         Photo.objects.bulk_create(added.values())
         new_files.keep([photo.file for photo in added.values()])

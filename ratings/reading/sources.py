@@ -7,7 +7,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,10 @@ _CLUTTER_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", ".git", ".ipynb_checkp
 _CLUTTER_FOLDERS |= {".trashes", ".spotlight-v100", ".fseventsd", ".appledouble", ".thumbnails"}
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
 _ZIP_UTF8, _ZIP_ENCRYPTED = 0x800, 0x1
+_ASSUMED_NAME = (
+    "The ZIP does not say how its names are encoded, so this one is read as Western European. If"
+    " it is wrong, add the unpacked folder instead, or pack it again with names in UTF-8."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Source:
     name: str  # with "/" between folders
     read: Callable[[], bytes]  # raises ImageError
     size: int = 0
+    note: str = ""  # for the upload's report
 
 
 def name_key(name: str) -> str:
@@ -137,12 +142,12 @@ def _zip_entries(file: IO[bytes], folder: str) -> list[Source]:
     entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
     limits.ZIP_ENTRIES.check(len(entries), "The ZIP")
     limits.ZIP_BYTES.check(sum(entry.file_size for entry in entries), "The ZIP")
-    named = (("/".join(filter(None, (folder, _entry_name(entry)))), entry) for entry in entries)
-    return [
-        Source(name, partial(_read_entry, archive, entry), entry.file_size)
-        for name, entry in named
-        if not is_clutter(name)
-    ]
+    found = []
+    for entry in entries:
+        own, note = _entry_name(entry)
+        if not is_clutter(name := f"{folder}/{own}" if folder else own):
+            found.append(Source(name, partial(_read_entry, archive, entry), entry.file_size, note))
+    return found
 
 
 def _declared_entries(file: IO[bytes]) -> int:
@@ -152,14 +157,17 @@ def _declared_entries(file: IO[bytes]) -> int:
     return int.from_bytes(record[32:40], "little") if record.startswith(b"PK\x06\x06") else 0
 
 
-def _entry_name(entry: zipfile.ZipInfo) -> str:
-    """An entry's name, which is only ever a label: files are stored under names of our own."""
-    name = entry.filename
-    if not entry.flag_bits & _ZIP_UTF8:
-        with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
-            name = name.encode("cp437").decode()
+def _entry_name(entry: zipfile.ZipInfo) -> tuple[str, str]:
+    """An entry's name, and any doubt of it. It is only a label: files get names of our own."""
+    name, note = entry.filename, ""
+    if not entry.flag_bits & _ZIP_UTF8 and name == entry.orig_filename.replace(os.sep, "/"):
+        raw = name.encode("cp437")
+        try:
+            name = raw.decode()  # macOS writes UTF-8 without saying so
+        except UnicodeDecodeError:
+            name, note = raw.decode("cp850"), _ASSUMED_NAME  # Windows; it has 437's letters too
     parts = clean_name(name).replace("\\", "/").split("/")
-    return "/".join(part for part in parts if part not in ("", ".", "..")) or "unnamed"
+    return "/".join(part for part in parts if part not in ("", ".", "..")) or "unnamed", note
 
 
 def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
