@@ -135,16 +135,46 @@ def gives_skin(columns: Iterable[str]) -> bool:
 
 def read_mask(source: bytes | Picture, size: tuple[int, int]) -> Image.Image:
     """A 1-bit mask for a photo of some size. Skin is the bright part, be its level 1 or 255."""
-    picture = read_image(source) if isinstance(source, bytes) else source
+    picture = read_image(source, is_mask=True) if isinstance(source, bytes) else source
     (width, height), scale = picture.size, max(picture.size) / max(size)
     if max(abs(width - scale * size[0]), abs(height - scale * size[1])) > 1:
         raise GreycardError(
             f"The mask is {width} x {height}, but the upright photo is {size[0]} x {size[1]}."
         )
-    levels = np.asarray(picture.image).max(2)
-    if picture.opaque:  # paint on a clear layer, which may be black paint
-        painted = np.asarray(picture.opaque) > 0
-        levels = levels * painted if levels[painted].any() else painted
+    pixels = np.asarray(picture.image)
+    if picture.opaque:
+        pixels = pixels * (np.asarray(picture.opaque) > 0)[..., None]
+    levels = pixels.max(2)
+    labels = _labels(pixels, is_lossy=picture.format in ("JPEG", "WEBP", "AVIF", "HEIF"))
+    if picture.opaque and not labels:  # black paint on a clear layer
+        levels = np.asarray(picture.opaque)
+    elif len(labels) > 1 or (labels and max(labels[0]) <= levels.max() / 2):
+        raise GreycardError(
+            "The mask has several labels (levels or colours), and does not say which is the skin."
+            " Make the skin white, and all else black."
+        )
     if not levels.any():
         raise GreycardError("The mask is all black. Make the skin white.")
     return Image.fromarray(levels > levels.max() / 2)
+
+
+def _labels(pixels: NDArray[np.uint8], *, is_lossy: bool) -> list[tuple[int, ...]]:
+    """The colours that fill areas, but for the background. Soft edges and noise fill none."""
+    step = 1 + max(pixels.shape) // 1500
+    codes = pixels[::step, ::step] @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    is_flat = np.ones_like(inner := codes[1:-1, 1:-1], bool)
+    for beside in (codes[:-2, 1:-1], codes[2:, 1:-1], codes[1:-1, :-2], codes[1:-1, 2:]):
+        is_flat &= inner == beside
+    found, areas = np.unique(inner[is_flat], return_counts=True)
+    top = int(pixels.max())
+    is_soft = is_lossy or len(np.unique(codes)) > 32
+    least, noise = (0.02 * np.sum(codes.ravel() > 0), top / 8) if is_soft else (0, 0)
+    colours: list[tuple[int, ...]] = []
+    for code in found[areas > least].tolist():
+        colour = tuple(code.to_bytes(3))
+        if all(np.abs(np.subtract(colour, other)).max() > noise for other in [(0, 0, 0), *colours]):
+            colours.append(colour)
+    colours.sort(key=max)
+    # A plotting library's darkest colour is not black.
+    has_dim_ground = len(colours) == 2 and codes.all() and 16 < max(colours[0]) < top / 2
+    return colours[1:] if has_dim_ground else colours

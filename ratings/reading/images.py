@@ -79,8 +79,11 @@ def read_file(path: Path) -> bytes:
         raise ImageError(f"The file cannot be opened: {error.strerror or error}.") from error
 
 
-def read_image(data: bytes, enough: int | None = None) -> Picture:
-    """Decode a whole photo. With `enough`, a huge one is shrunk, to no less than that long side."""
+def read_image(data: bytes, enough: int | None = None, *, is_mask: bool = False) -> Picture:
+    """Decode a whole photo. With `enough`, a huge one is shrunk, to no less than that long side.
+
+    A mask's levels are labels and not light, so 1 stays apart from 0 at any depth or profile.
+    """
     check_size(len(data))
     if reason := refusals.why_misleading(data):
         raise ImageError(reason)
@@ -95,7 +98,7 @@ def read_image(data: bytes, enough: int | None = None) -> Picture:
     try:
         # Closing frees the decoded pixels before the next photo takes their room.
         with _BUDGET.reserve(image.width * image.height), closing(image):
-            return _decode(image, data, enough)
+            return _decode(image, data, enough, is_mask)
     except (GreycardError, MemoryError):
         raise
     except Exception as error:  # Pillow's decoders raise nearly every kind on damaged input
@@ -137,7 +140,7 @@ def _heic_support() -> bool:
     return True
 
 
-def _decode(image: Image.Image, data: bytes, enough: int | None) -> Picture:
+def _decode(image: Image.Image, data: bytes, enough: int | None, is_mask: bool) -> Picture:
     is_jpeg = image.format in ("JPEG", "MPO")  # phones' JPEGs with a preview or depth map are MPO
     name, size = "JPEG" if is_jpeg else str(image.format), image.size
     flags = ["several_frames"] if not is_jpeg and getattr(image, "is_animated", False) else []
@@ -156,6 +159,12 @@ def _decode(image: Image.Image, data: bytes, enough: int | None) -> Picture:
     except (SyntaxError, ValueError, OSError):  # damaged EXIF does not spoil the pixels
         orientation, image.info["exif"] = 1, b""
     factor = max(1, max(image.size) // enough) if enough else 1
+    if is_mask:
+        image.info.pop("icc_profile", None)
+        if image.mode.startswith("I"):
+            levels = np.asarray(image).clip(0)
+            step = max(1, int(levels.max()) / 255)
+            image, data = Image.fromarray(np.ceil(levels / step).clip(0, 255).astype(np.uint8)), b""
     rgb, opaque, colour_flags = srgb.to_srgb(image, data, factor)
     for layer in filter(None, (rgb, opaque)):
         layer.getexif()[ExifTags.Base.Orientation] = orientation
