@@ -12,7 +12,7 @@ from automation.pairs.sampling import Plan
 from ratings import limits
 from ratings.errors import GreycardError
 from ratings.models import ImageSet
-from ratings.reading.tables import read_table
+from ratings.reading.embeddings import read_pairs
 
 
 class ScoresForm(forms.Form):
@@ -20,7 +20,8 @@ class ScoresForm(forms.Form):
         label="The file holds",
         choices=[
             ("embeddings", "Embeddings: .npz, or a table of names and numbered columns"),
-            ("scores", "Pair scores: higher is more alike"),
+            ("scores", "Pair scores: genuine pairs show which way they run"),
+            ("similarities", "Pair similarities: higher is more alike"),
             ("distances", "Pair distances: lower is more alike"),
         ],
     )
@@ -44,10 +45,10 @@ class ScoresForm(forms.Form):
             )
         return importing.plan_scores(
             image_set,
-            read_table(file.read()),
+            read_pairs(file.read()),
             file.name,
             [column.strip() for column in given["columns"].split(",") if column.strip()],
-            is_distance=given["kind"] == "distances",
+            is_distance={"distances": True, "similarities": False}.get(given["kind"]),
             ignore_folders=ignore_folders,
         )
 

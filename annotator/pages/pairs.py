@@ -35,7 +35,7 @@ def pairs_page(request: HttpRequest, image_set: ImageSet) -> HttpResponse:
             if names := planned.unmatched:
                 left_out = f"Left out, for matching no one photo: {counted(len(names), 'name')}"
                 messages.warning(request, f"{left_out}: {listed(names)}")
-            for note in planned.matches.notes():
+            for note in planned.matches.notes() + planned.notes:
                 messages.warning(request, note)
             return follow(request, operation, resolve_url("pairs", image_set.pk))
     if drawing.is_valid():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 import numpy as np
 from django.contrib.auth.models import User
@@ -13,12 +14,20 @@ from ratings.batching import OnProgress, paced, unwatched
 from ratings.errors import GreycardError
 from ratings.models import ImageSet
 from ratings.photos.joining import index_of
-from ratings.reading.embeddings import number_in, read_embeddings, score_columns
+from ratings.photos.subjects import subjects_by_photo
+from ratings.reading.embeddings import (
+    NO_SCORES,
+    failure_codes,
+    number_in,
+    read_embeddings,
+    score_columns,
+)
+from ratings.reading.layouts.choices import Unclear
 from ratings.reading.matching import Matches
-from ratings.reading.tables import Table, cell_error, column_key, is_missing
+from ratings.reading.tables import Table, cell_error, is_missing
 from ratings.stats.bootstrap import Array
 from ratings.storage.write_lock import write_transaction
-from ratings.writing import quoted
+from ratings.writing import counted, quoted
 
 
 @dataclass
@@ -29,6 +38,7 @@ class Import:
     photos: Array  # a photo for each vector, or two for each score
     values: Array
     matches: Matches
+    notes: list[str] = field(default_factory=list)  # besides those of `matches`
 
     @property
     def unmatched(self) -> list[str]:
@@ -61,19 +71,31 @@ def plan_scores(
     name: str,
     columns: list[str],
     *,
-    is_distance: bool,
+    is_distance: bool | None = None,
     ignore_folders: bool = False,
 ) -> Import:
+    """Without `is_distance`, the genuine and impostor pairs must show which way scores run."""
     columns = score_columns(table, columns)
     one, other, scored = map(table.index, columns)
-    is_distance = is_distance or "dist" in column_key(columns[2])
     names = [cells[position] for _, cells in table.rows for position in (one, other)]
     matches = _match(image_set, names, ignore_folders)
+    rows = [
+        (number, cells, number_in(cells[scored], number, columns[2]))
+        for number, cells in table.rows
+        if not is_missing(cells[scored])
+    ]
+    values = {score for _, _, score in rows}
+    if values and values <= {0, 1, -1}:  # whether each pair is of one person
+        raise GreycardError(NO_SCORES)
+    codes = failure_codes(values)
+    notes = [
+        f"Left out, as failed comparisons: {counted(count, 'pair')} scored {code:.0f}."
+        for code, count in Counter(score for _, _, score in rows if score in codes).items()
+    ]
     found: dict[tuple[int, int], tuple[int, float]] = {}
-    for number, cells in table.rows:
-        if is_missing(cells[scored]):
+    for number, cells, score in rows:
+        if score in codes:
             continue
-        score = number_in(cells[scored], number, columns[2])
         first, second = matches.photos.get(cells[one]), matches.photos.get(cells[other])
         if first and second and first != second:
             row, known = found.setdefault((min(first, second), max(first, second)), (number, score))
@@ -82,14 +104,35 @@ def plan_scores(
                 raise cell_error(number, columns[2], problem)
     if not found:
         raise GreycardError("No row has a score for two different photos of the set.")
+    pairs, scores = np.array(list(found)), np.array([score for _, score in found.values()])
+    if is_distance is None:
+        is_distance = _is_distance(subjects_by_photo(image_set), pairs, scores)
+    if is_distance is None:
+        doubt = (
+            f"Too few pairs of one person stand apart from the rest to show which way"
+            f" {quoted(columns[2])} runs. Say whether lower or higher is more alike."
+        )
+        raise Unclear(" ".join([*notes, doubt]), "distance", "similarity")
     matcher = Matcher(
         image_set=image_set,
         kind=Matcher.Kind.SCORES,
         name=f"{name[:100]}: {columns[2][:50]}, as a {'distance' if is_distance else 'similarity'}",
         is_distance=is_distance,
     )
-    scores = np.array([score for _, score in found.values()])
-    return Import(matcher, np.array(list(found)), -scores if is_distance else scores, matches)
+    return Import(matcher, pairs, -scores if is_distance else scores, matches, notes)
+
+
+def _is_distance(subjects: dict[int, str], pairs: Array, scores: Array) -> bool | None:
+    """Whether genuine pairs score lower than impostors; None unless their ranks clearly differ."""
+    known = np.isin(pairs, list(subjects)).all(axis=1)
+    is_genuine = np.array([subjects[a] == subjects[b] for a, b in pairs[known].tolist()], bool)
+    genuine, impostors = scores[known][is_genuine], np.sort(scores[known][~is_genuine])
+    if not (comparisons := len(genuine) * len(impostors)):
+        return None
+    below = np.searchsorted(impostors, genuine) + np.searchsorted(impostors, genuine, "right")
+    lead = below.sum() / (2 * comparisons) - 0.5  # the area under the ROC curve, beyond chance
+    error = np.sqrt((len(is_genuine) + 1) / (12 * comparisons))  # Mann and Whitney's
+    return bool(lead < 0) if abs(lead) > max(0.2, 2 * error) else None
 
 
 def begin(planned: Import) -> Matcher:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ratings import limits
 from ratings.errors import GreycardError
 from ratings.reading.cells import read_cells
+from ratings.reading.names import is_file_name
 from ratings.reading.rows import Row
 from ratings.reading.tables import (
     IMAGE_HEADERS,
@@ -30,6 +31,10 @@ Vectors = NDArray[np.float32]
 SCORE_WORDS = ("score", "sim", "cos", "dist")
 _PHOTO_WORDS = ("image", "img", "photo", "file", "path", "probe", "gallery", "reference")
 _NAME_KEYS = ("names", "images", "files", "filenames", "paths")
+NO_SCORES = (
+    "The file lists pairs, but has no scores. Compare the pairs with a face matcher, and give a"
+    " table of two photos and their score."
+)
 
 
 def read_embeddings(data: bytes, file_name: str) -> tuple[list[str], Vectors]:
@@ -43,6 +48,10 @@ def read_embeddings(data: bytes, file_name: str) -> tuple[list[str], Vectors]:
     names, vectors = _read_npz(data) if is_npz else _read_vectors(_table_of_vectors(data))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise GreycardError(f"{quoted(repeated[0])} has more than one embedding.")
+    if len(failed := np.flatnonzero((vectors == -1).all(axis=1))):
+        raise GreycardError(
+            f"The embedding of {names[failed[0]]} is all -1, which marks a failure. Leave it out."
+        )
     return names, unit(vectors, names)
 
 
@@ -128,6 +137,36 @@ def number_in(cell: str, row: int, column: str) -> float:
     if value is None or not abs(value) < 1e30:
         raise cell_error(row, column, f"{quoted(cell)} is not a number")
     return value
+
+
+def read_pairs(data: bytes) -> Table:
+    """A table of pairs' scores. A benchmark's list of the pairs to compare is not one."""
+    rows, kind = read_cells(data)
+    body = [list(filter(None, cells)) for _, cells in rows[1:]]
+    shapes = {
+        "".join("9" if cell.isdecimal() else "f" if is_file_name(cell) else "a" for cell in cells)
+        for cells in body
+    }
+    is_lfw = "a9a9" in shapes and shapes <= {"a99", "a9a9"}  # names, and their photos' numbers
+    has_numbers = any(
+        as_number(cell) not in (None, 0, 1, -1) or re.search(r"%$|\d\.\d+\W$", cell)  # 87%, [0.8]
+        for cells in body
+        for cell in cells
+    )
+    if is_lfw or (body and (not has_numbers or max(map(len, body)) == 2)):
+        raise GreycardError(NO_SCORES)
+    return table_from_rows(rows, kind)
+
+
+def failure_codes(scores: set[float]) -> set[float]:
+    """What a matcher wrote where it could not compare: -1 or 999, apart from its real scores."""
+    nines = {sign * (10.0**digits - 1) for digits in range(2, 10) for sign in (1, -1)} & scores
+    reach = max(map(abs, scores - nines), default=np.inf)
+    codes = {code for code in nines if abs(code) > 9 * reach}
+    # No cosine is exactly -1. A scale that does reach so low has other scores down there.
+    low = {score for score in scores - codes if score < -0.9}
+    is_apart = len(low) <= 2 and all(score.is_integer() for score in low)
+    return codes | low if is_apart else codes
 
 
 def score_columns(table: Table, given: list[str]) -> list[str]:

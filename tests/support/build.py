@@ -142,7 +142,7 @@ def embeddings(image_set, data, name):
 
 
 def pair_scores(image_set, table, name):
-    return _import_matcher(plan_scores(image_set, table, name, [], is_distance=False))
+    return _import_matcher(plan_scores(image_set, table, name, []))
 
 
 def opened(image_set, **settings):

@@ -14,7 +14,8 @@ from automation.pairs.sampling import Plan
 from automation.queue import jobs, worker
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Study
-from ratings.reading.tables import read_bytes, read_table
+from ratings.reading.embeddings import read_pairs
+from ratings.reading.tables import read_bytes
 from ratings.writing import listed
 
 
@@ -37,7 +38,9 @@ class Command(base.Command):
         parser.add_argument(
             "--columns", nargs=3, default=[], metavar="NAME", help="photo, photo and score"
         )
-        parser.add_argument("--distance", action="store_true", help="lower scores are more alike")
+        way = parser.add_mutually_exclusive_group()
+        way.add_argument("--distance", action="store_true", help="lower scores are more alike")
+        way.add_argument("--similarity", action="store_true", help="higher scores are more alike")
         parser.add_argument("--where", action="append", default=[], metavar="COLUMN=VALUE")
         parser.add_argument(
             "--pairs", type=base.positive, default=Plan.pairs, help="from each region"
@@ -106,15 +109,15 @@ class Command(base.Command):
         else:
             planned = importing.plan_scores(
                 image_set,
-                read_table(data),
+                read_pairs(data),
                 path.name,
                 options["columns"],
-                is_distance=options["distance"],
+                is_distance=False if options["similarity"] else options["distance"] or None,
                 ignore_folders=ignore_folders,
             )
         if names := planned.unmatched:
             self.say(f"Names that match no one photo ({len(names):,}): {listed(names, len(names))}")
-        for note in planned.matches.notes():
+        for note in planned.matches.notes() + planned.notes:
             self.say(note)
         operation = scores.start_import(planned, None)
         operations.finish(operation, base.progress_of(self, "imported"))
