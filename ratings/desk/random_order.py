@@ -100,6 +100,6 @@ def sample(seat: Seat) -> UpcomingItems:
 
 def _fair_share(seat: Seat, free_places: int) -> int:
     """An equal part of the pool's remaining work, among the raters who have yet to finish."""
-    others = seat.round.seats.active().filter(finished_at=None).exclude(pk=seat.pk).count()
+    others = seat.round.seats.counting().filter(finished_at=None).exclude(pk=seat.pk).count()
     held = Trial.objects.leased().filter(seat__round=seat.round_id, kind=Trial.Kind.MAIN).count()
     return math.ceil((free_places + held) / (others + 1))

@@ -1,13 +1,16 @@
 """Decides which answers count, and how many ratings each photo wants.
 
-Nothing else writes `Trial.state`, `Trial.place` or `Item.wanted`, or moves `Rating.is_current`.
-The result follows from the stored answers, the roster and the workload. Leases and the clock play
-no part, so settling twice changes nothing, and undoing a change restores every number.
+Nothing else writes `Trial.state`, `Trial.place`, `Item.wanted` or `Seat.failed_checks`, or moves
+`Rating.is_current`. The result follows from the stored answers, the roster and the workload. Leases
+and the clock play no part, so settling twice changes nothing, and undoing a change restores every
+number.
 
 - An answer that comes while its photo wants one takes a place, and keeps it, even if the workload
   is lowered later.
 - Any other answer is spare. It counts only for as long as its photo would otherwise lack one.
 - A rater who is left out keeps their places, except those that a new answer fills meanwhile.
+- A rater is also left out, of one round, for as long as their checks are under its mark. They are
+  dealt photos as before: stopping them would show them which photo was a check.
 - An answer that comes after its round closed, or its rater was removed, is late. It is taken in
   when that is undone.
 """
@@ -34,6 +37,8 @@ _ROWS = Item.objects.values_list(
     "trials__place",
     "trials__seat__rater__exclusion",
     "trials__seat__is_removed",
+    "trials__seat__failed_checks",
+    "trials__seat",
     "trials__ratings",
     "trials__ratings__value",
     "trials__ratings__is_current",
@@ -45,6 +50,7 @@ class _Answer:
     """One answered trial."""
 
     trial: int
+    seat: int
     kind: str
     state: str
     place: str
@@ -73,6 +79,7 @@ def settle(round: Round, items: Collection[int]) -> None:
     by_standing: dict[tuple[str, str], list[int]] = defaultdict(list)
     by_wanted: dict[int | None, list[int]] = defaultdict(list)
     revised = []
+    checked: set[int] = set()  # seats with a new answer to a check
     for (item, was_wanted), answers in _load(round, items).items():
         before = [(answer.state, answer.place) for answer in answers]
         wanted = _decide(round, answers)
@@ -81,8 +88,10 @@ def settle(round: Round, items: Collection[int]) -> None:
         for answer, was in zip(answers, before, strict=True):
             if (answer.state, answer.place) != was:
                 by_standing[answer.state, answer.place].append(answer.trial)
-            if answer.current != answer.latest and _takes_changes(answer):
+            if is_revised := answer.current != answer.latest and _takes_changes(answer):
                 revised.append(answer)
+            if answer.kind == Trial.Kind.CHECK and (is_revised or answer.state != was[0]):
+                checked.add(answer.seat)
 
     for (state, place), trials in by_standing.items():
         Trial.objects.filter(pk__in=trials).update(state=state, place=place, expires_at=None)
@@ -91,6 +100,31 @@ def settle(round: Round, items: Collection[int]) -> None:
     if revised:
         Rating.objects.filter(pk__in=[one.current for one in revised]).update(is_current=False)
         Rating.objects.filter(pk__in=[one.latest for one in revised]).update(is_current=True)
+    if checked and round.check_mark:
+        judge_checks(round, checked)
+
+
+def judge_checks(round: Round, among: Collection[int] | None = None) -> None:
+    """Apply the check mark to some seats, or to all. Call it under the round's lock."""
+    seats = round.seats.all() if among is None else round.seats.filter(pk__in=among)
+    given = Rating.objects.current().filter(
+        trial__seat__in=seats.filter(checks_waived=False),
+        trial__kind=Trial.Kind.CHECK,
+        trial__state=State.COUNTED,  # a late answer must not move a closed round's numbers
+    )
+    marks: dict[int, list[bool]] = defaultdict(list)
+    for pk, value, expected in given.values_list("trial__seat", "value", "trial__item__expected"):
+        marks[pk].append(round.passes(value, expected))
+    changed = [
+        seat
+        for seat in seats.only("round", "failed_checks")
+        if seat.failed_checks != round.fails_checks(marks[seat.pk])
+    ]
+    for seat in changed:
+        seat.failed_checks = not seat.failed_checks
+    if changed:
+        Seat.objects.bulk_update(changed, ["failed_checks"])
+        settle_after_change(round, changed[0] if len(changed) == 1 else None)
 
 
 def settle_after_change(round: Round, seat: Seat | None = None) -> None:
@@ -126,15 +160,17 @@ def catch_up(round: Round, on_progress: OnProgress = unwatched) -> None:
 def _load(round: Round, items: Collection[int]) -> dict[tuple[int, int | None], list[_Answer]]:
     """Each item's id and stored `wanted`, with its answers in the order that they came."""
     found: dict[tuple[int, int | None], dict[int, _Answer]] = {}
-    for row in sorted(_ROWS.filter(pk__in=items), key=lambda row: row[8] or 0):
-        item, wanted, trial, kind, state, place, exclusion, removed, rating, value, current = row
+    for row in sorted(_ROWS.filter(pk__in=items), key=lambda row: row[10] or 0):
+        item, wanted, trial, kind, state, place, exclusion, removed, failed, seat = row[:10]
+        rating, value, current = row[10:]
         answers = found.setdefault((item, wanted), {})
         if rating is None:
             continue
         is_barred = removed or round.state != Round.State.OPEN
+        is_left_out = bool(exclusion) or failed
         answer = answers.setdefault(
             trial,
-            _Answer(trial, kind, state, place, bool(exclusion), is_barred, value, rating, rating),
+            _Answer(trial, seat, kind, state, place, is_left_out, is_barred, value, rating, rating),
         )
         answer.latest = rating
         if current:

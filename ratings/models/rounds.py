@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from django.db import models
@@ -62,8 +62,9 @@ class Round(models.Model):
         "pass_mark",
         "tolerance",
     )
-    WORKLOAD = ("ratings_per_photo", "most_ratings", "break_ties", "quota")
+    WORKLOAD = ("ratings_per_photo", "most_ratings", "break_ties", "quota", "check_mark")
     REVIEW = ("review_shows_votes", "review_shows_machine", "review_machine_gap", "review_people")
+    FEWEST_CHECKS = 3  # that a rater must have answered before `check_mark` applies
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
     image_set = models.ForeignKey(ImageSet, models.PROTECT, related_name="rounds")
@@ -90,6 +91,8 @@ class Round(models.Model):
     has_asked_again = models.BooleanField(default=False)  # under an earlier workload
     break_ties = models.BooleanField(default=False)
     quota = models.PositiveIntegerField(null=True, blank=True)  # photos per rater
+    # Per cent of the hidden checks that a rater must pass to be fused. 0 turns the rule off.
+    check_mark = models.PositiveSmallIntegerField(default=60)
 
     review_shows_votes = models.BooleanField(default=False)
     review_shows_machine = models.BooleanField(default=False)
@@ -149,6 +152,10 @@ class Round(models.Model):
         """Whether an answer to a practice or check photo is near enough to the admin's."""
         return expected is not None and value > 0 and abs(value - expected) <= self.tolerance
 
+    def fails_checks(self, marks: Sequence[bool]) -> bool:
+        """Whether a rater is under the check mark, given which of their checks they passed."""
+        return len(marks) >= self.FEWEST_CHECKS and 100 * sum(marks) < self.check_mark * len(marks)
+
     @classmethod
     @contextmanager
     def locked(cls, pk: int, *, even_hidden: bool = False) -> Iterator[Round]:
@@ -186,6 +193,10 @@ class ItemQuerySet(models.QuerySet["Item"]):
 
     def with_known_answer(self) -> ItemQuerySet:
         return self.filter(role__in=(Item.Role.PRACTICE, Item.Role.CHECK))
+
+    def checks(self) -> ItemQuerySet:
+        """The hidden checks that raters can be given."""
+        return self.filter(role=Item.Role.CHECK, withheld="", photo__is_hidden=False)
 
     def ready(self) -> ItemQuerySet:
         return self.filter(rendition__isnull=False, photo__is_hidden=False)
@@ -236,6 +247,10 @@ class SeatQuerySet(models.QuerySet["Seat"]):
         seated = self.filter(is_removed=False, rater__exclusion="")
         return seated.exclude(practice=Seat.Practice.FAILED)
 
+    def counting(self) -> SeatQuerySet:
+        """The active ones whose ratings are fused. One that fails the checks is not stopped."""
+        return self.active().filter(failed_checks=False)
+
 
 class _VisibleSeats(models.Manager["Seat"]):
     def get_queryset(self) -> models.QuerySet[Seat]:
@@ -253,12 +268,17 @@ class Seat(models.Model):
         PASSED = "passed"
         FAILED = "failed"
 
+    FAILED_CHECKS = "failed the hidden checks"  # as a reason for being left out
+
     round = models.ForeignKey(Round, models.CASCADE, related_name="seats")
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="seats")
     key = models.CharField(max_length=32, unique=True, default=new_token)  # in the desk's URL
     position = models.PositiveSmallIntegerField(default=0)  # in this rater's order of the series
     is_removed = models.BooleanField(default=False)
     practice = models.CharField(max_length=16, choices=Practice, default=Practice.DUE)
+    # Left out of this round by its `check_mark`. Only `ratings.desk.standing` writes it.
+    failed_checks = models.BooleanField(default=False)
+    checks_waived = models.BooleanField(default=False)  # an admin counts them, whatever they score
     finished_at = models.DateTimeField(null=True)
     # The desk last told them that there is no more, so they do not know of any work added since.
     was_sent_away = models.BooleanField(default=False)
@@ -282,6 +302,11 @@ class Seat(models.Model):
                 raise GoneError("The rater has been erased.")
             seat.round = round
             yield seat
+
+    @property
+    def exclusion(self) -> str:
+        """Why its ratings are not fused, if they are not."""
+        return self.rater.exclusion or (self.FAILED_CHECKS if self.failed_checks else "")
 
     @property
     def is_active(self) -> bool:

@@ -35,6 +35,7 @@ class TrialQuerySet(models.QuerySet["Trial"]):
             Q(state=Trial.State.COUNTED) | Q(state=Trial.State.OPEN, expires_at__gt=Now()),
             kind=Trial.Kind.MAIN,
             seat__rater__exclusion="",
+            seat__failed_checks=False,
         )
 
 
@@ -94,7 +95,9 @@ class RatingQuerySet(models.QuerySet["Rating"]):
 
     def fused(self) -> RatingQuerySet:
         """The votes that a consensus is made from. "Cannot tell" is one, and fusion skips it."""
-        return self.counted().filter(trial__seat__rater__exclusion="")
+        return self.counted().filter(
+            trial__seat__rater__exclusion="", trial__seat__failed_checks=False
+        )
 
 
 class Rating(models.Model):

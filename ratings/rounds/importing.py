@@ -71,6 +71,7 @@ def begin_import(
         reference=Round.Reference.NONE,
         colours=Round.Colours.ORIGINAL,
         ratings_per_photo=usual,
+        check_mark=0,
     )
     names = ratings.raters
     if ratings.is_anonymous:  # they must not pass for the unnamed raters of another table

@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from ratings.batching import OnProgress, batched, paced, unwatched
+from ratings.desk import standing
 from ratings.errors import GreycardError
 from ratings.models import Exemplar, ImageSet, Item, Photo, Rating, Round, Trial
 from ratings.photos import renditions
@@ -166,7 +167,11 @@ def delete_trials(trials: Sequence[int]) -> None:
 
 def delete_items(items: Sequence[int]) -> None:
     """With their trials and ratings. Call it under their rounds' locks."""
+    checks = Item.objects.filter(pk__in=items, role=Item.Role.CHECK)
+    to_judge = list(Round.objects.filter(pk__in=checks.values("round"), check_mark__gt=0))
     for trials in batched(list(Trial.objects.filter(item__in=items).values_list("pk", flat=True))):
         delete_trials(trials)
     for some in batched(items):
         Item.objects.filter(pk__in=some).only("pk").delete()
+    for round in to_judge:
+        standing.judge_checks(round)

@@ -70,6 +70,15 @@ def waive_practice(seat: Seat, actor: User | None) -> None:
         round.study.log(actor, "practice waived", round=round.pk, rater=seat.rater_id)
 
 
+def waive_checks(seat: Seat, actor: User | None, *, is_waived: bool = True) -> None:
+    """Count a rater in a round whatever their checks, or hold them to its mark again."""
+    with Round.locked(seat.round_id) as round:
+        Seat.objects.filter(pk=seat.pk).update(checks_waived=is_waived)
+        standing.judge_checks(round, [seat.pk])
+        action = "checks waived" if is_waived else "checks applied again"
+        round.study.log(actor, action, round=round.pk, rater=seat.rater_id)
+
+
 def exclude_rater(rater: Rater, reason: str, actor: User | None) -> None:
     """Leave a rater out of every consensus, and return their photos to the pool."""
     if not reason.strip():

@@ -37,6 +37,8 @@ def update_round(round: Round, actor: User | None, **changes: Any) -> None:
         round.save()
         if changes.keys() & {"ratings_per_photo", "most_ratings", "break_ties"}:
             standing.settle_after_change(round)
+        if "check_mark" in changes:
+            standing.judge_checks(round)
         workload = {name: changes[name] for name in Round.WORKLOAD if name in changes}
         round.study.log(actor, "round changed", round=round.pk, fields=sorted(changes), **workload)
 
@@ -74,6 +76,8 @@ def validate(round: Round) -> None:
         raise GreycardError(
             "A quota, or an extra rating for ties, needs a number of ratings per photo."
         )
+    if round.check_mark > 100:
+        raise GreycardError("The pass mark for checks goes up to 100%.")
     if round.repeat_percent > MAX_REPEAT_PERCENT or round.pass_mark > 100:
         raise GreycardError(
             f"Repeats go up to {MAX_REPEAT_PERCENT}%, and the pass mark up to 100%."
