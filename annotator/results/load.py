@@ -23,7 +23,7 @@ from greycard.analysis.tables import Tables
 from greycard.frames import pd
 from ratings.desk import standing
 from ratings.errors import GoneError
-from ratings.models import Consent, Decision, ImageSet, Item, Photo, Rater, Rating, Round
+from ratings.models import Consent, Decision, ImageSet, Item, Photo, Rater, Rating, Round, Seat
 from ratings.models.trials import RatingQuerySet
 from ratings.photos.subjects import subject_of
 from ratings.reading.rating_tables import is_unnamed
@@ -162,8 +162,10 @@ def raters(round: Round, *, by_code: bool = False) -> pd.DataFrame:
     """By id, with those who are left out, but not those who withdrew."""
     own = {name: (f"rater__{name}", object) for name in ("name", "code", "kind", "exclusion")}
     own |= {"answers": ("rater__answers", object), "is_blind": _flag("rater__is_blind")}
+    own["failed_checks"] = _flag("failed_checks")
     seats = round.seats.exclude(rater__in=withdrawn(round.study_id))
     found = frame(seats, rater=("rater", int), seat=("pk", int), **own)
+    found.loc[found.failed_checks & (found.exclusion == ""), "exclusion"] = Seat.FAILED_CHECKS
     found["is_unnamed"] = (found.kind == "imported") & found.name.map(is_unnamed).astype(bool)
     found["why_left_out"] = found.name + " (" + found.exclusion + ")"
     if by_code:  # a reason is free text, which may name the rater, as the roster's order may
@@ -290,7 +292,7 @@ def _are_complete(round: Round, units: pd.DataFrame, votes: pd.DataFrame) -> pd.
     if round.state == Round.State.OPEN:
         lately = Rating.objects.filter(stored_at__gt=timezone.now() - AWAY)
         is_expected |= Q(Exists(lately.filter(trial__seat=OuterRef("pk"))))
-    expected = list(round.seats.active().filter(is_expected).values_list("rater", flat=True))
+    expected = list(round.seats.counting().filter(is_expected).values_list("rater", flat=True))
     return (count(votes) > 0) & (count(votes[votes.rater.isin(expected)]) == len(expected))
 
 
