@@ -83,7 +83,7 @@ urlpatterns = [
             {"change": change},
             name=f"seat-{change}",
         )
-        for change in ("remove", "restore", "waive")
+        for change in ("remove", "restore", "waive", "waive-checks", "apply-checks")
     ),
     # Photos.
     path("studies/<int:pk>/sets/new/", sets.new_set, name="new-set"),

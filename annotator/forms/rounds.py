@@ -33,6 +33,7 @@ _LABELS = {
     "tolerance": "Tolerance (types)",
     "break_ties": "Ask for one more rating after a tie",
     "quota": "Quota per rater",
+    "check_mark": "Pass mark for checks (%)",
 }
 _HELP = {
     "name": "Raters never see it.",
@@ -42,6 +43,8 @@ _HELP = {
     "cover_eyes": "Photos in which no face is found are withheld.",
     "repeat_percent": "Photos shown a second time, to measure consistency. They never count twice.",
     "pass_mark": "0 lets everyone through. Add practice photos on the round's page.",
+    "check_mark": f"A rater who is under it, after {Round.FEWEST_CHECKS} checks or more, is left"
+    " out of this round's consensus. 0 counts everyone.",
     "tolerance": "How far from your answer a practice or check rating may be, and still pass.",
     "instructions": "Shown before the first photo, and under Help.",
 }
@@ -68,6 +71,10 @@ class RoundForm(forms.ModelForm):  # type: ignore[type-arg]
                 del self.fields[name]
         elif self.instance.pk:
             del self.fields["unit"]
+        if self.instance.pk and self.instance.items.checks().exists():
+            self.fields["check_mark"].widget.attrs["max"] = 100
+        else:
+            del self.fields["check_mark"]
         run = runs.current_run(image_set)
         if "cover_eyes" in self.fields and run and run.settings.skin == "patch":
             self.fields["crop_to_face"].label = "Crop to the marked skin"

@@ -118,11 +118,12 @@ def _settle(request: HttpRequest, study: Study, done: str = "") -> HttpResponse:
 def change_seat(request: HttpRequest, seat: Seat, change: str) -> HttpResponse:
     if change == "remove":
         roster.remove_rater(seat, user_of(request))
-        messages.success(
-            request, f"{seat.rater} gets no more photos here. Their ratings still count."
-        )
+        still = "" if seat.exclusion else " Their ratings still count."
+        messages.success(request, f"{seat.rater} gets no more photos here.{still}")
     elif change == "restore":
         roster.seat_rater(seat.round, seat.rater, user_of(request))
+    elif change in ("waive-checks", "apply-checks"):
+        roster.waive_checks(seat, user_of(request), is_waived=change == "waive-checks")
     else:
         roster.waive_practice(seat, user_of(request))
     operation = round_changes.settle(seat.study, user_of(request))

@@ -92,6 +92,8 @@ def round_page(request: HttpRequest, round: Round) -> HttpResponse:
         uncorrected=uncorrected.select_related("photo") if is_corrected else None,
         greyscale=items.filter(photo__flags__contains="greyscale").count(),
         known=round.items.with_known_answer().count(),
+        checks=round.items.checks().count(),
+        failed_checks=sum(one.seat.failed_checks for one in work),
         work=[(one, links.get(one.seat.rater_id)) for one in work],
         obstacles=guidance.obstacles(round) if is_admin else [],
         series=series,
@@ -182,6 +184,7 @@ def round_photos(request: HttpRequest, round: Round) -> HttpResponse:
         adding=adding,
         known=known,
         obstacles=guidance.about_practice(round),
+        checks=round.items.checks().count(),
         items=round.items.with_known_answer().select_related("photo").order_by("-role", "pk"),
         names=round.image_set.photos.with_file().values_list("name", flat=True)[:NAMES_OFFERED],
     )

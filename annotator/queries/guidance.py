@@ -33,12 +33,13 @@ def obstacles(round: Round) -> list[Hint]:
     if round.state == Round.State.CLOSED:
         return []
     people = round.seats.active().filter(rater__kind=Rater.Kind.PERSON)
-    found = [*_about_panel(round), *about_practice(round), *_about_workload(round, people)]
+    counting = round.seats.counting().filter(rater__kind=Rater.Kind.PERSON)
+    found = [*_about_panel(round), *about_practice(round), *_about_workload(round, counting)]
     if round.state == Round.State.OPEN:
         found += [
-            *_about_returning(round, people),
+            *_about_returning(round, counting),
             *_about_drafts(round, people),
-            *_about_links(round, people),
+            *_about_links(round, counting),
         ]
     return found
 
@@ -147,7 +148,10 @@ def _about_links(round: Round, people: QuerySet[Seat]) -> Iterator[Hint]:
 
 def _votes() -> QuerySet[Trial]:
     return Trial.objects.filter(
-        kind=Trial.Kind.MAIN, state=Trial.State.COUNTED, seat__rater__exclusion=""
+        kind=Trial.Kind.MAIN,
+        state=Trial.State.COUNTED,
+        seat__rater__exclusion="",
+        seat__failed_checks=False,
     )
 
 

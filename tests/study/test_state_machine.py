@@ -53,16 +53,25 @@ workloads = st.sampled_from(
 class Study(RuleBasedStateMachine):
     """What it calls a photo is an item, which in a round of people has two."""
 
-    @initialize(workload=workloads, unit=st.sampled_from(["photo", "person"]))
-    def open(self, workload, unit):
+    @initialize(
+        workload=workloads,
+        unit=st.sampled_from(["photo", "person"]),
+        checks=st.sampled_from([3, 0]),
+    )
+    def open(self, workload, unit, checks):
         self.atomic = transaction.atomic()
         self.atomic.__enter__()
         self.study = create_study("Machine", None)
         subjects = [*range(PHOTOS)] * (2 if unit == "person" else 1)
+        subjects += range(PHOTOS, PHOTOS + checks)
         photos = build.bulk_set(self.study, len(subjects))
         rows = "".join(f"{number}.png,s{subject}\n" for number, subject in enumerate(subjects))
         build.describe(photos, f"image,subject\n{rows}")
-        self.pk = build.opened(photos, reference="none", unit=unit, **workload).pk
+        round = build.draft(photos, reference="none", unit=unit, **workload)
+        for photo in photos.photos.order_by("-pk")[:checks]:
+            build.set_known_answer(round, photo, "check", 3)
+        build.open_round(round)
+        self.pk = round.pk
         self.decided = {}  # photo -> (value, the votes then)
         self.seats = [build.seat(self.round, f"r{n}").pk for n in range(RATERS)]
         self.held = [{} for _ in self.seats]  # what each browser has been dealt, by photo
@@ -123,7 +132,7 @@ class Study(RuleBasedStateMachine):
         assert receipts[0] == receipts[1]
         assert receipts[0].outcome in ("saved", "late")
         self.acknowledged[given.id] = (photo, trial.seat_id, value)
-        if is_first:
+        if is_first and trial.kind == "main":  # a check can leave its rater out
             assert before <= self.votes(), "an answer that counted has lost its place"
             had = sum(item == trial.item_id for item, _ in before)
             if wanted is not None and had >= wanted:
@@ -135,6 +144,11 @@ class Study(RuleBasedStateMachine):
         for pick, (_, trial) in enumerate(sorted(self.hand(rater).items())):
             if not trial.ratings.exists():
                 self.answer(rater, pick, value)
+
+    @rule(rater=raters)
+    def fail_the_checks(self, rater):
+        for _ in range(2):  # the last checks come after the last photo
+            self.answer_everything(rater, 6)
 
     @rule(rater=raters)
     def lapse(self, rater):
@@ -180,6 +194,24 @@ class Study(RuleBasedStateMachine):
         )
         self.note_workload()
 
+    @rule(mark=st.sampled_from([0, 60, 100]), is_undone=st.booleans())
+    def change_check_mark(self, mark, is_undone):
+        before = self.round.check_mark
+        self.change(
+            lambda: update_round(self.round, None, check_mark=mark),
+            lambda: update_round(self.round, None, check_mark=before),
+            is_undone,
+        )
+
+    @rule(rater=raters, is_undone=st.booleans())
+    def waive_or_apply_checks(self, rater, is_undone):
+        seat = self.seat(rater)
+        self.change(
+            lambda: roster.waive_checks(seat, None, is_waived=not seat.checks_waived),
+            lambda: roster.waive_checks(seat, None, is_waived=seat.checks_waived),
+            is_undone,
+        )
+
     @rule(is_undone=st.booleans())
     def close_or_reopen(self, is_undone):
         def reopen():
@@ -205,7 +237,7 @@ class Study(RuleBasedStateMachine):
             Rating.objects.fused().filter(trial__item=photo).values_list("value", flat=True)
         )
 
-    @precondition(lambda self: self.round.items.count() > 2)
+    @precondition(lambda self: self.round.items.exclude(role="check").count() > 2)
     @rule(pick=picks)
     def erase_photo(self, pick):
         items = list(self.round.items.order_by("pk"))
@@ -260,6 +292,15 @@ class Study(RuleBasedStateMachine):
         assert stored() == before
 
     @invariant()
+    def the_verdict_on_checks_follows_from_the_answers(self):
+        given = Rating.objects.current().filter(trial__kind="check", trial__state="counted")
+        mark = self.round.check_mark
+        for seat in Seat.objects.all():
+            passed = [one.value in (2, 3, 4) for one in given.filter(trial__seat=seat)]
+            is_under = len(passed) >= 3 and 100 * sum(passed) < mark * len(passed)
+            assert seat.failed_checks == (is_under and not seat.checks_waived)
+
+    @invariant()
     def only_raters_who_may_rate_hold_leases(self):
         for seat in Seat.objects.filter(trials__in=Trial.objects.leased()).distinct():
             assert eligibility.barrier(seat) is None
@@ -278,7 +319,11 @@ class Study(RuleBasedStateMachine):
                 build.rate_all(due[0])
             have = Counter(item for item, _ in self.votes())
             for seat in seats:
-                answered = set(seat.trials.exclude(state="open").values_list("item", flat=True))
+                answered = set(
+                    seat.trials.filter(kind="main")
+                    .exclude(state="open")
+                    .values_list("item", flat=True)
+                )
                 assert not seat.trials.filter(state="late").exists()
                 if round.quota is None or len(answered) < round.quota:
                     for item in round.items.to_rate().exclude(pk__in=answered):

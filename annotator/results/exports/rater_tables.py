@@ -46,7 +46,7 @@ def ratings(round: Round, data: Tables, *, history: bool = False) -> Export[Row]
         fused="Whether this is a type that goes into the consensus. Filter on it before analysis.",
         kind="main, repeat, practice or check.",
         standing="counted; surplus if the photo had all that it wanted; or late.",
-        excluded="Whether the rater is left out.",
+        excluded="Whether the rater is left out, by an admin or for failing the hidden checks.",
         expected="The admin's answer for a practice or check photo.",
         revision="1 for a first answer, and one more for each change.",
         current="Whether this revision is the one that stands.",
@@ -77,6 +77,9 @@ def raters(round: Round) -> Export[Row]:
             "active_minutes": float(f"{work.active_minutes:.2f}"),
             "finished": seat.finished_at is not None,
             "removed": seat.is_removed,
+            "exclusion": seat.exclusion,
+            "failed_checks": seat.failed_checks,
+            "checks_waived": seat.checks_waived,
             "round_order": seat.position + 1 if round.series_id else None,
             "consent": consent and consent.decision,
             "consent_version": consent and consent.version,
@@ -106,6 +109,8 @@ def raters(round: Round) -> Export[Row]:
             consent="given, declined or withdrawn.",
             consent_version="The version of the text that this was about.",
             consent_at="When, in UTC.",
+            failed_checks="Whether the round's pass mark for checks leaves the rater out.",
+            checks_waived="Whether an admin has exempted the rater from that mark.",
         ),
     ]
     asked = [question["text"] for question in round.study.questions]
