@@ -18,10 +18,13 @@ async function showDesk() {
   else preview.innerHTML = html;
 }
 
-/** Asking again and quotas mean nothing while every rater rates every photo. */
+/** Asking again and quotas mean nothing while every rater rates every photo. Ties need an even number. */
 function showPooled() {
   const part = form.querySelector(".pooled");
   if (part) part.hidden = !["ratings_per_photo", "most_ratings", "quota"].some((name) => form.elements[name].value);
+  const ties = form.querySelector(".even");
+  const each = Number(form.elements.ratings_per_photo.value);
+  if (ties) ties.hidden = !each || each % 2 !== 0;
 }
 
 form.addEventListener("change", ({ target }) => {

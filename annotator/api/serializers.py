@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rest_framework import serializers
+from rest_framework.fields import empty
 
 from automation.analysis import overview, runs
 from automation.vision import charts
@@ -84,10 +85,17 @@ class SelectionSerializer(serializers.Serializer[Any]):
     )
 
 
+class OptionalBoolean(serializers.BooleanField):
+    default_empty_html = empty  # or form data that leaves it out would mean false
+
+
 class RoundSerializer(serializers.ModelSerializer[Round]):
     # A plain number: a related field would tell whether another study has a panel with that id.
     panel = serializers.IntegerField(source="panel_id", allow_null=True, required=False)
     photos = SelectionSerializer(write_only=True, required=False)
+    break_ties = OptionalBoolean(
+        required=False, help_text="If left out of a new round, true for an even ratings_per_photo."
+    )
 
     class Meta:
         model = Round

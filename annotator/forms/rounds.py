@@ -16,6 +16,7 @@ from automation.vision.result import title_of
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Panel, Round
 from ratings.photos import metadata
+from ratings.rounds.drafts import is_even
 from ratings.scales import FITZPATRICK
 from ratings.studies import endings
 
@@ -40,6 +41,7 @@ _HELP = {
     "ratings_per_photo": "Leave empty for every rater to rate every photo.",
     "most_ratings": "With 2 ratings per photo and up to 3, the labels are those that 3 would give.",
     "quota": "The most photos that one rater is given. Needs a number of ratings per photo.",
+    "break_ties": "A tie gives no label. The extra rating comes from one more rater.",
     "cover_eyes": "Photos in which no face is found are withheld.",
     "repeat_percent": "Photos shown a second time, to measure consistency. They never count twice.",
     "pass_mark": "0 lets everyone through. Add practice photos on the round's page.",
@@ -71,6 +73,8 @@ class RoundForm(forms.ModelForm):  # type: ignore[type-arg]
                 del self.fields[name]
         elif self.instance.pk:
             del self.fields["unit"]
+        if not self.instance.pk:
+            self.initial["break_ties"] = True
         if self.instance.pk and self.instance.items.checks().exists():
             self.fields["check_mark"].widget.attrs["max"] = 100
         else:
@@ -83,6 +87,11 @@ class RoundForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_unit(self) -> str:
         return self.cleaned_data["unit"] or Round.Unit.PHOTO
+
+    def clean_break_ties(self) -> bool:
+        """A new round's box starts ticked, and is shown only beside an even number."""
+        applies = bool(self.instance.pk) or is_even(self.cleaned_data.get("ratings_per_photo"))
+        return applies and bool(self.cleaned_data["break_ties"])
 
 
 def group_choices(image_set: ImageSet) -> list[Any]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Sum, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -80,7 +80,18 @@ def _about_workload(round: Round, people: QuerySet[Seat]) -> Iterator[Hint]:
     if not round.seats.exists() or any(link.is_live for link in round.open_links.all()):
         return
     seats = list(people.values_list("pk", flat=True))
-    if short := _photos_beyond(round, seats):
+    short = _photos_beyond(round, seats)
+    if short and _only_ties_wait(round, seats):
+        yield Hint(
+            f"Too few raters to break ties: the round waits for one more rating of"
+            f" {counted(short, 'tied photo')}. Invite one more rater, or turn off “Ask for one more"
+            f" rating after a tie” under Settings and decide ties in review.",
+            "Invite one more",
+            "round",
+            round.pk,
+            "invite",
+        )
+    elif short:
         yield Hint(
             f"Too few raters: {counted(short, 'photo')} cannot be fully rated by"
             f" {counted(len(seats), 'rater')}, as each rates a photo once.",
@@ -155,15 +166,23 @@ def _votes() -> QuerySet[Trial]:
     )
 
 
-def _photos_beyond(round: Round, seats: Sequence[int]) -> int:
-    """How many would still lack ratings if these raters rated everything."""
+def _only_ties_wait(round: Round, seats: Sequence[int]) -> bool:
+    """Whether these raters would be enough, but for the extra rating after a tie."""
+    usual = round.ratings_per_photo or 0
+    if not round.break_ties or (round.most_ratings or 0) > usual:
+        return False
+    return not _photos_beyond(round, seats, usual)
+
+
+def _photos_beyond(round: Round, seats: Sequence[int], each: int | None = None) -> int:
+    """How many would still lack ratings, or `each` ratings, if these raters rated everything."""
     others = _votes().filter(item=OuterRef("pk")).exclude(seat__in=seats)
     given = Coalesce(Subquery(others.values("item").annotate(n=Count("pk")).values("n")), 0)
     return (
         round.items.to_show()
         .filter(wanted__gt=len(seats))
-        .alias(given=given)
-        .filter(wanted__gt=F("given") + len(seats))
+        .alias(given=given, needed=F("wanted") if each is None else Value(each))
+        .filter(needed__gt=F("given") + len(seats))
         .count()
     )
 

@@ -51,6 +51,7 @@ def begin_round(
     **settings: Any,
 ) -> UnfilledRounds:
     """Over some photos, or all of the set's. `settings` are fields of Round."""
+    settings = _with_defaults(settings)
     round = Round(study=image_set.study, image_set=image_set, name=name, is_hidden=True, **settings)
     chosen = items.new_photos(round, photos)
     with write_transaction():
@@ -68,6 +69,7 @@ def begin_paper_rounds(
     **settings: Any,
 ) -> UnfilledRounds:
     """Krishnapriya et al.'s three. They share `settings`, and differ in reference and colours."""
+    settings = _with_defaults(settings)
     study, start = image_set.study, (name or image_set.name)[:150]
     rounds = [
         Round(
@@ -110,6 +112,15 @@ def begin_clone(source: Round, actor: User | None) -> UnfilledRounds:
         roster.seat_all(round, list(raters), actor)
     drawn = dict(shown.values_list("photo", "chance"))
     return UnfilledRounds([round], list(drawn), list(drawn.values()))
+
+
+def is_even(ratings_per_photo: int | None) -> bool:
+    """Whether a photo's ratings can split down the middle."""
+    return ratings_per_photo is not None and ratings_per_photo % 2 == 0
+
+
+def _with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
+    return {"break_ties": is_even(settings.get("ratings_per_photo"))} | settings
 
 
 def _save(round: Round, actor: User | None) -> None:

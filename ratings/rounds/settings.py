@@ -24,6 +24,8 @@ def update_round(round: Round, actor: User | None, **changes: Any) -> None:
             raise GreycardError(
                 "The practice and check answers are on the old scale. Remove them first."
             )
+        if round.break_ties and changes.get("ratings_per_photo", 0) is None:
+            changes["break_ties"] = False  # when all rate everything, nobody is left to ask
         if "name" in changes:
             require_free_name(round.study, changes["name"])
         if "unit" in changes:
