@@ -217,6 +217,8 @@ def _procedure(round: Round, run: Run | None, data: Tables) -> Procedure:
         round.chosen_by,
         [one.practice_passed / one.practice for one in counted if one.practice],
         sum(one.seat.practice == Seat.Practice.FAILED for one in work),
+        Round.FEWEST_CHECKS,
+        sum(one.seat.checks_waived for one in counted),
         {
             "repeat": sum(one.repeats for one in counted),
             "check": sum(one.checks for one in counted),

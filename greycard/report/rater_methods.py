@@ -26,6 +26,16 @@ def _qualifying(prose: Prose, record: Record, done: Procedure) -> None:
         prose.say(f"Raters answered {counted(given, noun)}.", given)
         prose.departs(f"{noun}s", given)
     prose.departs("a practice", scores)
+    failed = int(record.tables.raters.failed_checks.sum())
+    if (needed := record.protocol["check_mark"]) and done.roles.get(
+        "check", 0
+    ) >= done.fewest_checks:
+        prose.say(
+            f"A rater who passed under {needed}% of {done.fewest_checks} or more checks was left out,"
+            f" which applied to {counted(failed, 'further rater') if failed else 'nobody'}."
+        )
+        prose.say(f"An admin waived that rule for {counted(done.waived, 'rater')}.", done.waived)
+    prose.departs("raters left out", failed)
 
 
 def describe(prose: Prose, record: Record, done: Procedure) -> None:
@@ -41,7 +51,10 @@ def describe(prose: Prose, record: Record, done: Procedure) -> None:
         asked_again := not data.votes.is_first.all(),
     )
     simulated, sighted = sum(active.kind == "simulated"), sum(~active.is_blind)
-    excluded, gone = sum(data.raters.exclusion != ""), record.withdrawals
+    excluded, gone = (
+        sum((data.raters.exclusion != "") & ~data.raters.failed_checks),
+        record.withdrawals,
+    )
     prose.say(f"Of the raters, {simulated} {was(simulated)} simulated.", simulated)
     prose.say(
         f"{counted(sighted, 'rater')} could read the results, so {was(sighted)} not blind.", sighted

@@ -39,6 +39,8 @@ class Procedure:
     chosen_by: Mapping[str, Any] | None  # see `Round.chosen_by`
     practice: list[float]  # the share that each counted rater got right
     turned_away: int  # raters, by the practice
+    fewest_checks: int  # that a rater is judged on
+    waived: int  # raters who count whatever their checks say
     answered: Mapping[str, int]  # how many trials of each kind
 
 

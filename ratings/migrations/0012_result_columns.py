@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("ratings", "0010_findings_and_selection"),
+        ("ratings", "0011_check_rule"),
     ]
 
     operations = [

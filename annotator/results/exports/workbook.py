@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import IO
 
 from django.conf import settings
@@ -25,8 +26,9 @@ def write(
     if max(round.items.count(), Rating.objects.in_round(round).current().count()) > MOST_ROWS:
         raise GreycardError("The round has more rows than a spreadsheet holds. Use the CSV files.")
     sheets = tables.shared(round, run, on_progress)
+    every: dict[str, Iterable[Sequence[object]]] = {**sheets, "codebook": tables.codebook(sheets)}
     with Workbook(file, {"constant_memory": True, "tmpdir": settings.DATA}) as book:
-        for name, rows in (*sheets.items(), ("codebook", tables.codebook(sheets))):
+        for name, rows in every.items():
             sheet = book.add_worksheet(name)
             sheet.freeze_panes("B2")
             sheet.set_column("A:A", 28)
