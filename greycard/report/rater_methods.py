@@ -31,8 +31,8 @@ def _qualifying(prose: Prose, record: Record, done: Procedure) -> None:
         "check", 0
     ) >= done.fewest_checks:
         prose.say(
-            f"A rater who passed under {needed}% of {done.fewest_checks} or more checks was left out,"
-            f" which applied to {counted(failed, 'further rater') if failed else 'nobody'}."
+            f"A rater who passed under {needed}% of {done.fewest_checks} or more checks was left"
+            f" out, which applied to {counted(failed, 'further rater') if failed else 'nobody'}."
         )
         prose.say(f"An admin waived that rule for {counted(done.waived, 'rater')}.", done.waived)
     prose.departs("raters left out", failed)

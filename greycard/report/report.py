@@ -254,7 +254,7 @@ class Report:
             )
         if whole.sample.is_weighted:
             found.append(
-                "The photos are a stratified sample. Figures with an interval are weighted to the"
+                "The photos are a stratified sample. Shares and estimates are weighted to the"
                 " photos that it was drawn from; plain counts are the sample's."
             )
         if data.is_of_people:

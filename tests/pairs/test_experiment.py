@@ -153,6 +153,10 @@ def test_reviewing_excluding_and_drawing_again_in_the_browser(morph, as_admin):
     top.sample.pairs.filter(pk=top.pk).update(kind="tail")
     assert top not in samples.drawn_pairs(top.sample)
     assert top not in tables.pairs(top.sample).records
+    cohort = report_of(rated := build.draft(morph)).record.cohort
+    rate = cohort.rates({"": (np.ones(12, bool), np.ones(6))}, genuine=False)[""]
+    assert (rate.errors, rate.pairs) == (0, 56)
+    rated.delete()
     as_admin.post(reverse("draw-again", args=[top.sample_id]))
     build.analyse()
     again, first = Sample.objects.all()
