@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from greycard.analysis import agreement, machine, tones
 from greycard.analysis.by_tone import THIN, Breakdown, Gap
+from greycard.analysis.choice import Choice
 from greycard.analysis.tables import Tables
 from greycard.report import machine as machine_report
 from greycard.report import outcomes
@@ -22,26 +23,32 @@ class Finding(NamedTuple):
     page: str  # where its figures are
 
 
-def _about(measure: Breakdown, gap: Gap) -> tuple[str, str, str]:
-    """What is measured, the two groups' values, and the size of the gap."""
+def _what(measure: Breakdown, choice: Choice) -> str:
+    """A report can keep the findings of several models."""
+    return f"the {measure.title[0].lower()}{measure.title[1:]}" + f" of {choice.outcome}" * bool(
+        choice.truth
+    )
+
+
+def _about(measure: Breakdown, gap: Gap) -> tuple[str, str]:
+    """The two groups' values, and the size of the gap."""
     style, gap_style, unit = outcomes.styles(measure)
     value = {group.label: style(group.value) for group in measure.groups}
     size = in_words(gap.estimate, gap_style).replace("+", "").partition(" (")
     pair = f"{value[gap.highest]} for {gap.highest} and {value[gap.lowest]} for {gap.lowest}"
-    what = f"the {measure.title[0].lower()}{measure.title[1:]}"
-    return what, pair, f"{size[0]}{unit}{size[1]}{size[2]}"
+    return pair, f"{size[0]}{unit}{size[1]}{size[2]}"
 
 
-def _by_tone(measure: Breakdown, gap: Gap, cross: str) -> str:
-    (what, pair, size), within = _about(measure, gap), f" within one level of {cross}" * bool(cross)
+def _by_tone(measure: Breakdown, gap: Gap, choice: Choice) -> str:
+    what, (pair, size) = _what(measure, choice), _about(measure, gap)
+    by = "automated type" if choice.tone == "automated" else "tone"
+    by += f" within one level of {choice.cross}" * bool(choice.cross)
     if not gap.significant:
         return (
-            f"{what} does not clearly differ by tone{within}. The widest gap, between {pair}, is"
+            f"{what} does not clearly differ by {by}. The widest gap, between {pair}, is"
             f" {size}, which could be chance."
         )
-    text = (
-        f"{what} differs by tone{within}: it is {pair}, a gap of {size}, {outcomes.p_value(gap)}."
-    )
+    text = f"{what} differs by {by}: it is {pair}, a gap of {size}, {outcomes.p_value(gap)}."
     _, style, unit = outcomes.styles(measure)
     for check in measure.checks:
         if check.gap:
@@ -58,10 +65,13 @@ def of_outcomes(found: Outcomes) -> str:
     # An error rate can differ where accuracy does not. Each gap is corrected for this choice.
     gaps = [(one, one.gap) for one in found.measures if one.gap]
     for measure, gap in [pair for pair in gaps if pair[1].significant][:1] or gaps[:1]:
-        sentences.append(_by_tone(measure, gap, cross))
+        sentences.append(_by_tone(measure, gap, found.choice))
+    if not gaps:
+        what = _what(found.measures[0], found.choice)
+        sentences.append(f"{what} cannot be compared by tone, for want of two groups.")
     levels = [(one, one.level_gap) for one in found.measures if one.level_gap]
     for measure, gap in [pair for pair in levels if pair[1].significant][:1]:
-        what, pair, size = _about(measure, gap)
+        what, (pair, size) = _what(measure, found.choice), _about(measure, gap)
         sentences.append(
             f"{what} differs by {cross} within one tone: it is {pair}, a gap of {size},"
             f" {outcomes.p_value(gap)}."

@@ -197,11 +197,14 @@ def _labels(prose: Prose, record: Record, done: Procedure) -> None:
     unsure, ties = int((data.votes.value < 0).sum()), int((labels.rule == "tie").sum())
     prose.say("The consensus is the label that a majority gave, else the median.")
     prose.say(
-        "A median between two labels went to the one nearer the mean, and where that tied too"
-        f" ({counted(ties, 'photo')}) there is no consensus.",
+        "A median between two labels went to the one nearer the mean.",
         ((labels.n > 0) & (labels.n % 2 == 0)).any(),
     )
-    prose.say("In shares and results by tone, a tie counts half for each of the two.", ties)
+    prose.say(
+        f"Where that tied too ({counted(ties, 'photo')}) there is no consensus, and shares and"
+        " results by tone count half for each of the two.",
+        ties,
+    )
     usual = record.protocol["ratings_per_photo"] or 0
     broken = int((labels.votes.map(len) > usual).sum()) * bool(
         usual and record.protocol["break_ties"]

@@ -35,11 +35,26 @@ def assert_same_exports(release, data, out, *what):
     assert_same_tables(release, out)
 
 
+def with_median_ita(then, now):
+    """0.2 gave a person their first photo's ITA here, and the median in subject-labels.csv."""
+    people = read_csv((HERE / "0.2/labels/subject-labels.csv").read_text("utf-8"))
+    people = {row["subject"]: row for row in people}
+    for old, new in zip(then, now, strict=True):
+        ita, auto = ("ita", "auto_type") if "ita" in old else ("ita_median", "machine_median")
+        old |= {ita: people[old["subject"]]["ita"], auto: people[old["subject"]]["monk_auto"]}
+        if "flags" in old:  # near_cut follows the ITA
+            assert set(old["flags"].split()) ^ set(new["flags"].split()) <= {"near_cut"}
+            old["flags"] = new["flags"]
+    return then
+
+
 def assert_same_tables(release, out):
     tables = list((HERE / release).glob("*.csv"))
     assert tables
     for table in tables:
         then, now = (read_csv(path.read_text("utf-8")) for path in (table, out / table.name))
+        if release == "0.2/people" and table.stem in ("consensus", "subjects"):
+            then = with_median_ita(then, now)
         columns = then[0] if then else ()
         assert [{column: row[column] for column in columns} for row in now] == then, table.name
 

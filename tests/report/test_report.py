@@ -154,14 +154,14 @@ def test_monk_cuts_are_fitted_saved_and_reused_and_uncalibrated_photos_stand_apa
     saving = {"name": "ours", "cuts": before["fitted-cuts-calibrated"].cuts, "use": "1"}
     as_admin.post(reverse("round-save-cuts", args=[round.pk]), saving)
     after = figures(round, "column:age")
-    assert cells(after["apart-calibrated"])["Same type"] == ["120", "100.0%"]
+    assert cells(after["apart-calibrated"])["Same type"] == ["119", "99.2%"]  # held out
     assert sum(int(row[1]) for row in after["apart-uncalibrated"].texts) == 40
     assert after["groups"].header[1:] == ("0 to 39", "40 to 79", "80 to 119", "120 to 159")
-    assert "fitted on these photos" in after["fair-test-calibrated"].undefined
+    assert "cuts fitted without it" in after["fair-test-calibrated"].notes[0]
     assert runs.find_ranges(study, "ours") == runs.current_run(image_set).ranges_for(MONK)
     (finding,) = (one for one in report_of(round).findings if one.page == "machine")
-    assert "flatters it: cross-validated, it gets" in finding.text
-    assert "cuts fitted on these same photos" in methods.write(report_of(round)).text
+    assert "matched the consensus on 99.2%" in finding.text
+    assert "five-fold cross-validation" in methods.write(report_of(round)).text
 
 
 def test_importing_on_the_page_joins_photos_and_is_all_or_nothing(study, as_admin):
