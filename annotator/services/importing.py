@@ -24,7 +24,9 @@ def _import(operation: Operation, on_progress: OnProgress) -> None:
     if round:
         table = json.loads(files.load(operation.file))
         seats = dict(zip(table["raters"], operation.arguments["seats"], strict=True))
-        importing.store_votes(round, table["votes"], table["photos"], seats, on_progress)
+        importing.store_votes(
+            round, table["votes"], table["photos"], seats, on_progress, table.get("design", {})
+        )
         try:
             importing.reveal(round, operation.actor)
         except GreycardError:
@@ -68,7 +70,12 @@ def import_table(
 ) -> tuple[Round, Operation]:
     """The round stays hidden until the operation is done."""
     photos = (matches or importing.match_photos(image_set, ratings)).photos
-    table = {"votes": ratings.by_image, "raters": list(ratings.raters), "photos": photos}
+    votes = {  # a photo's first ratings are known by being stored first
+        image: dict(sorted(own.items(), key=lambda vote: (image, vote[0]) in ratings.later))
+        for image, own in ratings.by_image.items()
+    }
+    design = {"weights": ratings.weights, "subjects": {} if image_set else ratings.subjects}
+    table = {"votes": votes, "raters": list(ratings.raters), "photos": photos, "design": design}
     with import_files.kept(json.dumps(table).encode()) as file:
         round, seats = importing.begin_import(study, ratings, scale, name, image_set)
         return round, _import.start(study, actor, file, round=round.pk, seats=seats)

@@ -113,7 +113,7 @@ def _photos(prose: Prose, record: Record, columns: Sequence[str] | None) -> None
 
 def _choosing(prose: Prose, record: Record, columns: Sequence[str] | None) -> None:
     assert record.procedure is not None
-    how = record.procedure.chosen_by or {}
+    how, is_weighted = record.procedure.chosen_by or {}, record.tables.sample.is_weighted
     name, value = how.get("where", ("", ""))
     is_public = columns is None or name in columns
     conditions = {
@@ -129,8 +129,9 @@ def _choosing(prose: Prose, record: Record, columns: Sequence[str] | None) -> No
     prose.say(
         "They were drawn at random, in equal numbers from each automated type as far as it had"
         " them, and estimates are weighted by the inverse of each one's chance.",
-        record.tables.sample.is_weighted,
+        is_weighted and not record.protocol["imported"],
     )
+    prose.say("Estimates use the table's weights.", is_weighted and record.protocol["imported"])
     prose.say("Others were added afterwards.", how.get("added"))
 
 
@@ -205,13 +206,6 @@ def _labels(prose: Prose, record: Record, done: Procedure) -> None:
         " results by tone count half for each of the two.",
         ties,
     )
-    usual = record.protocol["ratings_per_photo"] or 0
-    broken = int((labels.votes.map(len) > usual).sum()) * bool(
-        usual and record.protocol["break_ties"]
-    )
-    broken *= bool(data.votes.is_first.all() and not record.protocol["imported"])
-    prose.say(f"After a tie, {counted(broken, 'photo')} got a further rating.", broken)
-    prose.departs("one more rating after a tie", broken)
     prose.say(f"{counted(unsure, 'answer')} of “cannot tell” {was(unsure)} not fused.", unsure)
     prose.departs("an answer for “cannot tell”", unsure)
     unfused = counted(done.unfused, "surplus or late rating")

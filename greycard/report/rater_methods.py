@@ -45,10 +45,15 @@ def describe(prose: Prose, record: Record, done: Procedure) -> None:
     ratings = counted(low, "rating") if low == high else f"{low} to {high} ratings"
     who = "Unnamed raters" if data.is_anonymous else counted(len(active), "rater")
     prose.say(f"{who} gave {ratings} a {protocol['unit']}.")
+    asked_again = data.votes.unit[~data.votes.is_first].nunique()
+    why = (
+        "where those disagreed"
+        if protocol["most_ratings"] or protocol["imported"]
+        else "after a tie"
+    )
     prose.say(
-        f"Each had {protocol['ratings_per_photo']} at first, and one more at a time while they"
-        f" disagreed, up to {protocol['most_ratings']}.",
-        asked_again := not data.votes.is_first.all(),
+        f"Each had {protocol['ratings_per_photo']} at first, and {asked_again:,} got more {why}.",
+        asked_again,
     )
     simulated, sighted = sum(active.kind == "simulated"), sum(~active.is_blind)
     excluded, gone = (

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from ratings.batching import OnProgress, paced, unwatched
+from ratings.batching import OnProgress, paced
 from ratings.errors import GreycardError
 from ratings.models import ImageSet, Item, Photo, Rater, Rating, Round, Seat, Study, Trial
 from ratings.photos.joining import index_of
@@ -24,6 +25,7 @@ from ratings.rounds.settings import require_free_name
 from ratings.writing import quoted
 
 Votes = Mapping[str, Mapping[str, int]]  # by image, then by rater
+Design = Mapping[str, Mapping[str, Any]]  # the `weights` and the `subjects`, by image
 
 
 def match_photos(
@@ -57,8 +59,12 @@ def begin_import(
             raise GreycardError(
                 f"The study has an image set named “{name}”. Use it, or another name."
             )
-        image_set = study.image_sets.create(name=name, is_hidden=True)
+        subjects = {"columns": ["subject"], "subject_column": "subject"} if ratings.subjects else {}
+        image_set = study.image_sets.create(name=name, is_hidden=True, **subjects)
     usual = Counter(len(votes) for votes in ratings.by_image.values() if votes).most_common(1)[0][0]
+    later = Counter(image for image, _ in ratings.later)
+    if later:
+        usual = max(len(votes) - later[image] for image, votes in ratings.by_image.items())
     round = Round.objects.create(
         study=study,
         image_set=image_set,
@@ -71,6 +77,7 @@ def begin_import(
         reference=Round.Reference.NONE,
         colours=Round.Colours.ORIGINAL,
         ratings_per_photo=usual,
+        break_ties=bool(later),  # so that agreement is of the first ratings
         check_mark=0,
     )
     names = ratings.raters
@@ -103,7 +110,8 @@ def store_votes(
     votes: Votes,
     photos: Mapping[str, int],
     seats: Mapping[str, int],
-    on_progress: OnProgress = unwatched,
+    on_progress: OnProgress,
+    design: Design,
 ) -> None:
     """Store what a begun import lacks. A name that is not in `photos` gets one with no file."""
     names = list(votes)
@@ -112,23 +120,37 @@ def store_votes(
             with Round.locked(round.pk, even_hidden=True):
                 if round.items.count() != done:  # another worker has taken this import over
                     break
-                _store_batch(round, {name: votes[name] for name in batch}, photos, seats)
+                _store_batch(round, {name: votes[name] for name in batch}, photos, seats, design)
             done += len(batch)
             on_progress(done / len(names))
 
 
 def _store_batch(
-    round: Round, votes: Votes, known: Mapping[str, int], seats: Mapping[str, int]
+    round: Round, votes: Votes, known: Mapping[str, int], seats: Mapping[str, int], design: Design
 ) -> None:
+    weights = design.get("weights", {})
+    about = {
+        name: {"subject": one} for name in votes if (one := design.get("subjects", {}).get(name))
+    }
     is_hidden = not round.image_set.is_hidden  # a hidden set hides its photos already
     without_file = Photo.objects.bulk_create(
-        Photo(image_set_id=round.image_set_id, name=name, is_hidden=is_hidden)
+        Photo(
+            image_set_id=round.image_set_id,
+            name=name,
+            is_hidden=is_hidden,
+            metadata=about.get(name, {}),
+        )
         for name in votes
         if name not in known
     )
     new = {photo.name: photo.pk for photo in without_file}
     items = Item.objects.bulk_create(
-        Item(round=round, photo_id=known.get(name) or new[name], wanted=round.ratings_per_photo)
+        Item(
+            round=round,
+            photo_id=known.get(name) or new[name],
+            wanted=round.ratings_per_photo,
+            chance=1 / weights.get(name, 1),
+        )
         for name in votes
     )
     trials, values = [], []

@@ -9,7 +9,8 @@ import pytest
 from django.urls import reverse
 
 import greycard
-from annotator.services import selection
+from annotator.services import operations, selection
+from annotator.services.importing import import_table
 from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
 from greycard.analysis import agreement, machine
@@ -17,6 +18,9 @@ from greycard.analysis.matcher import Cohort
 from greycard.analysis.pair_rates import Rates
 from greycard.frames import pd
 from greycard.report import methods
+from ratings.reading.layouts.headers import LATER_RATERS
+from ratings.reading.rating_tables import read_ratings
+from ratings.reading.tables import read_table_file
 from ratings.rounds import roster
 from ratings.stats.pairs import Regions
 from tests.support import build
@@ -87,6 +91,23 @@ def test_the_votes_alone_show_that_a_second_pool_got_the_disputed_photos():
     disputed = agreement.pools(first, second.of_units(votes[0, :, 0] != votes[0, :, 1]))
     assert disputed.estimates["exact_difference"].value is None
     assert not agreement.pools(first, second.of_units(np.arange(400) < 150)).undefined
+
+
+def test_an_import_keeps_weights_subjects_and_first_ratings(study, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(1, 4, (60, 3)), columns=["rater_A", "rater_B", "rater_C"])
+    table = table.assign(
+        image=[f"{n}.jpg" for n in range(60)], subject=[f"s{n // 2}" for n in range(60)]
+    )
+    table = table.assign(sample_weight=rng.choice([0.5, 3], 60), consensus="", rule="", n="")
+    table.assign(**{LATER_RATERS: '["A"]'}).to_csv(path := tmp_path / "t.csv", index=False)
+    round, operation = import_table(
+        study, read_ratings(read_table_file(path)), "fitzpatrick", "In", None, None
+    )
+    operations.finish(operation)
+    expected, found = greycard.agreement(path), agreement.of(report_of(round).whole)
+    assert found.totals == expected.totals and found.totals["later_ratings"] == 60
+    assert found.to_frame().to_numpy() == pytest.approx(expected.to_frame().to_numpy())
 
 
 def test_vote_counts_get_no_figures_of_raters(study):
