@@ -149,6 +149,8 @@ def by_tone(
     }
     if columns["tones"] is None or columns["outcomes"] is None:
         raise GreycardError("Give tones and outcomes; or a table, with its `tone` and `outcome`.")
+    if weights is True or not isinstance(bands, str):  # type: ignore[comparison-overlap]
+        raise GreycardError('Give `weights` as a column or as False, and `bands` as in "1-3,4-6".')
     columns |= {"truth": truth, "subjects": subjects, "weights": weights}
     target = "" if positive is None else str(positive)
     others = {f"other tones: {name}": values for name, values in (other_tones or {}).items()}

@@ -62,7 +62,7 @@ def report_page(request: HttpRequest, round: Round, part: str = "summary") -> Ht
         chosen=request.GET.dict(),
         view=view,
         view_query=f"?{urlencode(view)}" if view else "",
-        kept=[Choice.of(one) for one in round.findings],
+        kept=Choice.kept(round.findings, round.image_set.columns),
     )
 
 

@@ -238,7 +238,7 @@ def tables(
         units["complete"] = _are_complete(round, units, found)
         units["is_settled"] = units.complete | (round.state == Round.State.CLOSED)
 
-        decided = decisions(round, among)
+        decided, how = decisions(round, among), round.chosen_by
         since = round.decisions.filter(at__gt=F("item__review_asked_at")).values_list("item__photo")
         units["is_asked"] &= ~units.index.isin([photo for (photo,) in since if photo in decided])
         return Tables(
@@ -249,7 +249,7 @@ def tables(
             decided,
             ranges=run.ranges_for(scale) if run else None,
             machine_gap=round.review_machine_gap,
-            chosen_after=(round.chosen_by or {}).get("after", ()),
+            chosen_after=None if how is None or "added" in how else how.get("after", ()),
             name=round.name,
             round=round.pk,
             is_of_people=round.unit == Round.Unit.PERSON,

@@ -74,9 +74,12 @@ class Reading:
 def keep_choice(round: Round, choice: Choice, actor: User | None, *, keep: bool = True) -> None:
     """Adds a finding to the round's summary, methods and archive; or takes it out."""
     with Round.locked(round.pk) as now:
-        kept = [Choice.of(one) for one in now.findings]
+        kept = Choice.kept(now.findings, round.image_set.columns)
+        if not now.findings:  # the first choice for an outcome takes the place of the usual one
+            kept = [one for one in kept if one.outcome != choice.outcome]
         kept = [*kept, choice] if keep else [one for one in kept if one != choice]
-        round.findings = [one.as_dict() for one in dict.fromkeys(kept) if one]
+        # An empty choice says that none is wanted, where an empty list would bring the usual one.
+        round.findings = [one.as_dict() for one in dict.fromkeys(kept)] or [{}]
         Round.objects.filter(pk=round.pk).update(findings=round.findings)
         round.study.log(actor, "finding kept" if keep else "finding removed", round=round.pk)
 

@@ -69,7 +69,7 @@ def open_for_rating(rounds: list[Round], actor: User | None) -> Operation:
 def add_photos(round: Round, photos: Iterable[int], actor: User | None) -> tuple[int, Operation]:
     """Also gives how many of them are new to the round."""
     new = items.accept_photos(round, photos, actor)
-    if new and round.chosen_by:
+    if new and round.chosen_by is not None:
         Round.objects.filter(pk=round.pk).update(chosen_by=round.chosen_by | {"added": True})
     return len(new), _prepare.start(round.study, actor, rounds=[round.pk], photos=new)
 

@@ -27,8 +27,8 @@ MOST_PAIRS = 28  # that get intervals
 MOST_PAIRED = 60  # raters among whom those are looked for
 MOST_COMPARED = 500  # raters, who make 124,750 pairs
 CHOSEN_BY_VOTES = (
-    "the shared photos were chosen after one side's votes were known, and disputed photos agree"
-    " more the next time by chance alone"
+    "the shared photos hold more of one side's disputes than a fair draw would, or may do so, and"
+    " disputed photos agree more the next time by chance alone"
 )
 CLOSENESS = ("exact", "within_one")
 
@@ -217,11 +217,11 @@ def shared_units(data: Tables) -> pd.Series[int]:
 
 def _were_disputed(data: Tables, other: Tables) -> bool:
     """Whether `other` has the units that `data`'s raters disagreed on, more than chance would."""
-    if data.round in other.chosen_after:
-        return True
-    # A file does not say how its units were chosen, but its votes do.
+    if other.chosen_after is not None:
+        return data.round in other.chosen_after
+    # A file does not say how its units were chosen, so its votes have to.
     n, is_shared = data.counts.sum(1), data.units.index.isin(other.units.index)
-    apart = (data.counts.max(1, initial=0) < n)[n > 1]
+    apart = 1 - (data.counts * (data.counts - 1)).sum(1)[n > 1] / (n * (n - 1))[n > 1]
     shared, rest = apart[is_shared[n > 1]], apart[~is_shared[n > 1]]
     if not (len(shared) and len(rest)):
         return False

@@ -35,13 +35,17 @@ class Choice:
     group: str = ""
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], columns: Sequence[str] = ()) -> Choice | None:
-        """As given; else one of `columns` whose name says that it is right or wrong."""
+    def of(cls, given: Mapping[str, Any]) -> Choice | None:
         values = {f.name: str(given[f.name]) for f in fields(cls) if given.get(f.name)}
         if "group" not in values:
             values.pop("by", None)
-        likely = (cls(name) for name in columns if column_key(name).endswith("correct"))
-        return cls(**values) if "outcome" in values else next(likely, None)
+        return cls(**values) if "outcome" in values else None
+
+    @classmethod
+    def kept(cls, stored: Sequence[Mapping[str, str]], columns: Sequence[str]) -> list[Choice]:
+        """Until a choice is made: a column whose name says that it is right or wrong."""
+        likely = [cls(name) for name in columns if column_key(name).endswith("correct")]
+        return list(filter(None, map(cls.of, stored))) if stored else likely[:1]
 
     @property
     def columns(self) -> list[str]:

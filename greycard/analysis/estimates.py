@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -148,7 +148,18 @@ class Sampled:
             products += (np.bincount(subject, apart) ** 2).sum() - (apart**2).sum()
             expected += (sizes * (sizes - 1)).sum() * (apart**2).mean()
         likeness = min(1.0, max(0.0, products / expected)) if expected else 1.0
-        return [_mean(*group, likeness if is_share else None) for group in found]
+        means = [_mean(*group, likeness if is_share else None) for group in found]
+        # Scores that are all alike, as where a device always fails, borrow the others' spread.
+        varied = [one for one in means if one.variance]
+        if is_share or not varied:
+            return means
+        spread = float(np.mean([one.variance * (one.freedom + 1) for one in varied]))
+        return [
+            replace(one, variance=spread / (one.freedom + 1))
+            if one.subjects > 1 and not one.variance
+            else one
+            for one in means
+        ]
 
 
 def _mean(n: float, values: Array, weights: Array, subject: Array, likeness: float | None) -> Mean:

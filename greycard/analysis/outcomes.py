@@ -110,11 +110,14 @@ def read_tones(cells: Cells, scale: Scale, bands: str = "") -> Array:
 def _refuse_codes(cells: Cells, values: Sequence[object]) -> None:
     """A failure's code would else be averaged in, or be counted as a class."""
     numbers = {value for value in values if isinstance(value, float) and value == value}
-    odd = [value for value in numbers if not 0 <= value <= 1]
-    odd = odd if len(odd) < 2 else [value for value in numbers if value < 0]
-    is_alone = len(odd) == 1 and odd[0] in _CODES and len(numbers) > 2
-    if is_alone and (odd[0] <= -99 or all(0 <= value <= 1 for value in numbers - {odd[0]})):
-        at = values.index(odd[0])
+    for code in sorted(numbers.intersection(_CODES)):
+        rest = numbers - {code}
+        low, high = min(rest, default=code), max(rest, default=code)
+        is_beyond = max(low - code, code - high) > high - low
+        among_shares = len(rest) > 1 and low >= 0 and high <= 1
+        if not (among_shares or (is_beyond and (len(rest) >= 5 or code <= -99))):
+            continue
+        at = values.index(code)
         problem = f"{quoted(cells.texts[at])} looks like a code for a failure, not like a result"
         raise cells.error(at, f"{problem}. Empty such cells, or write what they should count as")
 
@@ -174,7 +177,10 @@ def read_predictions(
     """Accuracy; the two error rates, where the positive class is known; and notes."""
     texts = {text for text in (*prediction.texts, *truth.texts) if not is_blank(text)}
     words = _yes_and_no(texts)
-    words = words if {_meaning(text, words) for text in texts} <= {0.0, 1.0} else {}
+    columns = (
+        {_meaning(text, words) for text in texts & {*one.texts}} for one in (prediction, truth)
+    )
+    words = words if any(meanings <= {0.0, 1.0} for meanings in columns) else {}
     said, real = (
         [None if is_blank(text) else _meaning(text, words) for text in cells.texts]
         for cells in (prediction, truth)

@@ -42,7 +42,8 @@ class Tables:
     is_of_people: bool = False
     is_anonymous: bool = False  # as vote counts are: `raters` are then only numbered places
     is_one_study: bool = True  # so that a rater in another such table is the same person
-    chosen_after: Collection[int] = ()  # the rounds whose votes may have chosen its units
+    # The rounds whose votes may have chosen its units. None if that was not recorded.
+    chosen_after: Collection[int] | None = None
     notes: tuple[str, ...] = ()  # how a file was read
 
     def __repr__(self) -> str:

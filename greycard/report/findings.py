@@ -43,6 +43,8 @@ def _by_tone(measure: Breakdown, gap: Gap, choice: Choice) -> str:
     what, (pair, size) = _what(measure, choice), _about(measure, gap)
     by = "automated type" if choice.tone == "automated" else "tone"
     by += f" within one level of {choice.cross}" * bool(choice.cross)
+    if gap.p is None:
+        return f"{what} by {by} is {pair}, with too little variation to judge that gap."
     if not gap.significant:
         return (
             f"{what} does not clearly differ by {by}. The widest gap, between {pair}, is"

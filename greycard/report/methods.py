@@ -132,7 +132,7 @@ def _choosing(prose: Prose, record: Record, columns: Sequence[str] | None) -> No
         is_weighted and not record.protocol["imported"],
     )
     prose.say("Estimates use the table's weights.", is_weighted and record.protocol["imported"])
-    prose.say("Others were added afterwards.", how.get("added"))
+    prose.say("Others were added afterwards.", how.get("added") and len(how) > 1)
 
 
 def _look(look: Look) -> str:

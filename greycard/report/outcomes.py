@@ -41,6 +41,7 @@ def _about_gap(found: Breakdown) -> list[str]:
         if gap:
             size = f"{written(gap.estimate, style)}{unit}, {p_value(gap)}"
             which, verdict = ("clear ", "") if gap.significant else ("", " It could be chance.")
+            verdict *= gap.p is not None
             pair = f"{gap.highest} less {gap.lowest}"
             notes.append(f"Widest {which}gap between {what}: {pair}, {size}.{verdict}")
     if any(group.thin for group in found.groups):

@@ -14,6 +14,7 @@ from greycard.analysis.choice import Choice, named_group, of_round
 from greycard.analysis.machine import by_exposure, closeness
 from greycard.analysis.tables import Tables
 from greycard.analysis.tones import table as tones_of
+from greycard.frames import pd
 from greycard.report import agreement, findings, groups, machine, matching, outcomes, raters, tones
 from greycard.report.figures import Figure, Section
 from greycard.report.numbers import in_two_parts, percent
@@ -104,17 +105,28 @@ class Report:
         try:
             if unknown := [name for name in choice.columns if name not in record.columns]:
                 raise GreycardError(f"The set has no metadata column {quoted(unknown[0])}.")
-            found = of_round(report.data, record.photos, choice)
+            found = of_round(*report._with_photos(), choice)
         except GreycardError as error:
             return outcomes.Outcomes(choice, None, str(error))
         return outcomes.Outcomes(choice, found)
 
+    def _with_photos(self) -> tuple[Tables, pd.DataFrame]:
+        """A person's photos can differ in a column, such as the light, so each goes by its own."""
+        data, photos, (kind, _, name) = self.data, self.record.photos, self.split.partition(":")
+        if not (self.group and kind == "column" and data.is_of_people):
+            return data, photos
+        photos = photos[photos.unit.notna()]
+        cells = [values.get(name, "") for values in photos.metadata]
+        masks = groups_of(cells, name, are_ids=name == self.record.subject_column)
+        if self.group not in masks:
+            raise GreycardError(f"No photo is in the group “{self.group}”.")
+        return self.whole, photos[masks[self.group]]
+
     @cached_property
     def kept(self) -> list[outcomes.Outcomes]:
-        """With none kept, that of a column whose name says that it is right or wrong."""
-        choices = (Choice.of(one, self.record.columns) for one in self.record.findings or [{}])
+        choices = Choice.kept(self.record.findings, self.record.columns)
         own = {("", ""), (self.split, self.group)}
-        shown = [one for one in choices if one and (not self.group or (one.by, one.group) in own)]
+        shown = [one for one in choices if not self.group or (one.by, one.group) in own]
         if self.group:
             shown = list(
                 dict.fromkeys(replace(one, by=self.split, group=self.group) for one in shown)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def groups_of(cells: Sequence[str], name: str, *, are_ids: bool = False) -> dict
     counts, usual, label_of = Counter(cells), dict[str, str](), {}
     for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
         # north and NORTH are one site, under the commoner spelling.
-        key = cell if are_ids else " ".join(cell.casefold().split())
+        key = cell if are_ids else " ".join(normalize("NFKC", cell).casefold().split()).rstrip(".")
         label_of[cell] = NO_VALUE if is_blank(cell) else usual.setdefault(key, cell)
     labels = sorted(set(label_of.values()), key=lambda text: (_number(text), text))
     places = {label: place for place, label in enumerate(labels)}

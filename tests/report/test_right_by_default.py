@@ -37,6 +37,12 @@ def test_thin_groups_take_part():
     assert "differs by tone: it is 94.0% for Type I and 0.0% for Type V" in sentence(found)
 
 
+def test_scores_that_are_all_alike_still_show_a_gap():
+    scores = np.r_[np.random.default_rng(0).normal(0.9, 0.03, 200), np.zeros(54)]
+    assert greycard.by_tone([1] * 200 + [6] * 54, scores).gap.significant
+    assert "chance" not in sentence(greycard.by_tone([1, 1, 6, 6], [5, 5, 2, 2]))
+
+
 def test_subjects_are_used_unasked_and_else_the_sentence_says_so():
     table = pd.DataFrame({"tone": [2] * 40 + [5] * 40, "ok": [1] * 60 + [0] * 20})
     alone = greycard.by_tone(table, tone="tone", outcome="ok")
@@ -63,6 +69,10 @@ def test_neutral_is_not_fear():
     found = greycard.by_tone([2, 2, 5, 5], list("FNNN"), truth=list("FNFN"))
     assert values(found) == [1, 0.5]
     assert values(greycard.by_tone([2, 2, 5, 5], list("YNNN"), truth=[1, 0, 1, 0])) == [1, 0.5]
+    assert values(greycard.by_tone([1, 6, 6], [1, "error", 0], truth=[True, True, False])) == [
+        1,
+        0.5,
+    ]
     with pytest.raises(greycard.GreycardError, match="name the truth"):
         greycard.by_tone([2, 5], ["N", "F"])
 
@@ -77,6 +87,8 @@ def test_neutral_is_not_fear():
         ({"outcomes": [0, 1, -1]}, "“-1” looks like a code"),
         ({"outcomes": [0.2, 0.9, 99]}, "“99” looks like a code"),
         ({"outcomes": [96, 98, -999]}, "“-999” looks like a code"),
+        ({"tones": [1] * 6, "outcomes": [60, 70, 75, 80, 90, 9999]}, "“9999” looks like a code"),
+        ({"bands": ["1-3", "4-6"]}, "as in"),
         ({"outcomes": ["90%", "80%", 85]}, "no percent sign"),
         ({"tones": [12, 34, 56]}, "name the bands"),
         ({"tones": pd.Series([1, 2, 3], [4, 5, 6]), "outcomes": pd.Series([1, 0, 1])}, "index"),

@@ -9,11 +9,12 @@ import pytest
 from django.urls import reverse
 
 import greycard
-from annotator.services import operations, selection
+from annotator.services import exporting, operations, selection
 from annotator.services.importing import import_table
 from automation.analysis import runs
 from automation.vision.ranges import parse_ranges
 from greycard.analysis import agreement, machine
+from greycard.analysis.choice import Choice
 from greycard.analysis.matcher import Cohort
 from greycard.analysis.pair_rates import Rates
 from greycard.frames import pd
@@ -61,6 +62,18 @@ def test_findings_are_kept_as_shown_and_a_trial_replaces_none(split, as_admin):
     assert "female" not in methods.write(report_of(split), ["ok"]).text
     as_admin.post(f"{url}outcome/", women | {"remove": "1"})
     assert kept not in (summary := as_admin.get(url).text) and "50.0% for Type V" in summary
+
+
+def test_a_persons_photos_are_split_by_their_own_values_and_the_usual_finding_can_go(study):
+    image_set = build.bulk_set(study, 8)
+    lit = [1, 0, 1, 1, 0, 0, 1, 1]
+    rows = "".join(f"{n}.png,s{n // 4},{('dim', 'bright')[x]},{x}\n" for n, x in enumerate(lit))
+    build.describe(image_set, f"image,subject,light,correct\n{rows}")
+    build.rate_all(build.seat(round := build.opened(image_set, unit="person")), 3)
+    found = [report_of(round, "column:light", light).kept[0].found for light in ("dim", "bright")]
+    assert [(one.groups[0].n, one.groups[0].value) for one in found] == [(3, 0), (5, 1)]
+    exporting.keep_choice(round, Choice("correct"), None, keep=False)
+    assert not report_of(round).kept
 
 
 def test_a_perfect_crowd_leaves_a_gap_as_it_is(study):
