@@ -46,11 +46,12 @@ def test_replaying_three_experts_saves_ratings_and_does_not_flatter_them(study, 
     report = report_of(replayed(study, table))
     assert Rating.objects.count() / len(table) == pytest.approx(2.5, abs=0.1)
     (figure,) = (f for part in report.sections for f in part.figures if f.slug == "coefficients")
-    for level, (_, reported) in zip(("ordinal", "nominal"), figure.rows, strict=False):
+    for level, (_, reported) in zip(("ordinal", "nominal"), figure.texts, strict=False):
         assert float(reported.split()[0]) == pytest.approx(alpha(table, level), abs=0.03)
-    assert alpha(report.whole.ratings.matrix(), "nominal") > alpha(table, "nominal") + 0.05
+    every = np.stack([report.whole.column(rater) for rater in report.whole.active.index], 1)
+    assert alpha(every, "nominal") > alpha(table, "nominal") + 0.05
     assert "first 2 ratings" in " ".join(report.caveats())
-    assert "while they disagreed, up to 3" in methods.write(report).text
+    assert "got more where those disagreed" in methods.write(report).text
 
 
 @pytest.mark.parametrize(

@@ -122,8 +122,8 @@ def test_cuts_are_fitted_for_a_scale_of_ones_own(study, three, as_admin):
     )
     assert all(row["auto_type"] == row["final"] != "" for row in build.table(round))
     report = report_of(round)
-    assert "fitted on these same photos" in methods.write(report).text
-    assert "flattered" in report.headlines()[-1][2]
+    assert "five-fold cross-validation" in methods.write(report).text
+    assert "held out" in report.headlines()[-1][2]
 
 
 def test_a_panel_is_filled_from_a_sets_column(study, three, as_admin):
