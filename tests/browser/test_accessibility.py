@@ -186,7 +186,12 @@ def test_the_desks_for_people_on_a_long_scale(server, study, page, admin_page):
     greys = [f"#{f'{240 - 18 * step:02x}' * 3}" for step in range(12)]
     scale = scales.save_scale(study, "Twelve", [str(step) for step in range(1, 13)], greys, None)
     round = build.opened(
-        photos, unit="person", scale=scale.key, reference="swatches", ratings_per_photo=2
+        photos,
+        unit="person",
+        scale=scale.key,
+        reference="swatches",
+        ratings_per_photo=2,
+        break_ties=False,
     )
     build.rate_all(build.seat(round, "Bo"), 1)
     desk = Desk.of(page, server, round).start()

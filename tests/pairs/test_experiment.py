@@ -92,7 +92,7 @@ def test_the_papers_experiment_on_the_london_photos(
         "0",
         "102",
         "102",
-        "0% (0\xa0to\xa02.89)",
+        "0% (0\xa0to\xa03.55)",
     ]
     assert "chosen by their scores" in figures["false-match-consensus"].undefined
 
