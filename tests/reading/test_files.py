@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from greycard.analysis.estimates import Part
 from greycard.report.charts import report_charts
 from ratings.errors import GreycardError
 from ratings.reading.tables import read_table
@@ -141,7 +142,9 @@ def test_any_text_survives_a_csv_and_none_of_it_is_a_formula(texts):
 
 
 def test_a_chart_is_valid_whatever_its_labels():
-    chart = report_charts.bars("a\x0bb", {"x\x01<\u202ey $1$ (12)": 1, "名前": 2})
+    chart = report_charts.bars(
+        "a\x0bb", {"x\x01<\u202ey $1$ (12)": Part(1, 0.25), "名前": Part(3, 0.75)}
+    )
     texts = {part.text for part in ElementTree.fromstring(chart.svg).iter()}
     assert {"a�b", "x�<y $1$ (12)", "名前"} <= texts
 
