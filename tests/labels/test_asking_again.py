@@ -50,7 +50,7 @@ def test_replaying_three_experts_saves_ratings_and_does_not_flatter_them(study, 
         assert float(reported.split()[0]) == pytest.approx(alpha(table, level), abs=0.03)
     every = np.stack([report.whole.column(rater) for rater in report.whole.active.index], 1)
     assert alpha(every, "nominal") > alpha(table, "nominal") + 0.05
-    assert "first 2 ratings" in " ".join(report.caveats())
+    assert "first 2 ratings" in methods.write(report).text
     assert "got more where those disagreed" in methods.write(report).text
 
 
